@@ -1,0 +1,26 @@
+-- What is known about a session as a whole. memprof-views(7) describes every column.
+
+DROP VIEW IF EXISTS sessions;
+CREATE VIEW sessions AS
+SELECT s.id, s.name, s.source, d.name AS device, s.level, s.command, s.created_at, s.complete
+FROM session s LEFT JOIN device d ON d.session_id = s.id;
+
+DROP VIEW IF EXISTS devices;
+CREATE VIEW devices AS
+SELECT session_id, name, assumed, bandwidth_bytes_per_s, matrix_flops_per_s, vector_flops_per_s,
+       memory_bytes, l2_bytes, cores, ub_bytes, l1_bytes, l0a_bytes, l0b_bytes, l0c_bytes
+FROM device;
+
+DROP VIEW IF EXISTS notes;
+CREATE VIEW notes AS SELECT session_id, id, severity, text FROM note;
+
+DROP VIEW IF EXISTS counters;
+CREATE VIEW counters AS SELECT session_id, name, value FROM counter;
+
+DROP VIEW IF EXISTS processes;
+CREATE VIEW processes AS SELECT session_id, rank, pid, host FROM process;
+
+DROP VIEW IF EXISTS stretches;
+CREATE VIEW stretches AS
+SELECT w.session_id, w.id, w.start_ns - s.origin_ns AS start_ns, w.end_ns - w.start_ns AS time_ns
+FROM stretch w JOIN session s ON s.id = w.session_id;

@@ -1,0 +1,30 @@
+/* An accelerator's figures, and the table of known chips. */
+#pragma once
+
+#include "schema/facts.h"
+
+#include <stddef.h>
+
+/* Here alone 0 is unknown, so that a table row leaves out what it lacks. It is stored as NULL. */
+struct device {
+    char name[96];
+    enum level level;
+    bool assumed; /* the source does not name the exact chip */
+    double bandwidth_bytes_per_s;
+    double matrix_flops_per_s; /* dense 16-bit */
+    double vector_flops_per_s; /* 32-bit, outside the matrix units */
+    int64_t memory_bytes;
+    int64_t l2_bytes;
+    int64_t cores;
+    int64_t ub_bytes; /* this and the rest: Ascend, per core */
+    int64_t l1_bytes;
+    int64_t l0a_bytes;
+    int64_t l0b_bytes;
+    int64_t l0c_bytes;
+};
+
+/* The known chip that a user or a driver means by `name` ("910b3", "NVIDIA H100 80GB HBM3"),
+ * or NULL. */
+const struct device *device_find(const char *name);
+
+const struct device *device_table(size_t *count);

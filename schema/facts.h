@@ -1,0 +1,113 @@
+/* What collectors know about a run, and analyzers read back. Ids count from 1, and 0 is none. */
+#pragma once
+
+#include "schema/util/unknown.h"
+
+/* These codes are stored, so they never change. */
+enum task_kind { TASK_KERNEL = 0, TASK_MEMCPY = 1, TASK_MEMSET = 2, TASK_COLLECTIVE = 3 };
+enum phase { PHASE_NONE = 0, PHASE_FORWARD = 1, PHASE_BACKWARD = 2, PHASE_OPTIMIZER = 3 };
+
+/* Weakest first, so that the basis of a sum is the least of its known parts'. */
+enum basis { BASIS_NONE = 0, BASIS_ESTIMATED = 1, BASIS_EXTRAPOLATED = 2, BASIS_MEASURED = 3 };
+
+enum level { LEVEL_DRAM, LEVEL_GM };
+
+#define OPTIMIZER_LAYER "(optimizer)"
+#define NO_LAYER "(no layer)"
+
+/* The kernel names of copies and fills, the same for every source. */
+#define COPY_TO_DEVICE "Memcpy HtoD"
+#define COPY_TO_HOST "Memcpy DtoH"
+#define COPY_ON_DEVICE "Memcpy DtoD"
+#define COPY_TO_PEER "Memcpy PtoP"
+#define FILL_ON_DEVICE "Memset"
+
+/* Names in the `counters` view that analyzers and reports look for. Collectors may add others;
+ * a name that starts with "lost_" is shown as a loss. */
+#define COUNTER_LOST_RECORDS "lost_records"            /* dropped before we saw them */
+#define COUNTER_INVALID_RECORDS "lost_invalid_records" /* seen, but set aside as impossible */
+#define COUNTER_LOST_SAMPLES "lost_samples"
+#define COUNTER_SAMPLED_BYTES "sampled_bytes"         /* all that the DRAM counters saw */
+#define COUNTER_OUTSIDE_BYTES "outside_task_bytes"    /* of those, while no task ran */
+#define COUNTER_SHARED_BYTES "shared_bytes"           /* of those, while tasks ran side by side */
+#define COUNTER_RUN_NS "run_ns"                       /* the program's whole time */
+#define COUNTER_TRACED_NS "traced_ns"                 /* of that, with tracing on */
+#define COUNTER_PEAK_MEMORY_BYTES "peak_memory_bytes" /* the most that tensors held at once */
+
+/* Start from task_unknown(). Times are on the source's own clock. */
+struct task {
+    int64_t rank;
+    int64_t device;
+    int64_t stream;
+    int64_t start_ns;
+    int64_t duration_ns;
+    int64_t launch_ns;  /* when the host asked for it */
+    int64_t step_mark;  /* the step that the source itself puts it in */
+    int64_t copy_bytes; /* the size of a copy, fill or collective */
+    int64_t read_bytes; /* measured only: estimates are the analyzers' work */
+    int64_t write_bytes;
+    uint32_t kernel_id;
+    uint32_t op_id;
+    uint32_t layer_id;
+    uint32_t pass;    /* shared by the tasks of one outermost module call, or else graph replay */
+    uint32_t graph;   /* the CUDA graph that it was replayed from */
+    uint32_t stretch; /* tasks in different stretches have unrecorded work between them */
+    enum task_kind kind;
+    enum phase phase;
+    bool instrumented; /* ran while the profiler held the host up, so gaps mean nothing */
+};
+
+static inline struct task task_unknown(void)
+{
+    return (struct task){.device = UNKNOWN,
+                         .stream = UNKNOWN,
+                         .start_ns = UNKNOWN,
+                         .duration_ns = UNKNOWN,
+                         .launch_ns = UNKNOWN,
+                         .step_mark = UNKNOWN,
+                         .copy_bytes = UNKNOWN,
+                         .read_bytes = UNKNOWN,
+                         .write_bytes = UNKNOWN};
+}
+
+/* A grid or block of 0 is unknown. */
+struct launch_config {
+    int64_t grid[3];
+    int64_t block[3];
+    int64_t registers;
+    int64_t shared_bytes;
+};
+
+static inline struct launch_config launch_config_unknown(void)
+{
+    return (struct launch_config){.registers = UNKNOWN, .shared_bytes = UNKNOWN};
+}
+
+/* In the order of table task_unit's columns. */
+enum unit_figure {
+    UNIT_GM_TO_L1_BYTES,
+    UNIT_GM_TO_UB_BYTES,
+    UNIT_L0C_TO_GM_BYTES,
+    UNIT_L0C_TO_L1_BYTES,
+    UNIT_UB_TO_GM_BYTES,
+    UNIT_CUBE_NS,
+    UNIT_VECTOR_NS,
+    UNIT_SCALAR_NS,
+    UNIT_MTE1_NS,
+    UNIT_MTE2_NS,
+    UNIT_MTE3_NS,
+    UNIT_FIXPIPE_NS,
+    UNIT_FIGURE_COUNT
+};
+
+/* The paths and pipes inside an Ascend core. */
+struct unit_figures {
+    int64_t values[UNIT_FIGURE_COUNT];
+    double l2_hit_rate;
+};
+
+/* As the views spell them. The "none" values give NULL. */
+const char *task_kind_name(enum task_kind kind);
+const char *phase_name(enum phase phase);
+const char *basis_name(enum basis basis);
+const char *level_name(enum level level);

@@ -1,0 +1,115 @@
+#include "schema/migrate.h"
+
+#include "schema/sql_files.h"
+#include "schema/util/memory.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <zlib.h>
+
+enum { APPLICATION_ID = 0x4d505246 /* "MPRF" */ };
+
+const char *const fact_tables[] = {
+    "device", "note",      "counter", "process",        "layer",
+    "kernel", "signature", "operand", "op_call",        "operand_address",
+    "task",   "task_unit", "stretch", "energy_reading", "untraced_period",
+    NULL};
+
+static int64_t current_version(void)
+{
+    int64_t version = 0;
+    while (migration_scripts[version])
+        version++;
+    return version;
+}
+
+static int64_t derived_checksum(void)
+{
+    uLong checksum = 0;
+    for (const char *const *script = derived_scripts; *script; script++)
+        checksum = crc32_z(checksum, (const Bytef *)*script, strlen(*script));
+    return (int64_t)checksum;
+}
+
+bool format_inspect(sqlite3 *db, enum format_state *state, struct error *error)
+{
+    /* One statement, so that another process cannot set the file up halfway through. */
+    struct query header = query_begin(db,
+                                      "SELECT application_id, user_version,"
+                                      " (SELECT count(*) FROM main.sqlite_master)"
+                                      " FROM pragma_application_id, pragma_user_version",
+                                      "");
+    bool found = query_next(&header);
+    int64_t application_id = found ? query_integer(&header, 0) : 0;
+    int64_t version = found ? query_integer(&header, 1) : 0;
+    int64_t objects = found ? query_integer(&header, 2) : UNKNOWN;
+    if (header.status != SQLITE_NOTADB && !query_end(&header, error))
+        return false;
+    sqlite3_finalize(header.statement);
+
+    *state = FORMAT_EMPTY;
+    if (objects == 0 && application_id == 0 && version == 0)
+        return true;
+    if (application_id != APPLICATION_ID || version < 1)
+        return FAIL(error, "not a memprof database; it was left as it is");
+    if (version > current_version())
+        return FAIL(error,
+                    "written by a newer memprof (format %" PRId64 "; this one reads up to %" PRId64
+                    "); upgrade memprof to open it",
+                    version, current_version());
+
+    int64_t checksum;
+    if (!query_scalar(db, &checksum, error,
+                      "SELECT value FROM meta WHERE name = 'derived_checksum'", ""))
+        return false;
+    bool current = version == current_version() && checksum == derived_checksum();
+    *state = current ? FORMAT_CURRENT : FORMAT_OUTDATED;
+    return true;
+}
+
+static bool run_migrations(sqlite3 *db, struct error *error)
+{
+    int64_t version;
+    if (!query_scalar(db, &version, error, "PRAGMA user_version", ""))
+        return false;
+    for (; migration_scripts[version]; version++)
+        if (!query_script(db, migration_scripts[version], error))
+            return false;
+    char *stamp = text_format("PRAGMA application_id = %d; PRAGMA user_version = %" PRId64,
+                              APPLICATION_ID, version);
+    bool ok = query_script(db, stamp, error);
+    free(stamp);
+    return ok;
+}
+
+static bool drop_derived_tables(sqlite3 *db, struct error *error)
+{
+    struct query query =
+        query_begin(db,
+                    "SELECT group_concat(printf('DROP TABLE \"%w\";', name), '') FROM sqlite_master"
+                    " WHERE type = 'table' AND name GLOB 'derived_*'",
+                    "");
+    char *script = query_next(&query) ? text_copy(query_text(&query, 0)) : NULL;
+    bool ok = query_end(&query, error) && (!script || query_script(db, script, error));
+    free(script);
+    return ok;
+}
+
+bool format_update(sqlite3 *db, struct error *error)
+{
+    /* Another process may have done the work while this one waited for the lock. */
+    enum format_state state;
+    if (!format_inspect(db, &state, error))
+        return false;
+    if (state == FORMAT_CURRENT)
+        return true;
+
+    if (!run_migrations(db, error) || !drop_derived_tables(db, error))
+        return false;
+    for (const char *const *script = derived_scripts; *script; script++)
+        if (!query_script(db, *script, error))
+            return false;
+    return query_script(db, "UPDATE session SET analysis_version = NULL", error) &&
+           query_run(db, error, "REPLACE INTO meta VALUES ('derived_checksum', ?)", "i",
+                     derived_checksum());
+}

@@ -1,0 +1,145 @@
+#include "schema/query.h"
+
+#include <stdarg.h>
+
+static bool has_failed(const struct query *query)
+{
+    return query->status != SQLITE_OK && query->status != SQLITE_ROW &&
+           query->status != SQLITE_DONE;
+}
+
+static int bind_integer(sqlite3_stmt *statement, int index, int64_t value)
+{
+    return is_known(value) ? sqlite3_bind_int64(statement, index, value)
+                           : sqlite3_bind_null(statement, index);
+}
+
+static int bind_value(sqlite3_stmt *statement, int index, char type, va_list *values)
+{
+    switch (type) {
+    case 'i':
+        return bind_integer(statement, index, va_arg(*values, int64_t));
+    case 'n':
+        return sqlite3_bind_int(statement, index, va_arg(*values, int));
+    case 'r': {
+        uint32_t id = va_arg(*values, uint32_t);
+        return bind_integer(statement, index, id ? (int64_t)id : UNKNOWN);
+    }
+    case 'd': /* SQLite itself stores NAN as NULL. */
+        return sqlite3_bind_double(statement, index, va_arg(*values, double));
+    case 't':
+        return sqlite3_bind_text(statement, index, va_arg(*values, const char *), -1,
+                                 SQLITE_TRANSIENT);
+    default:
+        return SQLITE_MISUSE;
+    }
+}
+
+static void bind_values(struct query *query, const char *types, va_list *values)
+{
+    for (int i = 0; types[i] && query->status == SQLITE_OK; i++)
+        query->status = bind_value(query->statement, i + 1, types[i], values);
+}
+
+static struct query begin(sqlite3 *db, const char *sql, const char *types, va_list *values)
+{
+    struct query query = {.db = db};
+    query.status = sqlite3_prepare_v2(db, sql, -1, &query.statement, NULL);
+    bind_values(&query, types, values);
+    return query;
+}
+
+struct query query_begin(sqlite3 *db, const char *sql, const char *types, ...)
+{
+    va_list values;
+    va_start(values, types);
+    struct query query = begin(db, sql, types, &values);
+    va_end(values);
+    return query;
+}
+
+bool query_next(struct query *query)
+{
+    if (query->status == SQLITE_OK || query->status == SQLITE_ROW)
+        query->status = sqlite3_step(query->statement);
+    return query->status == SQLITE_ROW;
+}
+
+void query_repeat(struct query *query, const char *types, ...)
+{
+    /* A full disk ends the transaction, and a later row would then be committed on its own. */
+    if (!has_failed(query) && sqlite3_get_autocommit(query->db))
+        query->status = SQLITE_ABORT;
+    if (has_failed(query))
+        return;
+    query->status = sqlite3_reset(query->statement);
+    va_list values;
+    va_start(values, types);
+    bind_values(query, types, &values);
+    va_end(values);
+    query_next(query);
+}
+
+bool query_failure(sqlite3 *db, struct error *error)
+{
+    return FAIL(error, "%s", sqlite3_errmsg(db));
+}
+
+bool query_end(struct query *query, struct error *error)
+{
+    bool ok = !has_failed(query);
+    if (!ok && sqlite3_errcode(query->db) == query->status)
+        query_failure(query->db, error);
+    else if (!ok)
+        error_set(error, "%s", sqlite3_errstr(query->status));
+    sqlite3_finalize(query->statement);
+    query->statement = NULL;
+    return ok;
+}
+
+static bool is_null(const struct query *query, int column)
+{
+    return sqlite3_column_type(query->statement, column) == SQLITE_NULL;
+}
+
+int64_t query_integer(const struct query *query, int column)
+{
+    return is_null(query, column) ? UNKNOWN : sqlite3_column_int64(query->statement, column);
+}
+
+double query_real(const struct query *query, int column)
+{
+    return is_null(query, column) ? NAN : sqlite3_column_double(query->statement, column);
+}
+
+const char *query_text(const struct query *query, int column)
+{
+    return (const char *)sqlite3_column_text(query->statement, column);
+}
+
+bool query_run(sqlite3 *db, struct error *error, const char *sql, const char *types, ...)
+{
+    va_list values;
+    va_start(values, types);
+    struct query query = begin(db, sql, types, &values);
+    va_end(values);
+    while (query_next(&query))
+        continue;
+    return query_end(&query, error);
+}
+
+bool query_scalar(sqlite3 *db, int64_t *value, struct error *error, const char *sql,
+                  const char *types, ...)
+{
+    va_list values;
+    va_start(values, types);
+    struct query query = begin(db, sql, types, &values);
+    va_end(values);
+    *value = query_next(&query) ? query_integer(&query, 0) : UNKNOWN;
+    return query_end(&query, error);
+}
+
+bool query_script(sqlite3 *db, const char *sql, struct error *error)
+{
+    return sqlite3_exec(db, sql, NULL, NULL, NULL) == SQLITE_OK || query_failure(db, error);
+}

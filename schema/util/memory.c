@@ -1,0 +1,61 @@
+#include "schema/util/memory.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static void (*exhaustion_handler)(void);
+
+void memory_on_exhaustion(void (*handler)(void))
+{
+    exhaustion_handler = handler;
+}
+
+void memory_exhausted(void)
+{
+    if (exhaustion_handler)
+        exhaustion_handler();
+    abort();
+}
+
+static void *checked(void *memory)
+{
+    if (!memory)
+        memory_exhausted();
+    return memory;
+}
+
+void *allocate(size_t count, size_t size_bytes)
+{
+    return checked(calloc(count ? count : 1, size_bytes));
+}
+
+void *reallocate(void *memory, size_t count, size_t size_bytes)
+{
+    return checked(reallocarray(memory, count ? count : 1, size_bytes));
+}
+
+char *text_copy(const char *text)
+{
+    return text ? checked(strdup(text)) : NULL;
+}
+
+char *text_format(const char *format, ...)
+{
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return checked(length < 0 ? NULL : text);
+}
+
+void *array_grow(void *items, size_t count, size_t *capacity, size_t item_bytes)
+{
+    if (count == *capacity) {
+        *capacity = count + count / 2 + 8;
+        items = reallocate(items, *capacity, item_bytes);
+    }
+    memset((char *)items + count * item_bytes, 0, item_bytes);
+    return items;
+}

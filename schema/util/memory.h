@@ -1,0 +1,48 @@
+/* Allocation that never returns NULL, and growing arrays. Release everything with free(). */
+#pragma once
+
+#include <stddef.h>
+#include <stdlib.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+/* The handler must not return. Without one, running out of memory aborts. */
+void memory_on_exhaustion(void (*handler)(void));
+_Noreturn void memory_exhausted(void);
+
+/* Zeroed. */
+void *allocate(size_t count, size_t size_bytes) __attribute__((returns_nonnull));
+void *reallocate(void *memory, size_t count, size_t size_bytes) __attribute__((returns_nonnull));
+
+/* NULL gives NULL. */
+char *text_copy(const char *text);
+char *text_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+
+/* A growing array, empty when zeroed: `ARRAY(struct task) tasks = {0};`. Free its `items`. */
+#define ARRAY(type)                                                                                \
+    struct {                                                                                       \
+        __typeof__(type) *items;                                                                   \
+        size_t count;                                                                              \
+        size_t capacity;                                                                           \
+    }
+
+/* Appends a zeroed item and gives its address, which holds until the next push. */
+#define ARRAY_PUSH(array)                                                                          \
+    ((array)->items = array_grow((array)->items, (array)->count, &(array)->capacity,               \
+                                 sizeof(__typeof__(*(array)->items))),                             \
+     &(array)->items[(array)->count++])
+
+#define ARRAY_EACH(item, array)                                                                    \
+    for (__typeof__(*(array)->items) *(item) = (array)->items;                                     \
+         (item) && (item) < (array)->items + (array)->count; (item)++)
+
+#define ARRAY_SORT(array, compare)                                                                 \
+    ((array)->count > 1                                                                            \
+         ? qsort((array)->items, (array)->count, sizeof(__typeof__(*(array)->items)), compare)     \
+         : (void)0)
+
+/* -1, 0 or 1, for the comparison functions of qsort. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+void *array_grow(void *items, size_t count, size_t *capacity, size_t item_bytes)
+    __attribute__((returns_nonnull));

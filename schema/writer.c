@@ -1,0 +1,332 @@
+#include "schema/writer.h"
+
+#include "schema/kernel_name.h"
+#include "schema/util/intern.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+enum insert {
+    INSERT_NOTE,
+    INSERT_COUNTER,
+    INSERT_PROCESS,
+    INSERT_LAYER,
+    INSERT_KERNEL,
+    INSERT_SIGNATURE,
+    INSERT_OPERAND,
+    INSERT_OP,
+    INSERT_ADDRESS,
+    INSERT_TASK,
+    INSERT_UNITS,
+    INSERT_STRETCH,
+    INSERT_ENERGY,
+    INSERT_PERIOD,
+    INSERT_COUNT
+};
+
+static const char *const insert_sql[INSERT_COUNT] = {
+    [INSERT_NOTE] = "INSERT INTO note VALUES (?,?,?,?)",
+    [INSERT_COUNTER] = ("INSERT INTO counter VALUES (?,?,?) ON CONFLICT (session_id, name)"
+                        " DO UPDATE SET value = value + excluded.value"),
+    [INSERT_PROCESS] = "REPLACE INTO process VALUES (?,?,?,?)",
+    [INSERT_LAYER] = "INSERT INTO layer VALUES (?,?,?,?,?)",
+    [INSERT_KERNEL] = "INSERT INTO kernel VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?)",
+    [INSERT_SIGNATURE] = "INSERT INTO signature VALUES (?,?,?)",
+    [INSERT_OPERAND] = "INSERT INTO operand VALUES (?,?,?,?,?,?,?,?,?,?)",
+    [INSERT_OP] = "INSERT INTO op_call VALUES (?,?,?,?)",
+    [INSERT_ADDRESS] = "INSERT INTO operand_address VALUES (?,?,?,?)",
+    [INSERT_TASK] = "INSERT INTO task VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
+    [INSERT_UNITS] = "INSERT INTO task_unit VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
+    [INSERT_STRETCH] = "INSERT INTO stretch VALUES (?,?,?,?)",
+    [INSERT_ENERGY] = "REPLACE INTO energy_reading VALUES (?,?,?,?)",
+    [INSERT_PERIOD] = "REPLACE INTO untraced_period VALUES (?,?,?,?,?)",
+};
+
+struct writer {
+    sqlite3 *db;
+    int64_t session_id;
+    struct query inserts[INSERT_COUNT];
+    bool failed;
+    struct error failure;
+
+    char *source;
+    enum level level;
+    bool incomplete;
+    struct device device;
+    int64_t origin_ns;
+    int64_t task_count;
+    uint32_t op_count;
+
+    struct intern_table notes, layers, kernels, signatures;
+    ARRAY(char) key; /* scratch, for the key of a kernel or signature */
+};
+
+static void check_insert(struct writer *writer, enum insert which)
+{
+    if (writer->inserts[which].status != SQLITE_DONE)
+        writer->failed = !query_end(&writer->inserts[which], &writer->failure);
+}
+
+/* Inserts the session's id followed by the values, whose types are as in schema/query.h. */
+#define INSERT(writer, which, types, ...)                                                          \
+    do {                                                                                           \
+        if (!(writer)->failed) {                                                                   \
+            query_repeat(&(writer)->inserts[which], "i" types, (writer)->session_id, __VA_ARGS__); \
+            check_insert(writer, which);                                                           \
+        }                                                                                          \
+    } while (0)
+
+struct writer *writer_begin(sqlite3 *db, const char *name, const char *command, int64_t batch)
+{
+    struct writer *writer = allocate(1, sizeof *writer);
+    writer->db = db;
+    writer->origin_ns = UNKNOWN;
+    writer->failed = !query_run(db, &writer->failure,
+                                "INSERT INTO session (name, source, level, command, batch)"
+                                " VALUES (?, 'unknown', 'dram', ?, ?)",
+                                "tti", name, command, batch);
+    writer->session_id = sqlite3_last_insert_rowid(db);
+    for (enum insert which = 0; which < INSERT_COUNT; which++)
+        writer->inserts[which] = query_begin(db, insert_sql[which], "");
+    return writer;
+}
+
+static int64_t zero_as_unknown(int64_t value)
+{
+    return value ? value : UNKNOWN;
+}
+
+static bool store_summary(const struct writer *writer, struct error *error)
+{
+    const struct device *device = &writer->device;
+    return query_run(writer->db, error,
+                     "UPDATE session SET source = coalesce(?, source), level = ?, complete = ?,"
+                     " origin_ns = ? WHERE id = ?",
+                     "ttnii", writer->source, level_name(writer->level), !writer->incomplete,
+                     writer->origin_ns, writer->session_id) &&
+           query_run(writer->db, error,
+                     "INSERT INTO device VALUES (?, nullif(?, ''), ?, nullif(?, 0), nullif(?, 0),"
+                     " nullif(?, 0), nullif(?, 0), nullif(?, 0), nullif(?, 0), nullif(?, 0),"
+                     " nullif(?, 0), nullif(?, 0), nullif(?, 0), nullif(?, 0))",
+                     "itndddiiiiiiii", writer->session_id, device->name, device->assumed,
+                     device->bandwidth_bytes_per_s, device->matrix_flops_per_s,
+                     device->vector_flops_per_s, device->memory_bytes, device->l2_bytes,
+                     device->cores, device->ub_bytes, device->l1_bytes, device->l0a_bytes,
+                     device->l0b_bytes, device->l0c_bytes);
+}
+
+bool writer_end(struct writer *writer, int64_t *session_id, struct error *error)
+{
+    for (enum insert which = 0; which < INSERT_COUNT; which++)
+        sqlite3_finalize(writer->inserts[which].statement);
+    bool ok = writer->failed
+                  ? FAIL(error, "cannot write to the database: %s", writer->failure.message)
+                  : store_summary(writer, error);
+    if (session_id)
+        *session_id = writer->session_id;
+    intern_free(&writer->notes);
+    intern_free(&writer->layers);
+    intern_free(&writer->kernels);
+    intern_free(&writer->signatures);
+    free(writer->key.items);
+    free(writer->source);
+    free(writer);
+    return ok;
+}
+
+bool writer_failed(const struct writer *writer)
+{
+    return writer->failed;
+}
+
+int64_t writer_task_count(const struct writer *writer)
+{
+    return writer->task_count;
+}
+
+void writer_source(struct writer *writer, const char *source, enum level level)
+{
+    free(writer->source);
+    writer->source = text_copy(source);
+    writer->level = level;
+}
+
+void writer_incomplete(struct writer *writer)
+{
+    writer->incomplete = true;
+}
+
+struct device *writer_device(struct writer *writer)
+{
+    return &writer->device;
+}
+
+void writer_note(struct writer *writer, enum severity severity, const char *format, ...)
+{
+    char text[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+
+    bool added;
+    uint32_t id = intern_text(&writer->notes, text, &added);
+    if (added)
+        INSERT(writer, INSERT_NOTE, "rtt", id, severity == NOTE_WARNING ? "warning" : "info", text);
+}
+
+void writer_count(struct writer *writer, const char *name, int64_t amount)
+{
+    INSERT(writer, INSERT_COUNTER, "ti", name, amount);
+}
+
+void writer_process(struct writer *writer, int64_t rank, int64_t pid, const char *host)
+{
+    INSERT(writer, INSERT_PROCESS, "iit", rank, pid, host);
+}
+
+uint32_t writer_layer(struct writer *writer, const char *path, const char *class_name,
+                      uint32_t parent_id)
+{
+    bool added;
+    uint32_t id = intern_text(&writer->layers, path, &added);
+    if (added)
+        INSERT(writer, INSERT_LAYER, "rttr", id, path, class_name, parent_id);
+    return id;
+}
+
+static void key_append(struct writer *writer, const void *data, size_t size_bytes)
+{
+    if (writer->key.count + size_bytes > writer->key.capacity) {
+        writer->key.capacity = 2 * (writer->key.count + size_bytes);
+        writer->key.items = reallocate(writer->key.items, writer->key.capacity, 1);
+    }
+    memcpy(writer->key.items + writer->key.count, data, size_bytes);
+    writer->key.count += size_bytes;
+}
+
+static void key_append_text(struct writer *writer, const char *text)
+{
+    key_append(writer, text ? text : "", (text ? strlen(text) : 0) + 1);
+}
+
+static uint32_t key_take_id(struct writer *writer, struct intern_table *table, bool *added)
+{
+    uint32_t id = intern(table, writer->key.items, writer->key.count, added);
+    writer->key.count = 0;
+    return id;
+}
+
+uint32_t writer_kernel(struct writer *writer, const char *name, const struct launch_config *config,
+                       const char *core_type)
+{
+    struct launch_config launch = config ? *config : launch_config_unknown();
+    key_append_text(writer, name);
+    key_append_text(writer, core_type);
+    key_append(writer, &launch, sizeof launch);
+    bool added;
+    uint32_t id = key_take_id(writer, &writer->kernels, &added);
+    if (!added)
+        return id;
+
+    char *full_name = kernel_name_demangle(name);
+    char *short_name = kernel_name_shorten(full_name);
+    INSERT(writer, INSERT_KERNEL, "rttiiiiiiiit", id, short_name, full_name,
+           zero_as_unknown(launch.grid[0]), zero_as_unknown(launch.grid[1]),
+           zero_as_unknown(launch.grid[2]), zero_as_unknown(launch.block[0]),
+           zero_as_unknown(launch.block[1]), zero_as_unknown(launch.block[2]), launch.registers,
+           launch.shared_bytes, core_type);
+    free(short_name);
+    free(full_name);
+    return id;
+}
+
+static void key_append_operand(struct writer *writer, const struct operand *operand)
+{
+    int header[] = {operand->is_output, operand->argument,   !operand->value,      operand->dtype,
+                    operand->role,      operand->shape.rank, operand->strides.rank};
+    key_append(writer, header, sizeof header);
+    key_append(writer, operand->shape.dims, operand->shape.rank * sizeof(int64_t));
+    key_append(writer, operand->strides.dims, operand->strides.rank * sizeof(int64_t));
+    key_append_text(writer, operand->value);
+}
+
+static void insert_operand(struct writer *writer, uint32_t signature_id, int position,
+                           const struct operand *operand)
+{
+    char shape[SHAPE_TEXT_BYTES], strides[SHAPE_TEXT_BYTES];
+    INSERT(writer, INSERT_OPERAND, "rntnttttt", signature_id, position,
+           operand->is_output ? "output" : "input", operand->argument, dtype_name(operand->dtype),
+           operand->value ? NULL : shape_format(&operand->shape, shape),
+           operand->strides.rank ? shape_format(&operand->strides, strides) : NULL,
+           role_name(operand->role), operand->value);
+}
+
+uint32_t writer_signature(struct writer *writer, const char *name, const struct operand *operands,
+                          size_t operand_count)
+{
+    key_append_text(writer, name);
+    for (size_t i = 0; i < operand_count; i++)
+        key_append_operand(writer, &operands[i]);
+    bool added;
+    uint32_t id = key_take_id(writer, &writer->signatures, &added);
+    if (!added)
+        return id;
+
+    INSERT(writer, INSERT_SIGNATURE, "rt", id, name);
+    for (size_t i = 0; i < operand_count; i++)
+        insert_operand(writer, id, (int)i, &operands[i]);
+    return id;
+}
+
+uint32_t writer_op(struct writer *writer, uint32_t signature_id, uint32_t layer_id,
+                   const int64_t *addresses, size_t address_count)
+{
+    uint32_t id = ++writer->op_count;
+    INSERT(writer, INSERT_OP, "rrr", id, signature_id, layer_id);
+    for (size_t i = 0; i < address_count; i++)
+        if (addresses[i])
+            INSERT(writer, INSERT_ADDRESS, "rni", id, (int)i, addresses[i]);
+    return id;
+}
+
+void writer_task(struct writer *writer, const struct task *task, const struct unit_figures *units)
+{
+    int64_t id = ++writer->task_count;
+    uint32_t layer_id = task->phase == PHASE_OPTIMIZER
+                            ? writer_layer(writer, OPTIMIZER_LAYER, NULL, 0)
+                            : task->layer_id;
+    if (is_known(task->start_ns) &&
+        (!is_known(writer->origin_ns) || task->start_ns < writer->origin_ns))
+        writer->origin_ns = task->start_ns;
+
+    INSERT(writer, INSERT_TASK, "iiiiiiinrrrrirrnniii", id, task->rank, task->device, task->stream,
+           task->start_ns, task->duration_ns, task->launch_ns, task->kind, task->kernel_id,
+           task->op_id, layer_id, task->phase, task->step_mark, task->pass, task->graph,
+           (int)task->stretch, task->instrumented, task->copy_bytes, task->read_bytes,
+           task->write_bytes);
+    if (!units)
+        return;
+    const int64_t *value = units->values;
+    _Static_assert(UNIT_FIGURE_COUNT == 12, "one value for each column of task_unit");
+    INSERT(writer, INSERT_UNITS, "iiiiiiiiiiiiid", id, value[0], value[1], value[2], value[3],
+           value[4], value[5], value[6], value[7], value[8], value[9], value[10], value[11],
+           units->l2_hit_rate);
+}
+
+void writer_stretch(struct writer *writer, uint32_t id, int64_t start_ns, int64_t end_ns)
+{
+    INSERT(writer, INSERT_STRETCH, "rii", id, start_ns, end_ns);
+}
+
+void writer_energy(struct writer *writer, int64_t device, int64_t time_ns, int64_t millijoules)
+{
+    INSERT(writer, INSERT_ENERGY, "iii", device, time_ns, millijoules);
+}
+
+void writer_untraced_period(struct writer *writer, int64_t rank, uint32_t layer_id, int64_t calls,
+                            int64_t period_ns)
+{
+    INSERT(writer, INSERT_PERIOD, "irii", rank, layer_id, calls, period_ns);
+}

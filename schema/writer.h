@@ -1,0 +1,60 @@
+/* Stores the facts of one new session, inside the caller's transaction.
+ *
+ * The first failure is remembered and makes later calls harmless, so a collector need check only
+ * writer_failed() in long loops. Text is copied. A writer belongs to one thread at a time. */
+#pragma once
+
+#include "schema/device.h"
+#include "schema/facts.h"
+#include "schema/operand.h"
+#include "schema/query.h"
+
+struct writer;
+
+/* `batch` is the user's word, or UNKNOWN. The source is "unknown" until writer_source(). */
+struct writer *writer_begin(sqlite3 *db, const char *name, const char *command, int64_t batch);
+
+/* Frees the writer. `session_id` may be NULL. */
+bool writer_end(struct writer *writer, int64_t *session_id, struct error *error);
+
+bool writer_failed(const struct writer *writer);
+int64_t writer_task_count(const struct writer *writer);
+
+void writer_source(struct writer *writer, const char *source, enum level level);
+void writer_incomplete(struct writer *writer);
+
+/* The session's device, all unknown at first. The caller fills it in; it is stored at the end. */
+struct device *writer_device(struct writer *writer);
+
+/* A sentence for the user, shown with every report. The same text is stored once. */
+enum severity { NOTE_INFO, NOTE_WARNING };
+void writer_note(struct writer *writer, enum severity severity, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Adds to the counter of that name. */
+void writer_count(struct writer *writer, const char *name, int64_t amount);
+
+void writer_process(struct writer *writer, int64_t rank, int64_t pid, const char *host);
+
+/* These three give the same id for the same thing. A layer is known by its path alone. */
+uint32_t writer_layer(struct writer *writer, const char *path, const char *class_name,
+                      uint32_t parent_id);
+/* `name` may be mangled. `config` and `core_type` may be NULL. */
+uint32_t writer_kernel(struct writer *writer, const char *name, const struct launch_config *config,
+                       const char *core_type);
+/* Inputs come before outputs. */
+uint32_t writer_signature(struct writer *writer, const char *name, const struct operand *operands,
+                          size_t operand_count);
+
+/* `addresses` is NULL, or has one for each of the signature's operands, with 0 for none. */
+uint32_t writer_op(struct writer *writer, uint32_t signature_id, uint32_t layer_id,
+                   const int64_t *addresses, size_t address_count);
+
+/* Tasks may come in any order; those without a start are taken to have run in the order given.
+ * One in PHASE_OPTIMIZER is put on OPTIMIZER_LAYER. `units` may be NULL. */
+void writer_task(struct writer *writer, const struct task *task, const struct unit_figures *units);
+
+void writer_stretch(struct writer *writer, uint32_t id, int64_t start_ns, int64_t end_ns);
+void writer_energy(struct writer *writer, int64_t device, int64_t time_ns, int64_t millijoules);
+void writer_untraced_period(struct writer *writer, int64_t rank, uint32_t layer_id, int64_t calls,
+                            int64_t period_ns);
