@@ -1,0 +1,96 @@
+/* A session in memory, as the analysis passes hand it on. Arrays of things that have ids are
+ * indexed by id, so their item 0 is an empty stand-in for "none". */
+#pragma once
+
+#include "schema/device.h"
+#include "schema/operand.h"
+#include "schema/query.h"
+#include "schema/util/memory.h"
+
+struct layer {
+    char *path;
+    char *class_name;
+    uint32_t parent_id;
+};
+
+struct kernel {
+    char *name;
+    char *full_name;
+    char *core_type;
+    struct launch_config config;
+};
+
+struct signature {
+    char *name;
+    struct operand *operands; /* inputs, then whatever outputs the source gave */
+    size_t operand_count;
+};
+
+struct op_call {
+    uint32_t signature_id;
+    uint32_t layer_id;
+};
+
+/* The same task in every step of a kind. Figures are means for one call over the steady steps
+ * (over all of the kind's steps if none is steady), and NAN where unknown. */
+struct site {
+    uint32_t id;
+    uint32_t kernel_id;
+    uint32_t op_id; /* a call from a step that had ops; neighbours from one call share it */
+    uint32_t layer_id;
+    enum task_kind kind;
+    enum phase phase;
+    int64_t stream;
+    double calls;     /* per step: 1, or less for a site that some steps lack */
+    double offset_ns; /* from the start of the step */
+    double duration_ns;
+    double idle_before_ns; /* the device had nothing to run for this long */
+    double queued_ns;      /* from the launch to the start */
+    double copy_bytes;
+    double read_bytes;
+    double write_bytes;
+    enum basis read_basis; /* BASIS_MEASURED or BASIS_NONE, until estimation fills the gaps */
+    enum basis write_basis;
+    double spread;              /* standard deviation of measured bytes over their mean */
+    struct unit_figures *units; /* NULL but on Ascend */
+
+    /* Set by estimation. An op's tensor bytes and FLOPs are shared out among its sites. */
+    double tensor_bytes;
+    double weight_bytes; /* the part of tensor_bytes that is weights */
+    double flops;
+    bool rests_on_unknown_op; /* the estimate is only the sum of the listed tensors */
+};
+
+/* The mean step of one kind on one rank. */
+struct mean_step {
+    uint32_t kind_id;
+    int64_t rank;
+    ARRAY(struct site) sites; /* in running order */
+};
+
+struct step_kind {
+    char *name;
+    int64_t steady_steps;    /* per rank; 0 for loading and warm-up */
+    int64_t samples;         /* the batch size, or UNKNOWN; set by estimation */
+    double time_ns;          /* the median steady step, as traced */
+    double untraced_time_ns; /* the same with tracing off, or NAN */
+    bool is_graph;           /* replayed from a CUDA graph */
+};
+
+struct run {
+    sqlite3 *db;
+    int64_t session_id;
+    enum level level;
+    struct device device;
+    int64_t stated_batch;      /* from --batch, or UNKNOWN */
+    int64_t peak_memory_bytes; /* or UNKNOWN */
+
+    ARRAY(struct layer) layers;
+    ARRAY(struct kernel) kernels;
+    ARRAY(struct signature) signatures;
+    ARRAY(struct op_call) ops;
+    ARRAY(struct step_kind) kinds;
+    ARRAY(struct mean_step) mean_steps; /* by kind, then rank */
+
+    struct op_costs *costs; /* estimation's own; see analyzers/estimate.h */
+};

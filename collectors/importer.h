@@ -1,0 +1,27 @@
+/* What `memprof import` asks of each source of files. */
+#pragma once
+
+#include "schema/util/error.h"
+#include "schema/writer.h"
+
+struct import_request {
+    const char *const *paths; /* files or folders, all of which the importer recognised */
+    size_t path_count;
+    struct writer *writer;
+    const struct device *device; /* from --device, or NULL; cli stores it and any overrides */
+    /* Never NULL. Call it now and then, from the calling thread, with bytes as they lie on disk. */
+    void (*progress)(const char *path, int64_t done_bytes, int64_t total_bytes);
+};
+
+struct importer {
+    const char *description; /* for the message about input that nobody recognises */
+    /* Judges by content. True also for input of this source that read() will refuse with advice. */
+    bool (*recognises)(const char *path);
+    /* On failure the caller rolls back whatever was written. */
+    bool (*read)(const struct import_request *request, struct error *error);
+};
+
+extern const struct importer ascend_importer;
+extern const struct importer kineto_importer;
+extern const struct importer ncu_importer;
+extern const struct importer capture_importer;
