@@ -1,0 +1,17 @@
+/* The terminal interface. Keys map to actions, actions change state, and views draw state. */
+#pragma once
+
+#include "schema/query.h"
+
+struct tui_start {
+    int64_t session_id;
+    int64_t before_id;     /* a session to compare with, which opens the diff view; or 0 */
+    const char *grouping;  /* as --by spells it, which opens the layers view; or NULL */
+    const char *step_kind; /* NULL for the kind that moves most bytes */
+};
+
+/* Whether stdin and stdout are a terminal that can show the interface. If not, print text. */
+bool tui_available(void);
+
+/* Runs until the user quits, and restores the terminal. */
+bool tui_run(sqlite3 *db, const struct tui_start *start, struct error *error);
