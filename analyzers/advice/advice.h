@@ -1,0 +1,7 @@
+/* Predicts what changes to the program would save. */
+#pragma once
+
+#include "analyzers/run.h"
+
+/* Stores the rows behind the views of schema/derived/41_advice.sql. Runs after estimation. */
+bool give_advice(struct run *run, struct error *error);

@@ -1,0 +1,92 @@
+-- Changes that would cut traffic, with their predicted gain. memprof-advice(7) gives the formulas.
+-- Figures are per steady step, on the busiest rank.
+
+CREATE TABLE derived_advice (
+    session_id    INTEGER NOT NULL,
+    id            INTEGER NOT NULL,
+    step_kind     TEXT NOT NULL,
+    priority      INTEGER NOT NULL,
+    kind          TEXT NOT NULL,
+    layer_id      INTEGER,
+    places        INTEGER NOT NULL,
+    summary       TEXT NOT NULL,
+    evidence      TEXT NOT NULL,
+    remedy        TEXT NOT NULL,
+    check_command TEXT NOT NULL,
+    saved_bytes   INTEGER,
+    saved_percent REAL,
+    saved_ns      INTEGER,
+    basis         TEXT,
+    PRIMARY KEY (session_id, id)
+) WITHOUT ROWID;
+
+CREATE TABLE derived_advice_layer (
+    session_id INTEGER NOT NULL,
+    advice_id  INTEGER NOT NULL,
+    layer_id   INTEGER NOT NULL,  -- 0 for tasks in no layer
+    PRIMARY KEY (session_id, advice_id, layer_id)
+) WITHOUT ROWID;
+
+CREATE TABLE derived_verdict (
+    session_id INTEGER NOT NULL,
+    step_kind  TEXT NOT NULL,
+    verdict    TEXT NOT NULL,
+    PRIMARY KEY (session_id, step_kind)
+) WITHOUT ROWID;
+
+CREATE TABLE derived_batch_point (
+    session_id   INTEGER NOT NULL,
+    step_kind    TEXT NOT NULL,
+    batch        INTEGER NOT NULL,
+    bytes        INTEGER NOT NULL,
+    time_ns      INTEGER,
+    launch_bound INTEGER,
+    memory_bytes INTEGER,
+    fits         INTEGER,
+    is_current   INTEGER NOT NULL,
+    basis        TEXT,
+    PRIMARY KEY (session_id, step_kind, batch)
+) WITHOUT ROWID;
+
+-- No byte is counted twice: each item's gain comes on top of those of the rules before it.
+DROP VIEW IF EXISTS advice;
+CREATE VIEW advice AS
+SELECT a.session_id, a.id, a.step_kind,
+       a.priority,       -- 1 for what saves most time in its kind of step
+       a.kind,
+       l.path AS layer,  -- the first place; NULL for the whole step, or where there are no layers
+       a.places,         -- how many times the step has the pattern
+       a.summary, a.evidence, a.remedy, a.check_command,
+       a.saved_bytes,
+       a.saved_percent,  -- of the step's bytes
+       a.saved_ns,
+       a.basis,          -- of the bytes that the prediction starts from
+       s.level
+FROM derived_advice a
+JOIN session s ON s.id = a.session_id
+LEFT JOIN layer l ON l.session_id = a.session_id AND l.id = a.layer_id;
+
+-- Every layer that has a task which the advice would change.
+DROP VIEW IF EXISTS advice_layers;
+CREATE VIEW advice_layers AS
+SELECT a.session_id, a.advice_id, coalesce(l.path, '(no layer)') AS layer
+FROM derived_advice_layer a
+LEFT JOIN layer l ON l.session_id = a.session_id AND l.id = a.layer_id;
+
+-- A sentence or two on what limits each kind of step. It also says why there is no advice.
+DROP VIEW IF EXISTS verdicts;
+CREATE VIEW verdicts AS SELECT session_id, step_kind, verdict FROM derived_verdict;
+
+-- One step at other batch sizes. It has no rows where the batch dimension is unknown.
+DROP VIEW IF EXISTS batch_curve;
+CREATE VIEW batch_curve AS
+SELECT p.session_id, p.step_kind, p.batch, p.bytes,
+       p.bytes / p.batch AS bytes_per_sample,
+       p.time_ns,
+       1e9 * p.batch / p.time_ns AS samples_per_s,
+       p.launch_bound,  -- 1 where the host would set the pace
+       p.memory_bytes,  -- device memory that the step would need
+       p.fits,          -- 1 where the device has that much; NULL where its size is unknown
+       p.is_current,    -- 1 for the batch that ran
+       p.basis, s.level
+FROM derived_batch_point p JOIN session s ON s.id = p.session_id;
