@@ -1,7 +1,9 @@
 #include "cli/message.h"
 
+#include "cli/output/text.h"
+
 #include <stdarg.h>
-#include <stdio.h>
+#include <stdlib.h>
 
 void message(const char *format, ...)
 {
@@ -10,8 +12,7 @@ void message(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    for (char *byte = text; *byte; byte++)
-        if ((unsigned char)*byte < ' ' || *byte == '\x7f')
-            *byte = '?';
-    fprintf(stderr, "memprof: %s\n", text);
+    char *safe = text_safe(text);
+    fprintf(stderr, "memprof: %s\n", safe);
+    free(safe);
 }
