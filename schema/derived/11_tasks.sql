@@ -1,0 +1,180 @@
+-- Tasks, and the sites at which they recur. memprof-views(7) describes every column.
+
+-- Figures are means for one call.
+CREATE TABLE derived_site (
+    session_id          INTEGER NOT NULL,
+    id                  INTEGER NOT NULL,  -- ascends by kind, rank and position
+    kind_id             INTEGER NOT NULL,
+    rank                INTEGER NOT NULL,
+    position            INTEGER NOT NULL,
+    kernel_id           INTEGER NOT NULL,
+    op_id               INTEGER,
+    layer_id            INTEGER,
+    kind                INTEGER NOT NULL,
+    phase               INTEGER,
+    stream              INTEGER,
+    calls               NUMERIC NOT NULL,
+    offset_ns           INTEGER,
+    duration_ns         REAL,
+    idle_before_ns      INTEGER,
+    queued_ns           INTEGER,
+    copy_bytes          REAL,
+    read_bytes          REAL,
+    write_bytes         REAL,
+    read_basis          INTEGER,           -- a code of `enum basis`
+    write_basis         INTEGER,
+    spread              REAL,
+    varies              INTEGER NOT NULL,
+    tensor_bytes        REAL,
+    weight_bytes        REAL,
+    flops               REAL,
+    rests_on_unknown_op INTEGER NOT NULL,
+    PRIMARY KEY (session_id, id)
+) WITHOUT ROWID;
+
+-- The means of task_unit.
+CREATE TABLE derived_site_unit (
+    session_id      INTEGER NOT NULL,
+    site_id         INTEGER NOT NULL,
+    gm_to_l1_bytes  INTEGER,
+    gm_to_ub_bytes  INTEGER,
+    l0c_to_gm_bytes INTEGER,
+    l0c_to_l1_bytes INTEGER,
+    ub_to_gm_bytes  INTEGER,
+    cube_ns         INTEGER,
+    vector_ns       INTEGER,
+    scalar_ns       INTEGER,
+    mte1_ns         INTEGER,
+    mte2_ns         INTEGER,
+    mte3_ns         INTEGER,
+    fixpipe_ns      INTEGER,
+    l2_hit_rate     REAL,
+    PRIMARY KEY (session_id, site_id)
+) WITHOUT ROWID;
+
+CREATE TABLE derived_task (
+    session_id INTEGER NOT NULL,
+    task_id    INTEGER NOT NULL,
+    step_id    INTEGER NOT NULL,
+    site_id    INTEGER,                    -- NULL for a warm-up task that no steady step has
+    PRIMARY KEY (session_id, task_id)
+) WITHOUT ROWID;
+
+-- A name with a launch configuration.
+DROP VIEW IF EXISTS kernels;
+CREATE VIEW kernels AS
+SELECT session_id, id, name, full_name, grid_x, grid_y, grid_z, block_x, block_y, block_z,
+       registers, shared_bytes, core_type
+FROM kernel;
+
+-- The mean step of each kind and rank, in running order. Bytes, FLOPs, time_ns and the Ascend
+-- figures are for one step, so that those of a kind and rank add up to its step. For the mean over
+-- ranks, divide a sum by `ranks`.
+DROP VIEW IF EXISTS sites;
+CREATE VIEW sites AS
+SELECT x.session_id, x.id, k.name AS step_kind, k.is_main, k.ranks, x.rank,
+       x.position,          -- from 1
+       x.offset_ns,         -- from the start of the step; this and the next three are per call
+       x.duration_ns,
+       x.idle_before_ns,    -- the device had nothing to run for this long
+       x.queued_ns,         -- from the launch to the start
+       x.stream,
+       CASE x.kind WHEN 0 THEN 'kernel' WHEN 1 THEN 'memcpy' WHEN 2 THEN 'memset'
+                   WHEN 3 THEN 'collective' END AS kind,
+       x.kernel_id, n.name, x.op_id, g.name AS op,
+       (SELECT group_concat(shape, ', ')
+        FROM (SELECT shape FROM operand o
+              WHERE o.session_id = g.session_id AND o.signature_id = g.id AND direction = 'input'
+              ORDER BY position)) AS shapes,
+       l.path AS layer, l.class,
+       CASE x.phase WHEN 1 THEN 'forward' WHEN 2 THEN 'backward' WHEN 3 THEN 'optimizer' END
+           AS phase,
+       x.calls,             -- per step: less than 1 where some steps lack the site
+       x.calls * x.duration_ns AS time_ns,
+       x.calls * x.read_bytes AS read_bytes,
+       x.calls * x.write_bytes AS write_bytes,
+       CASE coalesce(min(x.read_basis, x.write_basis), x.read_basis, x.write_basis)
+           WHEN 1 THEN 'estimated' WHEN 2 THEN 'extrapolated' WHEN 3 THEN 'measured' END AS basis,
+       s.level,
+       x.spread,            -- standard deviation of the measured bytes over their mean
+       x.varies,            -- too much for one step's bytes to stand for another's
+       x.calls * x.copy_bytes AS copy_bytes,
+       x.calls * x.tensor_bytes AS tensor_bytes,
+       x.calls * x.weight_bytes AS weight_bytes,
+       x.calls * x.flops AS flops,
+       x.rests_on_unknown_op,
+       x.calls * u.gm_to_l1_bytes AS gm_to_l1_bytes,
+       x.calls * u.gm_to_ub_bytes AS gm_to_ub_bytes,
+       x.calls * u.l0c_to_gm_bytes AS l0c_to_gm_bytes,
+       x.calls * u.l0c_to_l1_bytes AS l0c_to_l1_bytes,
+       x.calls * u.ub_to_gm_bytes AS ub_to_gm_bytes,
+       x.calls * u.cube_ns AS cube_ns,
+       x.calls * u.vector_ns AS vector_ns,
+       x.calls * u.scalar_ns AS scalar_ns,
+       x.calls * u.mte1_ns AS mte1_ns,
+       x.calls * u.mte2_ns AS mte2_ns,
+       x.calls * u.mte3_ns AS mte3_ns,
+       x.calls * u.fixpipe_ns AS fixpipe_ns,
+       u.l2_hit_rate
+FROM derived_site x
+JOIN session s ON s.id = x.session_id
+JOIN derived_kind k ON k.session_id = x.session_id AND k.id = x.kind_id
+LEFT JOIN kernel n ON n.session_id = x.session_id AND n.id = x.kernel_id
+LEFT JOIN op_call c ON c.session_id = x.session_id AND c.id = x.op_id
+LEFT JOIN signature g ON g.session_id = c.session_id AND g.id = c.signature_id
+LEFT JOIN layer l ON l.session_id = x.session_id AND l.id = x.layer_id
+LEFT JOIN derived_site_unit u ON u.session_id = x.session_id AND u.site_id = x.id;
+
+-- What a task lacks (layer, phase, op, bytes) comes from its site. `read_basis` and `write_basis`
+-- are first worked out as codes, in which the weakest is the least.
+DROP VIEW IF EXISTS tasks;
+CREATE VIEW tasks AS
+SELECT t.session_id, t.id, t.rank, t.device, p.step, t.start_ns - s.origin_ns AS start_ns,
+       t.duration_ns,
+       CASE t.kind WHEN 0 THEN 'kernel' WHEN 1 THEN 'memcpy' WHEN 2 THEN 'memset'
+                   WHEN 3 THEN 'collective' END AS kind,
+       n.name, t.op_id, g.name AS op, l.path AS layer,
+       CASE t.phase WHEN 1 THEN 'forward' WHEN 2 THEN 'backward' WHEN 3 THEN 'optimizer' END
+           AS phase,
+       t.read_bytes, t.write_bytes,
+       CASE coalesce(min(t.read_basis, t.write_basis), t.read_basis, t.write_basis)
+           WHEN 1 THEN 'estimated' WHEN 2 THEN 'extrapolated' WHEN 3 THEN 'measured' END AS basis,
+       s.level,
+       CASE t.read_basis WHEN 1 THEN 'estimated' WHEN 2 THEN 'extrapolated'
+                         WHEN 3 THEN 'measured' END AS read_basis,
+       CASE t.write_basis WHEN 1 THEN 'estimated' WHEN 2 THEN 'extrapolated'
+                          WHEN 3 THEN 'measured' END AS write_basis,
+       k.name AS step_kind, p.steady, t.stream, t.launch_ns - s.origin_ns AS launch_ns,
+       t.copy_bytes, t.graph, t.kernel_id, t.site_id
+FROM (SELECT t.session_id, t.id, t.rank, t.device, t.stream, t.start_ns, t.duration_ns,
+             t.launch_ns, t.kind, t.kernel_id, t.graph, t.copy_bytes, d.step_id, d.site_id,
+             coalesce(t.op_id, x.op_id) AS op_id,
+             coalesce(x.layer_id, t.layer_id) AS layer_id,
+             coalesce(x.phase, t.phase) AS phase,
+             coalesce(t.read_bytes, CASE WHEN x.read_basis = 1 OR NOT x.varies
+                                    THEN CAST(round(x.read_bytes) AS INTEGER) END) AS read_bytes,
+             coalesce(t.write_bytes, CASE WHEN x.write_basis = 1 OR NOT x.varies
+                                     THEN CAST(round(x.write_bytes) AS INTEGER) END) AS write_bytes,
+             CASE WHEN t.read_bytes IS NOT NULL THEN 3
+                  WHEN x.read_basis = 1 OR NOT x.varies THEN min(x.read_basis, 2) END AS read_basis,
+             CASE WHEN t.write_bytes IS NOT NULL THEN 3
+                  WHEN x.write_basis = 1 OR NOT x.varies THEN min(x.write_basis, 2) END
+                 AS write_basis
+      FROM task t
+      LEFT JOIN derived_task d ON d.session_id = t.session_id AND d.task_id = t.id
+      LEFT JOIN derived_site x ON x.session_id = t.session_id AND x.id = d.site_id) t
+JOIN session s ON s.id = t.session_id
+LEFT JOIN derived_step p ON p.session_id = t.session_id AND p.id = t.step_id
+LEFT JOIN derived_kind k ON k.session_id = t.session_id AND k.id = p.kind_id
+LEFT JOIN kernel n ON n.session_id = t.session_id AND n.id = t.kernel_id
+LEFT JOIN op_call c ON c.session_id = t.session_id AND c.id = t.op_id
+LEFT JOIN signature g ON g.session_id = t.session_id AND g.id = c.signature_id
+LEFT JOIN layer l ON l.session_id = t.session_id AND l.id = t.layer_id;
+
+-- The paths and pipes inside an Ascend core, for each task that has such counters.
+DROP VIEW IF EXISTS task_units;
+CREATE VIEW task_units AS
+SELECT session_id, task_id, gm_to_l1_bytes, gm_to_ub_bytes, l0c_to_gm_bytes, l0c_to_l1_bytes,
+       ub_to_gm_bytes, cube_ns, vector_ns, scalar_ns, mte1_ns, mte2_ns, mte3_ns, fixpipe_ns,
+       l2_hit_rate
+FROM task_unit;
