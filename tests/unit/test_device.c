@@ -1,0 +1,65 @@
+#include "schema/device.h"
+#include "schema/util/memory.h"
+#include "tests/support/support.h"
+
+TEST_CASE(finds_chips_as_drivers_and_users_spell_them)
+{
+    static const char *const spellings[][2] = {
+        {"NVIDIA H100 80GB HBM3", "NVIDIA H100 SXM"},
+        {"h100", "NVIDIA H100 SXM"},
+        {"h100-pcie", "NVIDIA H100 PCIe"},
+        {"NVIDIA H200", "NVIDIA H200 SXM"},
+        {"NVIDIA H20", "NVIDIA H20"},
+        {"NVIDIA GH200 480GB", "NVIDIA GH200"},
+        {"Tesla V100-DGXS-32GB", "NVIDIA V100 SXM2 32GB"},
+        {"NVIDIA A100-SXM4-40GB", "NVIDIA A100 SXM4 40GB"},
+        {"NVIDIA A100 80GB PCIe", "NVIDIA A100 PCIe 80GB"},
+        {"a100 40 gb", "NVIDIA A100 SXM4 40GB"},
+        {"NVIDIA A10", "NVIDIA A10"},
+        {"NVIDIA GeForce RTX 4090", "NVIDIA RTX-4090"},
+        {"AMD Instinct MI300X", "AMD MI300X"},
+        {"910b3", "Ascend 910B3"},
+        {"Ascend910B4", "Ascend 910B4"},
+        {"Ascend910B4-1", "Ascend 910B4-1"},
+        {"ascend 910b2c", "Ascend 910B2C"},
+        {"Ascend910_9382", "Ascend 910_9382"},
+    };
+    for (size_t i = 0; i < COUNT_OF(spellings); i++) {
+        const struct device *chip = device_find(spellings[i][0]);
+        assert_string_equal(chip ? chip->name : spellings[i][0], spellings[i][1]);
+        assert_non_null(chip);
+    }
+}
+
+TEST_CASE(does_not_guess_at_other_names)
+{
+    static const char *const names[] = {"",
+                                        "NVIDIA",
+                                        "Ascend910B",
+                                        "NVIDIA RTX A1000",
+                                        "NVIDIA GeForce RTX 4090 Laptop GPU",
+                                        "NVIDIA A100-SXM4-40GB MIG 1g.5gb",
+                                        "\xff\xfe"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        assert_null(device_find(names[i]));
+}
+
+TEST_CASE(finds_every_chip_by_its_own_name)
+{
+    size_t count;
+    const struct device *chips = device_table(&count);
+    for (size_t i = 0; i < count; i++) {
+        assert_ptr_equal(device_find(chips[i].name), &chips[i]);
+        assert_true(chips[i].bandwidth_bytes_per_s > 0 && chips[i].l2_bytes > 0);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(finds_chips_as_drivers_and_users_spell_them),
+        TEST(does_not_guess_at_other_names),
+        TEST(finds_every_chip_by_its_own_name),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
