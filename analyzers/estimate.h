@@ -1,0 +1,16 @@
+/* Estimates traffic from shapes, where no counter measured it. memprof-estimates(7) has the method.
+ *
+ *   ops/cost.h      what one call of an op reads, writes and computes
+ *   flow/flow.h     a step's calls in order, with the tensors that pass between them
+ *   flow/cache.h    what of a flow reaches external memory
+ */
+#pragma once
+
+#include "analyzers/run.h"
+
+/* Sets run->costs, each site's tensor bytes, FLOPs and missing bytes, and each kind's samples,
+ * and stores the rows behind the views `ops` and `op_tensors`. Needs a transaction. */
+bool estimate_traffic(struct run *run, struct error *error);
+
+/* Frees run->costs, which may be NULL. */
+void estimate_free(struct run *run);

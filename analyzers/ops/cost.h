@@ -1,0 +1,79 @@
+/* What one call of an op reads, writes and computes, worked out from its signature. */
+#pragma once
+
+#include "analyzers/run.h"
+
+enum op_class {
+    OP_UNKNOWN, /* not in the table, or without shapes */
+    OP_MATMUL,
+    OP_CONVOLUTION,
+    OP_ATTENTION, /* a fused kernel: the scores stay on chip */
+    OP_SOFTMAX,
+    OP_NORM,
+    OP_REDUCTION,
+    OP_POOLING,
+    OP_ELEMENTWISE,
+    OP_CAST,     /* a copy into another type */
+    OP_QUANTIZE, /* to or from a scaled narrow type */
+    OP_COPY,     /* only moves data: transposes, slices, padding, TransData */
+    OP_CONCAT,
+    OP_FILL,
+    OP_GATHER,
+    OP_SCATTER,
+    OP_SORT,
+    OP_OPTIMIZER, /* and other ops over lists of tensors */
+    OP_FUSED,     /* a compiler's kernel */
+    OP_VIEW,      /* moves nothing */
+    OP_COLLECTIVE,
+    OP_CLASS_COUNT
+};
+
+/* `batch` products of an m x k by a k x n matrix. All are 0 for an op that has none. */
+struct matmul_size {
+    double batch;
+    double m;
+    double n;
+    double k;
+};
+
+/* A tensor of a call. One that is updated in place appears twice, as an input and an output. */
+struct op_tensor {
+    bool is_output;
+    bool is_implied;   /* the source did not list it */
+    bool is_auxiliary; /* an output kept only for backward: indices, statistics */
+    bool is_bound;     /* the call may touch far less than `bytes`: a KV pool, experts */
+    int position;      /* among the signature's operands, or -1 */
+    int overwrites;    /* for an output in place, the index of that input; else -1 */
+    enum dtype dtype;
+    enum role role;
+    struct shape shape;
+    double bytes;         /* touched: a gather's rows, a broadcast's distinct elements */
+    double storage_bytes; /* of the memory that it is a view of, as far as strides tell */
+    bool is_strided;      /* it has gaps, or another order in memory than its shape's */
+};
+
+struct op_cost {
+    enum op_class op_class;
+    bool is_addition;          /* where a residual branch may join */
+    int unlisted_lists;        /* lists of tensors that it reads, whose shapes the source omits */
+    int unlisted_outputs;      /* and those that it writes */
+    double flops;              /* NAN if unknown */
+    double tensor_bytes;       /* the sum over `tensors`; NAN without shapes */
+    struct matmul_size matmul; /* a convolution has that of its implicit matmul */
+    ARRAY(struct op_tensor) tensors; /* inputs, then outputs */
+};
+
+/* `kernel_name` may be NULL. It gives the op's type where the operands are an Ascend task's. */
+struct op_cost op_cost_of(const struct signature *signature, const char *kernel_name);
+void op_cost_free(struct op_cost *cost);
+
+/* As the views spell it: "matmul". */
+const char *op_class_name(enum op_class op_class);
+
+/* The costs of a run's signatures. */
+struct op_costs *op_costs_create(const struct run *run);
+void op_costs_free(struct op_costs *costs);
+
+/* Never NULL: call 0 has an unknown cost. Needs run->costs. */
+struct op_cost *op_cost_of_call(const struct run *run, uint32_t op_id);
+struct op_cost *op_cost_of_signature(const struct run *run, uint32_t signature_id);
