@@ -17,7 +17,7 @@ struct column {
 /* A column that is named after its field: COLUMN(struct region, bytes, "BYTES", AS_BYTES, "...") */
 #define COLUMN(row_type, field, heading, quantity, help)                                           \
     {                                                                                              \
-        #field, heading, quantity, offsetof(row_type, field), help                                 \
+#field, heading, quantity, offsetof(row_type, field), help                                 \
     }
 
 /* As many digits as the sqlite3 shell prints. */

@@ -143,13 +143,14 @@ struct table *table_begin_member(struct json *json, const char *key, const struc
 struct table *table_begin(FILE *out, enum format format, const struct column *columns,
                           size_t column_count)
 {
-    struct table *table = format == FORMAT_JSON
-                              ? table_begin_member(json_open(out, true), NULL, columns, column_count)
-                              : table_new(format, columns, column_count);
+    struct table *table = format == FORMAT_JSON ? table_begin_member(json_open(out, true), NULL,
+                                                                     columns, column_count)
+                                                : table_new(format, columns, column_count);
     table->out = out;
     if (format != FORMAT_JSON) {
         for (size_t i = 0; i < column_count; i++)
-            table->cells[i] = cell_text(format == FORMAT_CSV ? columns[i].name : columns[i].heading);
+            table->cells[i] =
+                cell_text(format == FORMAT_CSV ? columns[i].name : columns[i].heading);
         table_cells(table, table->cells);
     }
     return table;

@@ -109,7 +109,8 @@ char *text_elide(const char *text, int width)
     const char *tail = safe + bytes_within(safe, full_width - tail_width);
     while (text_width(tail) > tail_width)
         tail += next_character(tail).bytes;
-    char *elided = text_format("%.*s" ELLIPSIS "%s", (int)bytes_within(safe, head_width), safe, tail);
+    char *elided =
+        text_format("%.*s" ELLIPSIS "%s", (int)bytes_within(safe, head_width), safe, tail);
     free(safe);
     return elided;
 }
