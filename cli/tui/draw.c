@@ -1,0 +1,241 @@
+#include "cli/tui/draw.h"
+
+#include "cli/output/text.h"
+#include "schema/util/memory.h"
+
+#include <curses.h>
+#include <math.h>
+#include <stdarg.h>
+#include <string.h>
+
+enum { EIGHTHS = 8, LONGEST_CHARACTER_BYTES = 4 };
+
+struct area frame_begin(void)
+{
+    erase();
+    return (struct area){.width = COLS, .height = LINES, .end_visible_y = LINES};
+}
+
+void frame_end(void)
+{
+    refresh();
+}
+
+struct character {
+    char text[LONGEST_CHARACTER_BYTES + 1];
+    size_t bytes;
+    int width;
+};
+
+/* `text` must be safe, and so valid UTF-8. */
+static struct character first_character(const char *text)
+{
+    struct character character = {.text = {text[0]}, .bytes = 1};
+    for (; (text[character.bytes] & 0xc0) == 0x80; character.bytes++)
+        character.text[character.bytes] = text[character.bytes];
+    character.width = text_width(character.text);
+    return character;
+}
+
+void draw_text(struct area *line, enum style style, const char *text)
+{
+    if (!area_is_visible(*line))
+        return;
+    char *safe = text_safe(text);
+    attrset(style_attributes(style));
+    move(line->y, line->x);
+    for (const char *at = safe; *at;) {
+        struct character character = first_character(at);
+        if (take_left(line, character.width).width < character.width)
+            break;
+        if (character.bytes == 1 || style_has_unicode())
+            addstr(character.text);
+        else
+            addnstr("??", character.width);
+        at += character.bytes;
+    }
+    free(safe);
+}
+
+void draw_format(struct area *line, enum style style, const char *format, ...)
+{
+    char text[4096];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    draw_text(line, style, text);
+}
+
+void draw_right(struct area *line, enum style style, const char *text)
+{
+    struct area end = take_right(line, text_width(text));
+    draw_text(&end, style, text);
+}
+
+void draw_centred(struct area line, enum style style, const char *text)
+{
+    take_left(&line, (line.width - text_width(text)) / 2);
+    draw_elided(&line, style, text);
+}
+
+void draw_elided(struct area *line, enum style style, const char *text)
+{
+    char *elided = text_elide(text, line->width);
+    draw_text(line, style, elided);
+    free(elided);
+}
+
+void draw_item(struct area *line, bool is_first, enum style style, const char *text)
+{
+    if (text_width(text) + (is_first ? 0 : 3) > line->width)
+        return;
+    if (!is_first)
+        draw_format(line, STYLE_FAINT, " %s ", glyph(GLYPH_SEPARATOR));
+    draw_text(line, style, text);
+}
+
+/* The bytes of the words that fit in `width` cells, or of as much of the first word as does. */
+static size_t bytes_of_row(const char *safe, int width)
+{
+    size_t bytes = 0;
+    size_t at_space = 0;
+    while (safe[bytes]) {
+        struct character character = first_character(safe + bytes);
+        if (safe[bytes] == ' ')
+            at_space = bytes;
+        width -= character.width;
+        if (width < 0 && bytes > 0)
+            return at_space ? at_space : bytes;
+        bytes += character.bytes;
+    }
+    return bytes;
+}
+
+static void draw_paragraph(struct area *area, enum style style, const char *text)
+{
+    char *safe = text_safe(text);
+    const char *rest = safe;
+    do {
+        int bytes = bytes_of_row(rest, area->width);
+        struct area line = take_top(area, 1);
+        draw_format(&line, style, "%.*s", bytes, rest);
+        rest += bytes + strspn(rest + bytes, " ");
+    } while (*rest && area->height > 0);
+    free(safe);
+}
+
+void draw_wrapped(struct area *area, enum style style, const char *text)
+{
+    char *copy = text_copy(text);
+    for (char *rest = copy; rest;)
+        draw_paragraph(area, style, strsep(&rest, "\n"));
+    free(copy);
+}
+
+void draw_heading(struct area *area, const char *title)
+{
+    struct area line = take_top(area, 1);
+    draw_elided(&line, STYLE_TITLE, title);
+    take_left(&line, 1);
+    draw_fill(line, STYLE_FAINT, GLYPH_HORIZONTAL);
+}
+
+void draw_glyph(struct area area, int x, int y, enum style style, enum glyph mark)
+{
+    struct area cell = area_at(area, x, y);
+    draw_text(&cell, style, glyph(mark));
+}
+
+void draw_fill(struct area area, enum style style, enum glyph mark)
+{
+    for (int y = 0; y < area.height; y++)
+        for (int x = 0; x < area.width; x++)
+            draw_glyph(area, x, y, style, mark);
+}
+
+struct area draw_box(struct area area, enum style style)
+{
+    struct area inside = area;
+    draw_fill(take_top(&inside, 1), style, GLYPH_HORIZONTAL);
+    draw_fill(take_bottom(&inside, 1), style, GLYPH_HORIZONTAL);
+    draw_fill(take_left(&inside, 1), style, GLYPH_VERTICAL);
+    draw_fill(take_right(&inside, 1), style, GLYPH_VERTICAL);
+    draw_glyph(area, 0, 0, style, GLYPH_TOP_LEFT);
+    draw_glyph(area, area.width - 1, 0, style, GLYPH_TOP_RIGHT);
+    draw_glyph(area, 0, area.height - 1, style, GLYPH_BOTTOM_LEFT);
+    draw_glyph(area, area.width - 1, area.height - 1, style, GLYPH_BOTTOM_RIGHT);
+    return inside;
+}
+
+void draw_restyle(struct area area, enum style style)
+{
+    attr_t attributes = style_attributes(style);
+    while (area.height > 0) {
+        struct area line = take_top(&area, 1);
+        if (area_is_visible(line))
+            mvchgat(line.y, line.x, line.width, attributes & ~A_COLOR, PAIR_NUMBER(attributes),
+                    NULL);
+    }
+}
+
+/* A cell that is filled to 1 to 8 eighths. */
+static const char *partial_block(enum direction direction, int eighths)
+{
+    static const char *const blocks[][EIGHTHS] = {
+        [RIGHTWARD] = {"▏", "▎", "▍", "▌", "▋", "▊", "▉", "█"},
+        [UPWARD] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"},
+    };
+    if (style_has_unicode())
+        return blocks[direction][eighths - 1];
+    return eighths >= EIGHTHS / 2 ? glyph(GLYPH_FULL) : ".";
+}
+
+/* Anything above nothing gets at least a sliver. */
+static int eighths_of(double fraction, int cells)
+{
+    return fraction > 0 ? fmax(1, round(fmin(fraction, 1) * cells * EIGHTHS)) : 0;
+}
+
+static const char *write_mark(void)
+{
+    return glyph(style_has_colour() && style_has_unicode() ? GLYPH_FULL : GLYPH_SHADED);
+}
+
+/* `read` and `total` are the eighths of this cell that each covers. */
+static void draw_traffic_cell(struct area cell, enum direction direction, int read, int total)
+{
+    bool can_blend = style_has_colour() && style_has_unicode();
+    if (can_blend && total == EIGHTHS && read > 0 && read < EIGHTHS)
+        draw_text(&cell, STYLE_READ_ON_WRITE, partial_block(direction, read));
+    else if (2 * read >= total)
+        draw_text(&cell, STYLE_READ, partial_block(direction, total));
+    else if (can_blend || total < EIGHTHS / 2)
+        draw_text(&cell, STYLE_WRITE, partial_block(direction, total));
+    else
+        draw_text(&cell, STYLE_WRITE, write_mark());
+}
+
+void draw_traffic_bar(struct area area, enum direction direction, double read, double write)
+{
+    int cells = direction == UPWARD ? area.height : area.width;
+    int read_left = eighths_of(read, cells);
+    int total_left = eighths_of(fmax(read, 0) + fmax(write, 0), cells);
+    for (; total_left > 0; read_left -= EIGHTHS, total_left -= EIGHTHS)
+        draw_traffic_cell(direction == UPWARD ? take_bottom(&area, 1) : take_left(&area, 1),
+                          direction, clamp(read_left, 0, EIGHTHS), clamp(total_left, 0, EIGHTHS));
+}
+
+void draw_traffic_legend(struct area *line)
+{
+    draw_text(line, STYLE_READ, glyph(GLYPH_FULL));
+    draw_text(line, STYLE_FAINT, "read ");
+    draw_text(line, STYLE_WRITE, write_mark());
+    draw_text(line, STYLE_FAINT, "write");
+}
+
+void draw_bar(struct area line, enum style style, double fraction)
+{
+    for (int left = eighths_of(fraction, line.width); left > 0; left -= EIGHTHS)
+        draw_text(&line, style, partial_block(RIGHTWARD, clamp(left, 1, EIGHTHS)));
+}

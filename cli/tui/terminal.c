@@ -1,0 +1,178 @@
+#include "cli/tui/terminal.h"
+
+#include "cli/tui/style.h"
+#include "schema/util/memory.h"
+
+#include <curses.h>
+#include <poll.h>
+#include <signal.h>
+#include <term.h>
+#include <unistd.h>
+
+enum { ESCAPE_DELAY_MS = 25 };
+
+static const struct {
+    enum special_key key;
+    const char *label;
+    wint_t curses_code;
+    wint_t characters[2]; /* that also stand for it */
+} special_keys[] = {
+    {UP_KEY, "Up", KEY_UP},
+    {DOWN_KEY, "Down", KEY_DOWN},
+    {LEFT_KEY, "Left", KEY_LEFT},
+    {RIGHT_KEY, "Right", KEY_RIGHT},
+    {PAGE_UP_KEY, "PgUp", KEY_PPAGE},
+    {PAGE_DOWN_KEY, "PgDn", KEY_NPAGE},
+    {HOME_KEY, "Home", KEY_HOME},
+    {END_KEY, "End", KEY_END},
+    {ENTER_KEY, "Enter", KEY_ENTER, {'\r', '\n'}},
+    {ESCAPE_KEY, "Esc", 0, {CONTROL('[')}},
+    {TAB_KEY, "Tab", 0, {'\t'}},
+    {BACK_TAB_KEY, "Shift-Tab", KEY_BTAB},
+    {BACKSPACE_KEY, "Backspace", KEY_BACKSPACE, {'\b', '\x7f'}},
+    {DELETE_KEY, "Delete", KEY_DC},
+    {F1_KEY, "F1", KEY_F(1)},
+    {F4_KEY, "F4", KEY_F(4)},
+    {F6_KEY, "F6", KEY_F(6)},
+};
+
+static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+static struct sigaction earlier_actions[COUNT_OF(stop_signals)];
+static volatile sig_atomic_t stop_signal;
+static SCREEN *screen;
+
+bool terminal_available(void)
+{
+    int status;
+    if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO) ||
+        setupterm(NULL, STDOUT_FILENO, &status) != OK)
+        return false;
+    bool moves_cursor = cursor_address != NULL;
+    del_curterm(cur_term);
+    return moves_cursor;
+}
+
+static void note_stop_signal(int number)
+{
+    stop_signal = number;
+}
+
+bool terminal_open(struct error *error)
+{
+    screen = newterm(NULL, stdout, stdin);
+    if (!screen)
+        return FAIL(error, "cannot use this terminal; check TERM, or pipe the output to get text");
+    atexit(terminal_close);
+
+    /* Without SA_RESTART, so that a signal ends the wait for a key. Ncurses sees to Ctrl-Z. */
+    struct sigaction action = {.sa_handler = note_stop_signal};
+    for (size_t i = 0; i < COUNT_OF(stop_signals); i++)
+        sigaction(stop_signals[i], &action, &earlier_actions[i]);
+
+    cbreak();
+    noecho();
+    nonl();
+    keypad(stdscr, TRUE);
+    set_escdelay(ESCAPE_DELAY_MS);
+    curs_set(0);
+    mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
+    mouseinterval(0);
+    style_set_up();
+    return true;
+}
+
+void terminal_close(void)
+{
+    if (!screen)
+        return;
+    endwin();
+    delscreen(screen);
+    screen = NULL;
+    for (size_t i = 0; i < COUNT_OF(stop_signals); i++)
+        sigaction(stop_signals[i], &earlier_actions[i], NULL);
+    /* Whoever sent one of these expects to see the program end by it. */
+    if (stop_signal == SIGTERM || stop_signal == SIGHUP)
+        raise(stop_signal);
+}
+
+static struct input mouse_input(void)
+{
+    MEVENT event;
+    if (getmouse(&event) != OK)
+        return (struct input){INPUT_NONE};
+    enum input_kind kind = event.bstate & BUTTON1_PRESSED   ? INPUT_CLICK
+                           : event.bstate & BUTTON4_PRESSED ? INPUT_WHEEL_UP
+                           : event.bstate & BUTTON5_PRESSED ? INPUT_WHEEL_DOWN
+                                                            : INPUT_NONE;
+    return (struct input){kind, .x = event.x, .y = event.y};
+}
+
+static struct input function_key_input(wint_t code)
+{
+    if (code == KEY_RESIZE)
+        return (struct input){INPUT_RESIZE};
+    if (code == KEY_MOUSE)
+        return mouse_input();
+    for (size_t i = 0; i < COUNT_OF(special_keys); i++)
+        if (special_keys[i].curses_code == code)
+            return (struct input){INPUT_KEY, special_keys[i].key};
+    return (struct input){INPUT_NONE};
+}
+
+static struct input character_input(wint_t character)
+{
+    if (character == 0)
+        return (struct input){INPUT_NONE};
+    for (size_t i = 0; i < COUNT_OF(special_keys); i++)
+        if (special_keys[i].characters[0] == character ||
+            special_keys[i].characters[1] == character)
+            return (struct input){INPUT_KEY, special_keys[i].key};
+    return (struct input){INPUT_KEY, character};
+}
+
+static bool has_hung_up(void)
+{
+    struct pollfd keyboard = {.fd = STDIN_FILENO};
+    return poll(&keyboard, 1, 0) > 0;
+}
+
+struct input terminal_read(int timeout_ms)
+{
+    wint_t code;
+    timeout(timeout_ms);
+    int status = stop_signal ? ERR : get_wch(&code);
+    if (status == ERR)
+        return (struct input){stop_signal || has_hung_up() ? INPUT_STOP : INPUT_NONE};
+    return status == KEY_CODE_YES ? function_key_input(code) : character_input(code);
+}
+
+bool terminal_wants_stop(void)
+{
+    return stop_signal != 0;
+}
+
+void terminal_forget_interrupt(void)
+{
+    if (stop_signal == SIGINT)
+        stop_signal = 0;
+}
+
+void terminal_invalidate(void)
+{
+    clearok(curscr, TRUE);
+}
+
+const char *key_label(int key)
+{
+    static char label[sizeof "Ctrl-X"];
+    for (size_t i = 0; i < COUNT_OF(special_keys); i++)
+        if ((int)special_keys[i].key == key)
+            return special_keys[i].label;
+    if (key == ' ')
+        return "Space";
+    if (key < ' ')
+        snprintf(label, sizeof label, "Ctrl-%c", key + '@');
+    else
+        snprintf(label, sizeof label, "%c", key);
+    return label;
+}
