@@ -1,0 +1,80 @@
+#include "collectors/trace/layer_tree.h"
+
+#include <string.h>
+
+struct layer_node {
+    uint32_t parent;
+    uint32_t label;
+    enum span_kind kind;
+    int depth;
+    char *path; /* this and the id: once stored */
+    uint32_t layer_id;
+};
+
+static struct layer_node *entry_of(const struct layer_tree *tree, uint32_t node)
+{
+    return &tree->nodes.items[node - 1];
+}
+
+uint32_t layer_tree_child(struct layer_tree *tree, uint32_t parent, enum span_kind kind,
+                          const char *label, size_t label_length)
+{
+    int depth = parent ? entry_of(tree, parent)->depth + 1 : 1;
+    if (depth > LAYER_MAX_DEPTH || label_length == 0)
+        return parent;
+    if (label_length > LAYER_MAX_LABEL_BYTES)
+        label_length = LAYER_MAX_LABEL_BYTES;
+    uint32_t key[] = {parent, intern(&tree->labels, label, label_length, NULL)};
+    bool added;
+    uint32_t node = intern(&tree->keys, key, sizeof key, &added);
+    if (added)
+        *ARRAY_PUSH(&tree->nodes) = (struct layer_node){parent, key[1], kind, depth};
+    return node;
+}
+
+/* "Linear" for "Linear_21". */
+static char *class_of_instance(const char *label)
+{
+    const char *suffix = strrchr(label, '_');
+    bool numbered = suffix && suffix[1] && !suffix[1 + strspn(suffix + 1, "0123456789")];
+    return text_format("%.*s", (int)(numbered ? (size_t)(suffix - label) : strlen(label)), label);
+}
+
+/* An attribute path says by itself where it lies. Any other label is known only by its parents. */
+static char *path_of(const struct layer_tree *tree, const struct layer_node *node)
+{
+    const char *label = intern_key(&tree->labels, node->label);
+    if (!node->parent || node->kind == SPAN_PATH)
+        return text_copy(label);
+    const struct layer_node *parent = entry_of(tree, node->parent);
+    const char *parent_label = intern_key(&tree->labels, parent->label);
+    size_t shared = strlen(parent_label);
+    if (strncmp(label, parent_label, shared) == 0 && label[shared] == '.')
+        return text_format("%s%s", parent->path, label + shared);
+    return text_format("%s/%s", parent->path, label);
+}
+
+uint32_t layer_tree_store(struct layer_tree *tree, uint32_t node, struct writer *writer)
+{
+    if (!node)
+        return 0;
+    struct layer_node *layer = entry_of(tree, node);
+    if (layer->layer_id)
+        return layer->layer_id;
+    uint32_t parent_id = layer_tree_store(tree, layer->parent, writer);
+    const char *label = intern_key(&tree->labels, layer->label);
+    char *class_name = layer->kind == SPAN_MODULE ? class_of_instance(label) : NULL;
+    layer->path = path_of(tree, layer);
+    layer->layer_id = writer_layer(writer, layer->path, class_name, parent_id);
+    free(class_name);
+    return layer->layer_id;
+}
+
+void layer_tree_free(struct layer_tree *tree)
+{
+    ARRAY_EACH (node, &tree->nodes)
+        free(node->path);
+    free(tree->nodes.items);
+    intern_free(&tree->keys);
+    intern_free(&tree->labels);
+}

@@ -1,0 +1,238 @@
+#include "collectors/trace/reader.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <yajl/yajl_parse.h>
+
+enum { MAX_VALUE_BYTES = INPUT_MAX_FIELD_MIB << 20 };
+
+/* The part of the file that the parser is in. */
+enum section { SECTION_OTHER, SECTION_HEADER, SECTION_EVENTS };
+
+enum limit { LIMIT_NONE, LIMIT_DEPTH, LIMIT_SIZE };
+
+struct reader {
+    const struct trace_handler *handler;
+    struct node_builder value; /* the event or header member being read */
+    enum section section;
+    int depth;
+    int value_depth; /* at which the section's values start */
+    bool saw_token;
+    enum limit passed_limit;
+};
+
+static void deliver_event(const struct trace_handler *handler, const struct node *object)
+{
+    struct trace_event event = {
+        .category = "", .name = "", .pid = UNKNOWN, .start_ns = UNKNOWN, .duration_ns = UNKNOWN};
+    int64_t tid = UNKNOWN;
+    for (const struct node *member = NULL; (member = node_next(object, member));) {
+        const char *key = member->key;
+        if (strcmp(key, "ph") == 0)
+            event.phase = node_text(member)[0];
+        else if (strcmp(key, "ts") == 0)
+            event.start_ns = node_microseconds_as_ns(member);
+        else if (strcmp(key, "id") == 0)
+            event.id = member;
+        else if (strcmp(key, "cat") == 0)
+            event.category = node_text(member);
+        else if (strcmp(key, "pid") == 0)
+            event.pid = node_integer(member);
+        else if (strcmp(key, "tid") == 0)
+            tid = node_integer(member);
+        else if (strcmp(key, "dur") == 0)
+            event.duration_ns = node_microseconds_as_ns(member);
+        else if (strcmp(key, "name") == 0)
+            event.name = node_text(member);
+        else if (strcmp(key, "args") == 0)
+            event.args = member;
+    }
+    event.thread = (event.pid & INT32_MAX) << 32 | (tid & UINT32_MAX);
+    handler->event(handler->context, &event);
+}
+
+static bool is_collecting(const struct reader *reader)
+{
+    return reader->section != SECTION_OTHER && reader->depth >= reader->value_depth;
+}
+
+/* Like every yajl callback, it gives 0 to stop the parser. */
+static int after_collecting(struct reader *reader)
+{
+    if (reader->value.bytes.count > MAX_VALUE_BYTES) {
+        reader->passed_limit = LIMIT_SIZE;
+        return 0;
+    }
+    if (reader->value.depth > 0)
+        return 1;
+    const struct node *value = node_take(&reader->value);
+    if (reader->section == SECTION_HEADER)
+        reader->handler->header(reader->handler->context, value);
+    else if (value->type == NODE_OBJECT)
+        deliver_event(reader->handler, value);
+    return 1;
+}
+
+static int take_token(struct reader *reader, enum node_type type, const char *text, size_t length)
+{
+    reader->saw_token = true;
+    if (!is_collecting(reader))
+        return 1;
+    node_add(&reader->value, type, text, length);
+    return after_collecting(reader);
+}
+
+static int on_null(void *reader)
+{
+    return take_token(reader, NODE_NULL, "", 0);
+}
+
+static int on_boolean(void *reader, int value)
+{
+    const char *text = value ? "true" : "false";
+    return take_token(reader, NODE_SCALAR, text, strlen(text));
+}
+
+static int on_number(void *reader, const char *text, size_t length)
+{
+    return take_token(reader, NODE_SCALAR, text, length);
+}
+
+static int on_string(void *reader, const unsigned char *text, size_t length)
+{
+    return take_token(reader, NODE_SCALAR, (const char *)text, length);
+}
+
+static int open_container(struct reader *reader, enum node_type type)
+{
+    if (reader->depth == NODE_MAX_DEPTH) {
+        reader->passed_limit = LIMIT_DEPTH;
+        return 0;
+    }
+    if (reader->depth == 0 && type == NODE_ARRAY) {
+        reader->section = SECTION_EVENTS;
+        reader->value_depth = 1;
+    }
+    int proceed = take_token(reader, type, "", 0);
+    reader->depth++;
+    return proceed;
+}
+
+static int on_object(void *reader)
+{
+    return open_container(reader, NODE_OBJECT);
+}
+
+static int on_array(void *reader)
+{
+    return open_container(reader, NODE_ARRAY);
+}
+
+static int on_close(void *context)
+{
+    struct reader *reader = context;
+    reader->depth--;
+    if (!is_collecting(reader))
+        return 1;
+    node_close(&reader->value);
+    return after_collecting(reader);
+}
+
+static bool key_is(const char *key, size_t length, const char *name)
+{
+    return length == strlen(name) && memcmp(key, name, length) == 0;
+}
+
+static void enter_section(struct reader *reader, const char *key, size_t length)
+{
+    bool events = key_is(key, length, "traceEvents");
+    reader->section = events ? SECTION_EVENTS : SECTION_OTHER;
+    reader->value_depth = events ? 2 : 1;
+    for (const char *const *wanted = reader->handler->header_keys; wanted && *wanted; wanted++)
+        if (key_is(key, length, *wanted))
+            reader->section = SECTION_HEADER;
+}
+
+static int on_key(void *context, const unsigned char *key, size_t length)
+{
+    struct reader *reader = context;
+    if (reader->depth == 1)
+        enter_section(reader, (const char *)key, length);
+    if (is_collecting(reader))
+        node_add_key(&reader->value, (const char *)key, length);
+    return 1;
+}
+
+static const yajl_callbacks callbacks = {.yajl_null = on_null,
+                                         .yajl_boolean = on_boolean,
+                                         .yajl_number = on_number,
+                                         .yajl_string = on_string,
+                                         .yajl_start_map = on_object,
+                                         .yajl_map_key = on_key,
+                                         .yajl_end_map = on_close,
+                                         .yajl_start_array = on_array,
+                                         .yajl_end_array = on_close};
+
+static void describe_syntax_error(yajl_handle parser, struct error *fault)
+{
+    unsigned char *text = yajl_get_error(parser, 0, NULL, 0);
+    error_set(fault, "not valid JSON (%.*s)", (int)strcspn((char *)text, ".\n"), (char *)text);
+    yajl_free_error(parser, text);
+}
+
+/* Parses until the end, a fault or a limit, and leaves `offset` there. */
+static bool parse(struct reader *reader, yajl_handle parser, struct stream *stream, int64_t *offset,
+                  struct error *fault, struct error *error)
+{
+    const char *bytes;
+    size_t count;
+    enum stream_status status;
+    int64_t last_token_offset = 0;
+    while ((status = stream_next(stream, &bytes, &count, error)) == STREAM_DATA) {
+        reader->saw_token = false;
+        yajl_status parsed = yajl_parse(parser, (const unsigned char *)bytes, count);
+        *offset = stream_offset(stream) - count + yajl_get_bytes_consumed(parser);
+        if (parsed == yajl_status_error)
+            describe_syntax_error(parser, fault);
+        /* yajl gathers a string whole before it reports it, so its length is watched from here. */
+        if (reader->saw_token)
+            last_token_offset = *offset;
+        else if (*offset - last_token_offset > MAX_VALUE_BYTES)
+            reader->passed_limit = LIMIT_SIZE;
+        if (parsed != yajl_status_ok || reader->passed_limit)
+            return true;
+    }
+    if (status == STREAM_CUT_OFF || reader->depth > 0)
+        error_set(fault, "the file is cut off");
+    return status != STREAM_FAILED;
+}
+
+bool trace_read(const char *path, const struct trace_handler *handler, struct error *fault,
+                struct error *error)
+{
+    fault->message[0] = '\0';
+    struct stream *stream = stream_open(path, handler->progress, error);
+    if (!stream)
+        return false;
+    struct reader reader = {.handler = handler};
+    yajl_handle parser = yajl_alloc(&callbacks, NULL, &reader);
+    if (!parser)
+        memory_exhausted();
+    yajl_config(parser, yajl_dont_validate_strings, 1);
+
+    int64_t offset = 0;
+    bool ok = parse(&reader, parser, stream, &offset, fault, error);
+    if (reader.passed_limit == LIMIT_DEPTH)
+        ok = FAIL(error, "%s: byte %" PRId64 ": nested past the limit of %d levels", path, offset,
+                  NODE_MAX_DEPTH);
+    else if (reader.passed_limit == LIMIT_SIZE)
+        ok = FAIL(error, "%s: byte %" PRId64 ": an event or string is past the limit of %d MiB",
+                  path, offset, INPUT_MAX_FIELD_MIB);
+    else if (fault->message[0])
+        error_prefix(fault, "%s: byte %" PRId64, path, offset);
+
+    yajl_free(parser);
+    node_builder_free(&reader.value);
+    stream_close(stream);
+    return ok;
+}

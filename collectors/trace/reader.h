@@ -1,0 +1,33 @@
+/* Streams the events of a Chrome trace: an object with "traceEvents", or a bare array. */
+#pragma once
+
+#include "collectors/input/stream.h"
+#include "collectors/trace/node.h"
+
+/* It lasts for the call only. What is missing is "", UNKNOWN or NULL. Text need not be UTF-8. */
+struct trace_event {
+    char phase; /* 'X' a span, 's' and 'f' the ends of a flow, 'M' metadata, ... */
+    const char *category;
+    const char *name;
+    int64_t pid;
+    int64_t thread; /* pid and tid in one number; never UNKNOWN */
+    int64_t start_ns;
+    int64_t duration_ns;
+    const struct node *id; /* of a flow */
+    const struct node *args;
+};
+
+struct trace_handler {
+    void (*event)(void *context, const struct trace_event *event);
+    /* Gets the members beside "traceEvents" that `header_keys` lists. Both may be NULL. */
+    void (*header)(void *context, const struct node *member);
+    const char *const *header_keys; /* ends with NULL */
+    void *context;
+    stream_progress *progress; /* may be NULL */
+};
+
+/* Fails for a file that cannot be read or is past a limit. One that is cut off, or stops being
+ * JSON, is read up to there: `fault` then has the file, byte offset and cause, and is otherwise
+ * empty. */
+bool trace_read(const char *path, const struct trace_handler *handler, struct error *fault,
+                struct error *error);
