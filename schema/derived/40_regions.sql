@@ -24,10 +24,10 @@ CREATE TABLE derived_region (
     bound           TEXT NOT NULL,
     repeats         INTEGER NOT NULL,
     tasks           INTEGER NOT NULL,
-    offset_ns       INTEGER NOT NULL,
+    offset_ns       INTEGER,
     bytes           INTEGER,
-    time_ns         INTEGER NOT NULL,
-    busy_ns         INTEGER NOT NULL,
+    time_ns         INTEGER,
+    busy_ns         INTEGER,
     percent_of_peak REAL,
     basis           TEXT,
     PRIMARY KEY (session_id, id)
@@ -37,8 +37,8 @@ CREATE TABLE derived_region_span (
     session_id INTEGER NOT NULL,
     region_id  INTEGER NOT NULL,
     repeat     INTEGER NOT NULL,
-    offset_ns  INTEGER NOT NULL,
-    time_ns    INTEGER NOT NULL,
+    offset_ns  INTEGER,
+    time_ns    INTEGER,
     bytes      INTEGER,
     PRIMARY KEY (session_id, region_id, repeat)
 ) WITHOUT ROWID;
@@ -48,7 +48,7 @@ CREATE TABLE derived_step_bound (
     step_kind             TEXT NOT NULL,
     rank                  INTEGER NOT NULL,
     bound                 TEXT,
-    time_ns               INTEGER NOT NULL,
+    time_ns               INTEGER,
     memory_percent        REAL,
     compute_percent       REAL,
     latency_percent       REAL,

@@ -1,0 +1,158 @@
+#include "analyzers/regions.h"
+
+#include "analyzers/regions/merge.h"
+
+struct region_store {
+    const struct run *run;
+    struct query sites, regions, spans, steps, layers;
+    int64_t region_count;
+};
+
+struct layer_times {
+    double own_ns[BOUND_COUNT];
+    double subtree_ns[BOUND_COUNT];
+    bool has_tasks;
+};
+
+static double percent_of(double part, double whole)
+{
+    return whole > 0 ? 100 * part / whole : NAN;
+}
+
+/* The first layer that the span's sites name, looking forwards or backwards. */
+static uint32_t end_layer(const struct pace *pace, const struct span *span, bool from_back)
+{
+    const struct site *sites = &pace->step->sites.items[span->first_site];
+    for (size_t i = 0; i < span->site_count; i++) {
+        uint32_t layer_id = sites[from_back ? span->site_count - 1 - i : i].layer_id;
+        if (layer_id)
+            return layer_id;
+    }
+    return 0;
+}
+
+/* Fills `region_ids`, which has an item for each site. */
+static void store_regions(struct region_store *store, const struct pace *pace, uint32_t *region_ids)
+{
+    const struct run *run = store->run;
+    struct step_regions found = merge_regions(run, pace);
+    ARRAY_EACH (span, &found.spans) {
+        int64_t id = store->region_count + 1 + (int64_t)span->region;
+        query_repeat(&store->spans, "iiiiii", run->session_id, id, span->repeat,
+                     known_from_real(span->offset_ns), known_from_real(span->totals.time_ns),
+                     known_from_real(span->totals.bytes));
+        for (size_t i = 0; i < span->site_count; i++)
+            region_ids[span->first_site + i] = id;
+    }
+    ARRAY_EACH (region, &found.regions) {
+        const struct span *span = &found.spans.items[region->first_span];
+        const struct region_totals *totals = &region->totals;
+        query_repeat(&store->regions, "iitirrttiiiiiidt", run->session_id, ++store->region_count,
+                     run->kinds.items[pace->step->kind_id].name, pace->step->rank,
+                     end_layer(pace, span, false), end_layer(pace, span, true), region->ops.text,
+                     bound_name(span->bound), region->repeats, (int64_t)span->site_count,
+                     known_from_real(span->offset_ns), known_from_real(totals->bytes),
+                     known_from_real(totals->time_ns), known_from_real(totals->busy_ns),
+                     percent_of(totals->least_ns, totals->duration_ns), basis_name(totals->basis));
+    }
+    step_regions_free(&found);
+}
+
+static void store_step(struct region_store *store, const struct pace *pace)
+{
+    double time_ns[BOUND_COUNT];
+    pace_time_by_bound(pace, time_ns);
+    enum bound bound = dominant_bound(time_ns);
+    double whole_ns = time_ns[BOUND_UNKNOWN] < pace->time_ns ? pace->time_ns : NAN;
+    query_repeat(&store->steps, "ititiddddd", store->run->session_id,
+                 store->run->kinds.items[pace->step->kind_id].name, pace->step->rank,
+                 bound_name(bound), pace->time_ns > 0 ? known_from_real(pace->time_ns) : UNKNOWN,
+                 percent_of(time_ns[BOUND_MEMORY], whole_ns),
+                 percent_of(time_ns[BOUND_COMPUTE], whole_ns),
+                 percent_of(time_ns[BOUND_LATENCY], whole_ns),
+                 percent_of(time_ns[BOUND_LAUNCH], whole_ns),
+                 percent_of(time_ns[BOUND_COMMUNICATION], whole_ns));
+}
+
+static void store_sites(struct region_store *store, const struct pace *pace,
+                        const uint32_t *region_ids, struct layer_times *layers)
+{
+    for (size_t i = 0; i < pace->step->sites.count; i++) {
+        const struct site *site = &pace->step->sites.items[i];
+        const struct site_pace *paced = &pace->sites[i];
+        layers[site->layer_id].own_ns[paced->bound] += paced->wait_ns + paced->busy_ns;
+        layers[site->layer_id].has_tasks = true;
+        if (paced->bound == BOUND_UNKNOWN)
+            continue;
+        query_repeat(&store->sites, "irtddr", store->run->session_id, site->id,
+                     bound_name(paced->bound), paced->wait_ns / site->calls,
+                     percent_of(least_ns_under(store->run, site, paced->bound), site->duration_ns),
+                     region_ids[i]);
+    }
+}
+
+/* Children have higher ids than their parents, so they are done first. */
+static void store_layers(struct region_store *store, uint32_t kind_id, struct layer_times *layers)
+{
+    const struct run *run = store->run;
+    for (size_t id = run->layers.count; id-- > 0;) {
+        struct layer_times *layer = &layers[id];
+        if (!layer->has_tasks)
+            continue;
+        uint32_t parent_id = run->layers.items[id].parent_id;
+        for (enum bound bound = 0; bound < BOUND_COUNT; bound++) {
+            layer->subtree_ns[bound] += layer->own_ns[bound];
+            if (parent_id)
+                layers[parent_id].subtree_ns[bound] += layer->subtree_ns[bound];
+        }
+        if (parent_id)
+            layers[parent_id].has_tasks = true;
+        query_repeat(&store->layers, "ititt", run->session_id, run->kinds.items[kind_id].name,
+                     (int64_t)id, bound_name(dominant_bound(layer->own_ns)),
+                     bound_name(dominant_bound(layer->subtree_ns)));
+    }
+}
+
+static void store_kind(struct region_store *store, const struct mean_step *busiest)
+{
+    const struct run *run = store->run;
+    struct layer_times *layers = allocate(run->layers.count, sizeof(*layers));
+    ARRAY_EACH (step, &run->mean_steps) {
+        if (step->kind_id != busiest->kind_id)
+            continue;
+        struct pace pace = pace_of_step(run, step);
+        uint32_t *region_ids = allocate(step->sites.count, sizeof(*region_ids));
+        if (step == busiest) {
+            store_regions(store, &pace, region_ids);
+            store_step(store, &pace);
+        }
+        store_sites(store, &pace, region_ids, layers);
+        free(region_ids);
+        pace_free(&pace);
+    }
+    store_layers(store, busiest->kind_id, layers);
+    free(layers);
+}
+
+bool find_regions(struct run *run, struct error *error)
+{
+    sqlite3 *db = run->db;
+    struct region_store store = {
+        .run = run,
+        .sites = query_begin(db, "INSERT INTO derived_site_bound VALUES (?,?,?,?,?,?)", ""),
+        .regions = query_begin(
+            db, "INSERT INTO derived_region VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)", ""),
+        .spans = query_begin(db, "INSERT INTO derived_region_span VALUES (?,?,?,?,?,?)", ""),
+        .steps = query_begin(db, "INSERT INTO derived_step_bound VALUES (?,?,?,?,?,?,?,?,?,?)", ""),
+        .layers = query_begin(db, "INSERT INTO derived_layer_bound VALUES (?,?,?,?,?)", "")};
+    for (uint32_t kind_id = 1; kind_id < run->kinds.count; kind_id++) {
+        const struct mean_step *busiest = busiest_step(run, kind_id);
+        if (busiest)
+            store_kind(&store, busiest);
+    }
+    bool ok = query_end(&store.sites, error);
+    ok &= query_end(&store.regions, error);
+    ok &= query_end(&store.spans, error);
+    ok &= query_end(&store.steps, error);
+    return query_end(&store.layers, error) && ok;
+}

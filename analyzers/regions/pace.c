@@ -1,0 +1,178 @@
+#include "analyzers/regions/pace.h"
+
+/* The longest gap that the device itself leaves between two queued tasks. */
+static const double DISPATCH_NS = 3e3;
+
+/* The longest that a task launched on an idle device takes to start. */
+static const double LAUNCH_LATENCY_NS = 30e3;
+
+/* The least that a framework spends on one launch. */
+static const double LEAST_HOST_NS = 5e3;
+
+/* A framework's profiler slows its host thread between about 1.2 and 3.4 times. */
+static const double ASSUMED_HOST_SPEEDUP = 2;
+
+/* A task is launch-bound when a wait beside it is more than this share of its own time. */
+static const double TOLERATED_WAIT = 0.5;
+
+double queue_clock_run(struct queue_clock *clock, double host_ns, double busy_ns)
+{
+    clock->host_ns += host_ns;
+    double wait_ns = fmax(0, clock->host_ns - clock->device_ns);
+    clock->device_ns += wait_ns + busy_ns;
+    return wait_ns;
+}
+
+static bool was_launched_late(const struct site *site)
+{
+    return site->idle_before_ns > DISPATCH_NS &&
+           !(site->queued_ns > site->idle_before_ns + LAUNCH_LATENCY_NS);
+}
+
+static void copy_traced_times(struct pace *pace)
+{
+    for (size_t i = 0; i < pace->step->sites.count; i++) {
+        const struct site *site = &pace->step->sites.items[i];
+        double idle_ns = i ? site->calls * fmax(site->idle_before_ns, 0) : 0;
+        pace->sites[i].wait_ns = was_launched_late(site) ? idle_ns : 0;
+        pace->sites[i].busy_ns =
+            site->calls * fmax(site->duration_ns, 0) + idle_ns - pace->sites[i].wait_ns;
+    }
+}
+
+/* Shortens the collectives, or else all tasks, until the step takes no more than `time_ns`. */
+static void remove_overlap(struct pace *pace, double time_ns, bool from_collectives)
+{
+    const struct site *sites = pace->step->sites.items;
+    double excess_ns = -time_ns, shortened_ns = 0;
+    for (size_t i = 0; i < pace->step->sites.count; i++) {
+        excess_ns += pace->sites[i].wait_ns + pace->sites[i].busy_ns;
+        if (!from_collectives || sites[i].kind == TASK_COLLECTIVE)
+            shortened_ns += pace->sites[i].busy_ns;
+    }
+    if (!(excess_ns > 0 && shortened_ns > 0))
+        return;
+    for (size_t i = 0; i < pace->step->sites.count; i++)
+        if (!from_collectives || sites[i].kind == TASK_COLLECTIVE)
+            pace->sites[i].busy_ns *= fmax(0, 1 - excess_ns / shortened_ns);
+}
+
+/* The factor on the host's clock at which the step ends after `time_ns`. A late launch at t holds
+ * the end back to factor * t plus the work from there on. */
+static double host_scale_for(const struct pace *pace, double time_ns)
+{
+    double work_left_ns = 0, start_ns = 0, scale = 1;
+    for (size_t i = 0; i < pace->step->sites.count; i++)
+        work_left_ns += pace->sites[i].busy_ns;
+    for (size_t i = 0; i < pace->step->sites.count; i++) {
+        start_ns += pace->sites[i].wait_ns;
+        if (pace->sites[i].wait_ns > 0)
+            scale = fmin(scale, (time_ns - work_left_ns) / start_ns);
+        start_ns += pace->sites[i].busy_ns;
+        work_left_ns -= pace->sites[i].busy_ns;
+    }
+    return fmax(scale, 0);
+}
+
+/* Replaces the traced waits with those of a host whose clock runs at `scale`. */
+static void replay_host(struct pace *pace, double scale, double least_host_ns)
+{
+    struct queue_clock clock = {0};
+    double traced_start_ns = 0;
+    for (size_t i = 0; i < pace->step->sites.count; i++) {
+        struct site_pace *paced = &pace->sites[i];
+        traced_start_ns += paced->wait_ns;
+        double launch_ns = scale * traced_start_ns;
+        if (paced->wait_ns == 0) {
+            launch_ns -= scale * pace->step->sites.items[i].queued_ns;
+            launch_ns = fmin(fmax(launch_ns, clock.host_ns + least_host_ns), clock.device_ns);
+        }
+        traced_start_ns += paced->busy_ns;
+        paced->host_ns = fmax(0, launch_ns - clock.host_ns);
+        paced->wait_ns = queue_clock_run(&clock, paced->host_ns, paced->busy_ns);
+    }
+    pace->time_ns = clock.device_ns;
+}
+
+/* A wait after a task counts too: the device would only idle longer if that task were faster. */
+static void classify(const struct run *run, struct pace *pace)
+{
+    size_t count = pace->step->sites.count;
+    for (size_t i = 0; i < count; i++) {
+        const struct site *site = &pace->step->sites.items[i];
+        struct site_pace *paced = &pace->sites[i];
+        double wait_ns = fmax(paced->wait_ns, i + 1 < count ? paced[1].wait_ns : 0);
+        bool is_starved = wait_ns > TOLERATED_WAIT * site->calls * site->duration_ns;
+        paced->bound =
+            is_starved && site->kind != TASK_COLLECTIVE ? BOUND_LAUNCH : roofline_bound(run, site);
+    }
+}
+
+struct pace pace_of_step(const struct run *run, const struct mean_step *step)
+{
+    const struct step_kind *kind = &run->kinds.items[step->kind_id];
+    struct pace pace = {.step = step, .sites = allocate(step->sites.count, sizeof(*pace.sites))};
+    copy_traced_times(&pace);
+    remove_overlap(&pace, kind->time_ns, true);
+    remove_overlap(&pace, kind->time_ns, false);
+
+    double scale = 1;
+    if (!isnan(kind->untraced_time_ns)) {
+        scale = host_scale_for(&pace, kind->untraced_time_ns);
+    } else if (!kind->is_graph) {
+        scale = 1 / ASSUMED_HOST_SPEEDUP;
+        pace.overhead_is_assumed = true;
+    }
+    replay_host(&pace, scale, kind->is_graph ? 0 : LEAST_HOST_NS);
+    classify(run, &pace);
+    return pace;
+}
+
+void pace_free(struct pace *pace)
+{
+    free(pace->sites);
+}
+
+void pace_time_by_bound(const struct pace *pace, double time_ns[BOUND_COUNT])
+{
+    for (enum bound bound = 0; bound < BOUND_COUNT; bound++)
+        time_ns[bound] = 0;
+    for (size_t i = 0; i < pace->step->sites.count; i++) {
+        time_ns[BOUND_LAUNCH] += pace->sites[i].wait_ns;
+        time_ns[pace->sites[i].bound] += pace->sites[i].busy_ns;
+    }
+}
+
+enum bound dominant_bound(const double time_ns[BOUND_COUNT])
+{
+    enum bound dominant = BOUND_UNKNOWN;
+    for (enum bound bound = 0; bound < BOUND_COUNT; bound++)
+        if (time_ns[bound] > time_ns[dominant])
+            dominant = bound;
+    return dominant;
+}
+
+const struct mean_step *busiest_step(const struct run *run, uint32_t kind_id)
+{
+    bool any_is_steady = false;
+    ARRAY_EACH (kind, &run->kinds)
+        any_is_steady |= kind->steady_steps > 0;
+    if (any_is_steady && run->kinds.items[kind_id].steady_steps == 0)
+        return NULL;
+
+    const struct mean_step *busiest = NULL;
+    double most_ns = -1;
+    ARRAY_EACH (step, &run->mean_steps) {
+        if (step->kind_id != kind_id || step->sites.count == 0)
+            continue;
+        double busy_ns = 0;
+        ARRAY_EACH (site, &step->sites)
+            if (site->kind != TASK_COLLECTIVE)
+                busy_ns += site->calls * or_zero(site->duration_ns);
+        if (busy_ns > most_ns) {
+            most_ns = busy_ns;
+            busiest = step;
+        }
+    }
+    return busiest;
+}

@@ -1,0 +1,43 @@
+/* A step's timeline as it would be without the profiler: the host launches tasks into a queue, and
+ * the device runs each as soon as it has been launched and the one before has ended. */
+#pragma once
+
+#include "analyzers/regions/roofline.h"
+
+/* Times are per step. */
+struct site_pace {
+    enum bound bound;
+    double host_ns; /* from the launch before to this one */
+    double wait_ns; /* the device is idle before it, for want of the launch */
+    double busy_ns; /* its duration and dispatch, less its share of what runs side by side */
+};
+
+struct pace {
+    const struct mean_step *step;
+    struct site_pace *sites; /* one for each of the step's */
+    double time_ns;
+    bool overhead_is_assumed; /* nothing says how much the profiler slowed the host */
+};
+
+/* Release it with pace_free(). */
+struct pace pace_of_step(const struct run *run, const struct mean_step *step);
+void pace_free(struct pace *pace);
+
+/* The step's time under each bound. Every wait counts as BOUND_LAUNCH. */
+void pace_time_by_bound(const struct pace *pace, double time_ns[BOUND_COUNT]);
+
+/* The one with most time, which may be BOUND_UNKNOWN. */
+enum bound dominant_bound(const double time_ns[BOUND_COUNT]);
+
+/* Plays tasks through the queue. Starts zeroed; device_ns is when the last task ends. */
+struct queue_clock {
+    double host_ns;
+    double device_ns;
+};
+
+/* Gives the device's wait. */
+double queue_clock_run(struct queue_clock *clock, double host_ns, double busy_ns);
+
+/* The mean step of the rank that spends longest outside collectives, which the others wait for.
+ * NULL for a kind that is only loading or warm-up, or has no sites. */
+const struct mean_step *busiest_step(const struct run *run, uint32_t kind_id);

@@ -1,0 +1,129 @@
+#include "analyzers/regions/roofline.h"
+
+#include <string.h>
+
+/* Starting and draining a kernel takes a few microseconds, whatever it does. */
+static const double SHORT_TASK_NS = 10e3;
+
+/* Shares of a peak, or of a task's time that a pipe works. */
+static const double UNDERUSED = 0.25;
+static const double WELL_USED = 0.5;
+static const double SATURATED = 0.7;
+
+const char *bound_name(enum bound bound)
+{
+    static const char *const names[BOUND_COUNT] = {[BOUND_MEMORY] = "memory",
+                                                   [BOUND_COMPUTE] = "compute",
+                                                   [BOUND_LATENCY] = "latency",
+                                                   [BOUND_LAUNCH] = "launch",
+                                                   [BOUND_COMMUNICATION] = "communication"};
+    return names[bound];
+}
+
+static double time_at_rate_ns(double work, double per_s)
+{
+    return per_s > 0 ? 1e9 * work / per_s : NAN;
+}
+
+double least_memory_ns(const struct run *run, double bytes)
+{
+    return time_at_rate_ns(bytes, run->device.bandwidth_bytes_per_s);
+}
+
+/* Of the op's largest tensor, since biases and scales are often wider than the arithmetic. */
+static int arithmetic_bits(const struct signature *signature)
+{
+    int64_t most_elements = 0;
+    int bits = 16;
+    for (size_t i = 0; signature && i < signature->operand_count; i++) {
+        const struct operand *operand = &signature->operands[i];
+        if (!operand->is_output && is_known(operand_bytes(operand)) &&
+            shape_elements(&operand->shape) > most_elements) {
+            most_elements = shape_elements(&operand->shape);
+            bits = dtype_bits(operand->dtype);
+        }
+    }
+    return bits;
+}
+
+/* Only matrix products come near a peak of FLOP/s, so every op is held against theirs. */
+double least_compute_ns(const struct run *run, const struct site *site)
+{
+    int bits = arithmetic_bits(site_signature(run, site));
+    double matrix_ns = time_at_rate_ns(site->flops, run->device.matrix_flops_per_s);
+    if (bits <= 16)
+        return bits <= 8 ? matrix_ns / 2 : matrix_ns;
+    double vector_ns = time_at_rate_ns(site->flops, run->device.vector_flops_per_s);
+    const char *name = run->kernels.items[site->kernel_id].full_name;
+    bool uses_matrix_units = !(vector_ns < site->duration_ns) || (name && strstr(name, "tf32"));
+    return uses_matrix_units ? 2 * matrix_ns : vector_ns;
+}
+
+double transfer_pipe_ns(const struct site *site)
+{
+    return fmax(site_unit(site, UNIT_MTE2_NS),
+                fmax(site_unit(site, UNIT_MTE3_NS), site_unit(site, UNIT_FIXPIPE_NS)));
+}
+
+double arithmetic_pipe_ns(const struct site *site)
+{
+    return fmax(site_unit(site, UNIT_CUBE_NS), site_unit(site, UNIT_VECTOR_NS));
+}
+
+static bool is_too_small(const struct run *run, const struct site *site)
+{
+    const int64_t *grid = run->kernels.items[site->kernel_id].config.grid;
+    double blocks = (double)grid[0] * fmax(grid[1], 1) * fmax(grid[2], 1);
+    return site->duration_ns < SHORT_TASK_NS || (blocks > 0 && blocks < run->device.cores / 2.0);
+}
+
+/* A load pipe counts as busy while it waits for buffer space, so saturated arithmetic wins. */
+static enum bound bound_by_pipes(const struct run *run, const struct site *site)
+{
+    double transfer = or_zero(transfer_pipe_ns(site)) / site->duration_ns;
+    double arithmetic =
+        or_zero(fmax(arithmetic_pipe_ns(site), site_unit(site, UNIT_SCALAR_NS))) / site->duration_ns;
+    if (fmax(transfer, arithmetic) < WELL_USED && is_too_small(run, site))
+        return BOUND_LATENCY;
+    return arithmetic >= fmin(transfer, SATURATED) ? BOUND_COMPUTE : BOUND_MEMORY;
+}
+
+static enum bound bound_by_rates(const struct run *run, const struct site *site)
+{
+    double memory = least_memory_ns(run, site_bytes(site)) / site->duration_ns;
+    double compute = least_compute_ns(run, site) / site->duration_ns;
+    /* A task that streams its tensors out of L2 fills the device, with little external traffic. */
+    double streaming = fmax(memory, least_memory_ns(run, site->tensor_bytes) / site->duration_ns);
+
+    if (!(fmax(streaming, compute) >= UNDERUSED) && is_too_small(run, site))
+        return BOUND_LATENCY;
+    if (isnan(memory))
+        return compute >= WELL_USED ? BOUND_COMPUTE : BOUND_UNKNOWN;
+    if (site->kind != TASK_KERNEL)
+        return BOUND_MEMORY;
+    if (isnan(compute)) /* by elimination */
+        return streaming >= WELL_USED ? BOUND_MEMORY : BOUND_COMPUTE;
+    return compute >= fmin(streaming, SATURATED) && compute >= memory ? BOUND_COMPUTE
+                                                                      : BOUND_MEMORY;
+}
+
+static bool leaves_the_device(const struct run *run, const struct site *site)
+{
+    const char *name = run->kernels.items[site->kernel_id].name;
+    return site->kind == TASK_MEMCPY && name &&
+           (strcmp(name, COPY_TO_DEVICE) == 0 || strcmp(name, COPY_TO_HOST) == 0 ||
+            strcmp(name, COPY_TO_PEER) == 0);
+}
+
+enum bound roofline_bound(const struct run *run, const struct site *site)
+{
+    if (site->kind == TASK_COLLECTIVE)
+        return BOUND_COMMUNICATION;
+    if (!(site->duration_ns > 0))
+        return BOUND_UNKNOWN;
+    if (leaves_the_device(run, site))
+        return site->duration_ns < SHORT_TASK_NS ? BOUND_LATENCY : BOUND_COMMUNICATION;
+    if (fmax(transfer_pipe_ns(site), arithmetic_pipe_ns(site)) > 0)
+        return bound_by_pipes(run, site);
+    return bound_by_rates(run, site);
+}

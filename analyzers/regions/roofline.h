@@ -1,0 +1,28 @@
+/* What limits a task once it is running. */
+#pragma once
+
+#include "analyzers/regions/site.h"
+
+enum bound {
+    BOUND_UNKNOWN,
+    BOUND_MEMORY,
+    BOUND_COMPUTE,
+    BOUND_LATENCY,
+    BOUND_LAUNCH,
+    BOUND_COMMUNICATION,
+    BOUND_COUNT
+};
+
+/* As the views spell it. BOUND_UNKNOWN gives NULL. */
+const char *bound_name(enum bound bound);
+
+/* The time that this much work takes at the device's peak; NAN where either is unknown. */
+double least_memory_ns(const struct run *run, double bytes);
+double least_compute_ns(const struct run *run, const struct site *site);
+
+/* How long an Ascend core's busiest load or store pipe, and arithmetic pipe, worked; or NAN. */
+double transfer_pipe_ns(const struct site *site);
+double arithmetic_pipe_ns(const struct site *site);
+
+/* Never BOUND_LAUNCH, which depends on the task's neighbours. */
+enum bound roofline_bound(const struct run *run, const struct site *site);

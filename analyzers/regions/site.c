@@ -1,0 +1,58 @@
+#include "analyzers/regions/site.h"
+
+#include <stdio.h>
+#include <string.h>
+
+double site_bytes(const struct site *site)
+{
+    if (isnan(site->read_bytes) && isnan(site->write_bytes))
+        return NAN;
+    return or_zero(site->read_bytes) + or_zero(site->write_bytes);
+}
+
+static enum basis weaker(enum basis a, enum basis b)
+{
+    return a == BASIS_NONE || (b != BASIS_NONE && b < a) ? b : a;
+}
+
+enum basis site_weaken_basis(const struct site *site, enum basis basis)
+{
+    return weaker(basis, weaker(site->read_basis, site->write_basis));
+}
+
+const struct signature *site_signature(const struct run *run, const struct site *site)
+{
+    uint32_t id = site->op_id ? run->ops.items[site->op_id].signature_id : 0;
+    return id ? &run->signatures.items[id] : NULL;
+}
+
+const char *site_label(const struct run *run, const struct site *site)
+{
+    const struct signature *signature = site_signature(run, site);
+    if (!signature)
+        return site->kernel_id ? run->kernels.items[site->kernel_id].name : "?";
+    const char *colon = strrchr(signature->name, ':');
+    return colon && colon[1] ? colon + 1 : signature->name;
+}
+
+double site_unit(const struct site *site, enum unit_figure figure)
+{
+    return site->units ? known_to_real(site->units->values[figure]) : NAN;
+}
+
+void name_list_add(struct name_list *list, const char *name)
+{
+    if (list->is_cut)
+        return;
+    for (size_t i = 0; i < list->count; i++)
+        if (strcmp(list->names[i], name) == 0)
+            return;
+    size_t used = strlen(list->text);
+    const char *separator = list->count ? ", " : "";
+    list->is_cut = list->count == COUNT_OF(list->names) ||
+                   (list->count && used + strlen(name) + sizeof(", , ...") > sizeof(list->text));
+    snprintf(list->text + used, sizeof(list->text) - used, "%s%s", separator,
+             list->is_cut ? "..." : name);
+    if (!list->is_cut)
+        list->names[list->count++] = name;
+}

@@ -1,0 +1,36 @@
+/* Small facts about a site that regions and advice both need. */
+#pragma once
+
+#include "analyzers/run.h"
+
+/* 0 for NAN, for sums over whatever is known. */
+static inline double or_zero(double value)
+{
+    return isnan(value) ? 0 : value;
+}
+
+/* Reads and writes of one call; NAN where neither is known. */
+double site_bytes(const struct site *site);
+
+/* The weaker of `basis` and the site's own, leaving out what is unknown. */
+enum basis site_weaken_basis(const struct site *site, enum basis basis);
+
+/* NULL where the source names no op. */
+const struct signature *site_signature(const struct run *run, const struct site *site);
+
+/* The op's name without its namespace, or else the kernel's. */
+const char *site_label(const struct run *run, const struct site *site);
+
+/* An Ascend pipe's time or path's bytes in one call, or NAN. */
+double site_unit(const struct site *site, enum unit_figure figure);
+
+/* Distinct names in the order of their first use. Empty when zeroed. */
+struct name_list {
+    char text[160]; /* "mul, add, ..." */
+    const char *names[6];
+    size_t count;
+    bool is_cut;
+};
+
+/* `name` must outlast the list. */
+void name_list_add(struct name_list *list, const char *name);
