@@ -120,3 +120,15 @@ void json_members(struct json *json, const struct column *columns, size_t column
     for (size_t i = 0; i < column_count; i++)
         json_cell(json, columns[i].name, column_cell(&columns[i], row));
 }
+
+void json_rows(struct json *json, const char *key, const struct column *columns,
+               size_t column_count, const void *rows, size_t row_count, size_t row_bytes)
+{
+    json_begin_array(json, key);
+    for (size_t i = 0; i < row_count; i++) {
+        json_begin_object(json, NULL);
+        json_members(json, columns, column_count, (const char *)rows + i * row_bytes);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}

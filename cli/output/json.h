@@ -26,3 +26,12 @@ void json_bool(struct json *json, const char *key, bool value);
 /* Adds a member to the open object for each column. */
 void json_members(struct json *json, const struct column *columns, size_t column_count,
                   const void *row);
+
+/* An array with such an object for each of the rows, which lie `row_bytes` apart. */
+void json_rows(struct json *json, const char *key, const struct column *columns,
+               size_t column_count, const void *rows, size_t row_count, size_t row_bytes);
+
+/* The same for a C array of columns and an ARRAY of rows. */
+#define JSON_ROWS(json, key, columns, rows)                                                        \
+    json_rows(json, key, columns, sizeof(columns) / sizeof(struct column), (rows)->items,          \
+              (rows)->count, sizeof *(rows)->items)

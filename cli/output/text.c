@@ -13,6 +13,8 @@
 #define ELLIPSIS "..."
 #define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
 
+enum { PIPE_TABLE_WIDTH = 180, PARAGRAPH_WIDTH = 100 };
+
 struct character {
     size_t bytes;
     int width;
@@ -121,6 +123,12 @@ int text_terminal_width(void)
     return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
 }
 
+int text_table_width(void)
+{
+    int width = text_terminal_width();
+    return width ? width : PIPE_TABLE_WIDTH;
+}
+
 /* A word that is too long for a line is not broken. */
 static size_t line_bytes(const char *text, int width)
 {
@@ -142,4 +150,12 @@ void text_print_wrapped(FILE *out, const char *label, const char *text, int widt
         rest += bytes + strspn(rest + bytes, " ");
     } while (*rest);
     free(safe);
+}
+
+void text_print_paragraph(FILE *out, const char *label, char *text)
+{
+    int width = text_table_width();
+    if (text)
+        text_print_wrapped(out, label, text, MIN(width, PARAGRAPH_WIDTH));
+    free(text);
 }

@@ -21,6 +21,13 @@ char *text_elide(const char *text, int width);
 /* The width of the terminal on stdout, or 0 where it is none. */
 int text_terminal_width(void);
 
+/* The room for a table of figures: the terminal's width, or in a pipe, enough for any layer path.
+ */
+int text_table_width(void);
+
 /* Prints safe text and a newline, broken at spaces to `width` columns (0 for never). The first line
  * starts with `label`, and the others are indented to match. */
 void text_print_wrapped(FILE *out, const char *label, const char *text, int width);
+
+/* The same at a width that reads well, and frees `text`. NULL prints nothing. */
+void text_print_paragraph(FILE *out, const char *label, char *text);

@@ -1,0 +1,72 @@
+#include "analyzers/rows.h"
+#include "cli/commands.h"
+#include "cli/database.h"
+#include "cli/output/table.h"
+#include "cli/output/text.h"
+
+struct listed_session {
+    const char *name, *source, *device, *basis, *level, *created_at, *state, *command;
+    double id, steady_steps, bytes, time_ns;
+};
+
+#define FIELD(field, heading, quantity)                                                            \
+    COLUMN(struct listed_session, field, heading, quantity, NULL)
+
+/* Text leaves out the last, which is long. */
+static const struct column columns[] = {
+    FIELD(id, "ID", AS_ID),
+    FIELD(name, "NAME", AS_TEXT),
+    FIELD(source, "SOURCE", AS_TEXT),
+    FIELD(device, "DEVICE", AS_TEXT),
+    FIELD(steady_steps, "STEPS", AS_ID),
+    FIELD(bytes, "BYTES/STEP", AS_BYTES),
+    FIELD(time_ns, "TIME/STEP", AS_NS),
+    FIELD(basis, "BASIS", AS_TEXT),
+    FIELD(level, "LEVEL", AS_TEXT),
+    FIELD(created_at, "CREATED", AS_TEXT),
+    FIELD(state, "STATE", AS_TEXT),
+    FIELD(command, "COMMAND", AS_TEXT),
+};
+
+static bool print_sessions(sqlite3 *db, enum format format, struct error *error)
+{
+    struct query query = query_begin(
+        db,
+        "SELECT s.id, s.name, source, device, steady_steps,"
+        " coalesce(read_bytes + write_bytes, read_bytes, write_bytes), time_ns, basis, s.level,"
+        " created_at, CASE WHEN complete THEN 'complete' ELSE 'incomplete' END, command"
+        " FROM sessions s LEFT JOIN step_kinds k ON k.session_id = s.id AND is_main ORDER BY s.id",
+        "");
+    struct intern_table texts = {0};
+    struct table *table =
+        table_begin(stdout, format, columns, COUNT_OF(columns) - (format == FORMAT_TEXT));
+    table_fit(table, text_terminal_width());
+    while (query_next(&query)) {
+        struct listed_session row;
+        rows_scan(&query, &texts, "dtttdddttttt", &row.id, &row.name, &row.source, &row.device,
+                  &row.steady_steps, &row.bytes, &row.time_ns, &row.basis, &row.level,
+                  &row.created_at, &row.state, &row.command);
+        table_row(table, &row);
+    }
+    table_end(table);
+    intern_free(&texts);
+    return query_end(&query, error);
+}
+
+static int run_list(const struct invocation *invocation, struct error *error)
+{
+    sqlite3 *db;
+    bool ok = database_open(invocation, STORE_READ, &db, error) &&
+              print_sessions(db, option_choice(invocation, "format", FORMAT_TEXT), error);
+    sqlite3_close(db);
+    return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+const struct command list_command = {
+    .name = "list",
+    .summary = "list the sessions in the database",
+    .examples = "memprof list\n"
+                "memprof list --db runs.db --format json",
+    .options = (const struct option_spec[]){FORMAT_OPTION, {0}},
+    .run = run_list,
+};

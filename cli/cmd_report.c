@@ -1,0 +1,117 @@
+#include "cli/commands.h"
+#include "cli/database.h"
+#include "cli/message.h"
+#include "cli/output/ranking_columns.h"
+#include "cli/output/table.h"
+#include "cli/report/report.h"
+#include "cli/tui/tui.h"
+
+#pragma weak tui_available
+#pragma weak tui_run
+
+enum { DEFAULT_TEXT_ROWS = 10 };
+
+static bool parse_request(const struct invocation *invocation, enum format format,
+                          struct report_request *request, struct error *error)
+{
+    int64_t top = format == FORMAT_TEXT ? DEFAULT_TEXT_ROWS : 0, rank = 0;
+    if (!option_integer(invocation, "top", 0, INT32_MAX, &top, error) ||
+        !option_integer(invocation, "rank", 0, INT32_MAX, &rank, error))
+        return false;
+    enum phase phase =
+        PHASE_FORWARD + option_choice(invocation, "phase", PHASE_NONE - PHASE_FORWARD);
+    *request = (struct report_request){
+        .step_kind = option_text(invocation, "kind"),
+        .grouping_given = option_given(invocation, "by"),
+        .grouping = option_choice(invocation, "by", BY_LAYER),
+        .filter = {phase_name(phase), option_given(invocation, "rank"), rank},
+        .top = top,
+    };
+    return true;
+}
+
+/* The interface has no use for these options, so they ask for text. */
+static bool wants_interface(const struct invocation *invocation)
+{
+    static const char *const text_options[] = {"format", "top", "phase", "rank"};
+    for (size_t i = 0; i < COUNT_OF(text_options); i++)
+        if (option_given(invocation, text_options[i]))
+            return false;
+    return tui_available && tui_available();
+}
+
+static bool open_interface(sqlite3 *db, const struct report_request *request, struct error *error)
+{
+    struct tui_start start = {
+        .session_id = request->session_id,
+        .grouping = request->grouping_given ? grouping_name(request->grouping) : NULL,
+        .step_kind = request->step_kind,
+    };
+    return tui_run(db, &start, error);
+}
+
+/* CSV has no place for caveats, so they go to stderr. */
+static void print_csv(const struct report *report)
+{
+    struct column columns[RANKING_COLUMN_COUNT];
+    size_t column_count = ranking_all_columns(report->ranking.grouping, columns);
+    struct table *table = table_begin(stdout, FORMAT_CSV, columns, column_count);
+    for (size_t i = 0; i < report->shown_rows; i++)
+        table_row(table, &report->ranking.rows.items[i]);
+    table_end(table);
+    ARRAY_EACH (caveat, &report->caveats)
+        message("%s%s", caveat->is_warning ? "warning: " : "", caveat->text);
+}
+
+static bool print_report(sqlite3 *db, const struct report_request *request, enum format format,
+                         struct error *error)
+{
+    struct report report;
+    bool ok = report_load(db, request, &report, error);
+    if (ok && format == FORMAT_TEXT)
+        report_print_text(stdout, &report);
+    else if (ok && format == FORMAT_JSON)
+        report_print_json(stdout, &report);
+    else if (ok)
+        print_csv(&report);
+    report_free(&report);
+    return ok;
+}
+
+static int run_report(const struct invocation *invocation, struct error *error)
+{
+    enum format format = option_choice(invocation, "format", FORMAT_TEXT);
+    struct report_request request;
+    if (!parse_request(invocation, format, &request, error))
+        return EXIT_USAGE;
+    sqlite3 *db;
+    bool ok =
+        database_open(invocation, STORE_READ, &db, error) &&
+        store_find_session(db, invocation_operand(invocation, 0), &request.session_id, error) &&
+        (wants_interface(invocation) ? open_interface(db, &request, error)
+                                     : print_report(db, &request, format, error));
+    sqlite3_close(db);
+    return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static const struct option_spec options[] = {
+    {"by", GROUPING_CHOICES, "what to sum by (default: layer, if the session names layers)"},
+    {"top", "N", "how many rows, or 0 for all (default: 10 as text, else all)"},
+    {"kind", "NAME", "the kind of step (default: the one that moves most bytes)"},
+    {"phase", "forward|backward|optimizer", "rank only this part of the step"},
+    {"rank", "N", "only this rank of a distributed run (default: the mean of all)"},
+    FORMAT_OPTION,
+    {0},
+};
+
+const struct command report_command = {
+    .name = "report",
+    .operands = "[SESSION]",
+    .summary = "rank layers by memory traffic; interactive on a terminal",
+    .examples = "memprof report\n"
+                "memprof report resnet --by class --top 5\n"
+                "memprof report --by kernel --phase backward --format csv",
+    .options = options,
+    .max_operands = 1,
+    .run = run_report,
+};

@@ -1,0 +1,127 @@
+/* The report for programs. memprof-report(1) lists the fields. */
+#include "cli/report/report.h"
+
+#include "cli/output/ranking_columns.h"
+
+#define KIND(field, quantity) COLUMN(struct kind_summary, field, NULL, quantity, NULL)
+#define RANK(field, quantity) COLUMN(struct rank_summary, field, NULL, quantity, NULL)
+#define REGION(field, quantity) COLUMN(struct region_summary, field, NULL, quantity, NULL)
+#define ADVICE(field, quantity) COLUMN(struct advice_summary, field, NULL, quantity, NULL)
+
+static const struct column kind_columns[] = {
+    KIND(name, AS_TEXT),
+    KIND(steady_steps, AS_ID),
+    KIND(ranks, AS_ID),
+    KIND(samples, AS_ID),
+    KIND(tasks, AS_NUMBER),
+    KIND(read_bytes, AS_BYTES),
+    KIND(write_bytes, AS_BYTES),
+    KIND(bytes, AS_BYTES),
+    KIND(basis, AS_TEXT),
+    KIND(tensor_bytes, AS_BYTES),
+    KIND(time_ns, AS_NS),
+    KIND(period_ns, AS_NS),
+    KIND(untraced_time_ns, AS_NS),
+    KIND(busy_ns, AS_NS),
+    KIND(energy_joules, AS_JOULES),
+    KIND(no_layer_percent, AS_PERCENT),
+    KIND(unknown_op_percent, AS_PERCENT),
+    KIND(no_bytes_percent, AS_PERCENT),
+    KIND(memory_percent, AS_PERCENT),
+    KIND(compute_percent, AS_PERCENT),
+    KIND(latency_percent, AS_PERCENT),
+    KIND(launch_percent, AS_PERCENT),
+    KIND(communication_percent, AS_PERCENT),
+    KIND(verdict, AS_TEXT),
+};
+
+static const struct column rank_columns[] = {
+    RANK(rank, AS_ID),
+    RANK(bytes, AS_BYTES),
+    RANK(time_ns, AS_NS),
+    RANK(collective_ns, AS_NS),
+};
+
+static const struct column region_columns[] = {
+    REGION(first_layer, AS_TEXT), REGION(last_layer, AS_TEXT),
+    REGION(ops, AS_TEXT),         REGION(bound, AS_TEXT),
+    REGION(repeats, AS_ID),       REGION(bytes, AS_BYTES),
+    REGION(time_ns, AS_NS),       REGION(percent_of_peak, AS_PERCENT),
+};
+
+static const struct column advice_columns[] = {
+    ADVICE(kind, AS_TEXT),         ADVICE(layer, AS_TEXT),
+    ADVICE(summary, AS_TEXT),      ADVICE(evidence, AS_TEXT),
+    ADVICE(remedy, AS_TEXT),       ADVICE(check_command, AS_TEXT),
+    ADVICE(saved_bytes, AS_BYTES), ADVICE(saved_percent, AS_PERCENT),
+    ADVICE(saved_ns, AS_NS),
+};
+
+void report_write_session(struct json *json, const struct summary *summary)
+{
+    json_integer(json, "id", summary->id);
+    json_text(json, "name", summary->name);
+    json_text(json, "source", summary->source);
+    json_text(json, "device", summary->device);
+    json_bool(json, "device_assumed", summary->device_assumed);
+    json_real(json, "peak_bytes_per_s", summary->peak_bytes_per_s);
+    json_text(json, "level", summary->level);
+    json_text(json, "command", summary->command);
+    json_text(json, "created_at", summary->created_at);
+    json_bool(json, "complete", summary->complete);
+}
+
+static void write_ranking(struct json *json, const struct report *report)
+{
+    const struct ranking *ranking = &report->ranking;
+    const struct ranking_filter *filter = &report->request.filter;
+    struct column columns[RANKING_COLUMN_COUNT];
+    size_t column_count = ranking_all_columns(ranking->grouping, columns);
+    json_text(json, "by", grouping_name(ranking->grouping));
+    json_text(json, "phase", filter->phase);
+    json_integer(json, "rank", filter->one_rank ? filter->rank : UNKNOWN);
+    json_rows(json, "rows", columns, column_count, ranking->rows.items, report->shown_rows,
+              sizeof *ranking->rows.items);
+    json_begin_object(json, "total");
+    json_members(json, columns + RANKING_READ, RANKING_CLASS - RANKING_READ, &ranking->total);
+    json_end_object(json);
+}
+
+static void write_notes(struct json *json, const struct report *report)
+{
+    json_begin_object(json, "counters");
+    ARRAY_EACH (counter, &report->summary.counters)
+        if (counter->name)
+            json_cell(json, counter->name, cell_figure(AS_ID, counter->value));
+    json_end_object(json);
+
+    json_begin_array(json, "notes");
+    ARRAY_EACH (caveat, &report->caveats) {
+        json_begin_object(json, NULL);
+        json_text(json, "severity", caveat->is_warning ? "warning" : "info");
+        json_text(json, "text", caveat->text);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+void report_print_json(FILE *out, const struct report *report)
+{
+    const struct summary *summary = &report->summary;
+    struct json *json = json_open(out, true);
+    json_begin_object(json, NULL);
+    json_begin_object(json, "session");
+    report_write_session(json, summary);
+    json_end_object(json);
+    json_begin_object(json, "step");
+    json_members(json, kind_columns, COUNT_OF(kind_columns), summary->kind);
+    json_end_object(json);
+    write_ranking(json, report);
+    JSON_ROWS(json, "step_kinds", kind_columns, &summary->kinds);
+    JSON_ROWS(json, "ranks", rank_columns, &summary->ranks);
+    JSON_ROWS(json, "regions", region_columns, &summary->regions);
+    JSON_ROWS(json, "advice", advice_columns, &summary->advice);
+    write_notes(json, report);
+    json_end_object(json);
+    json_close(json);
+}

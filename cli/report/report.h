@@ -1,0 +1,51 @@
+/* A report: loaded once, and then printed as text, CSV or JSON, or exported as a page. */
+#pragma once
+
+#include "analyzers/ranking.h"
+#include "cli/output/json.h"
+
+struct report_request {
+    int64_t session_id;
+    const char *step_kind; /* NULL for the kind that moves most bytes */
+    bool grouping_given;   /* otherwise the best that the session allows */
+    enum grouping grouping;
+    struct ranking_filter filter;
+    size_t top; /* 0 for every row */
+};
+
+/* What a reader should know before trusting the figures. */
+struct caveat {
+    bool is_warning;
+    char *text;
+};
+
+struct report {
+    struct report_request request;
+    struct summary summary;
+    struct ranking ranking;
+    size_t ranked_rows; /* those that have tasks */
+    size_t shown_rows;
+    struct ranking classes; /* empty unless the ranking is by layer */
+    ARRAY(struct caveat) caveats;
+};
+
+/* Free the report whether or not this succeeds. */
+bool report_load(sqlite3 *db, const struct report_request *request, struct report *report,
+                 struct error *error);
+void report_free(struct report *report);
+
+/* The two opening lines: what ran, and what a step moves. The caller frees them. */
+char *report_describe_run(const struct summary *summary);
+char *report_describe_step(const struct summary *summary);
+
+/* "DRAM traffic", or what a session's bytes are instead. */
+const char *report_traffic_name(const char *level);
+
+/* Fills in report->caveats, warnings first. */
+void report_find_caveats(struct report *report);
+
+void report_print_text(FILE *out, const struct report *report);
+void report_print_json(FILE *out, const struct report *report);
+
+/* Adds the members that identify a session to the open object. */
+void report_write_session(struct json *json, const struct summary *summary);

@@ -1,0 +1,189 @@
+/* The report that a newcomer reads at a glance. */
+#include "cli/report/report.h"
+
+#include "cli/output/ranking_columns.h"
+#include "cli/output/sentence.h"
+#include "cli/output/table.h"
+#include "cli/output/text.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { SHOWN_CLASSES = 4, SHOWN_REGIONS = 3, SHOWN_ADVICE = 2 };
+
+/* A column is left out of a line narrower than `min_width`. */
+static const struct {
+    enum ranking_column which;
+    int min_width;
+} text_columns[] = {
+    {RANKING_READ},
+    {RANKING_WRITE},
+    {RANKING_SHARE},
+    {RANKING_TIME},
+    {RANKING_RATE},
+    {RANKING_PEAK, 90},
+    {RANKING_TENSOR_RATIO, 120},
+    {RANKING_BOUND, 110},
+    {RANKING_BASIS},
+};
+
+static const enum ranking_column time_columns[] = {RANKING_TIME, RANKING_TIME_SHARE, RANKING_CALLS};
+
+static bool is_ever_known(const struct report *report, const struct column *column)
+{
+    for (size_t i = 0; i < report->shown_rows; i++)
+        if (column_cell(column, &report->ranking.rows.items[i]).type != CELL_NULL)
+            return true;
+    return false;
+}
+
+static size_t choose_figures(const struct report *report, struct column *columns)
+{
+    enum grouping grouping = report->ranking.grouping;
+    size_t count = 0;
+    if (isnan(report->ranking.total.bytes)) {
+        for (; count < COUNT_OF(time_columns); count++)
+            columns[count] = ranking_column(grouping, time_columns[count]);
+        return count;
+    }
+    for (size_t i = 0; i < COUNT_OF(text_columns); i++) {
+        columns[count] = ranking_column(grouping, text_columns[i].which);
+        count += text_columns[i].min_width <= text_table_width() &&
+                 (!text_columns[i].min_width || is_ever_known(report, &columns[count]));
+    }
+    return count;
+}
+
+/* "layer1.0 (add)", since a block's own traffic is a riddle without its op. */
+static char *row_label(const struct ranking_row *row)
+{
+    if (!row->main_op)
+        return text_copy(row->name);
+    const char *colon = strrchr(row->main_op, ':');
+    return text_format("%s (%s)", row->name, colon ? colon + 1 : row->main_op);
+}
+
+static void print_ranking(FILE *out, const struct report *report)
+{
+    struct column columns[RANKING_COLUMN_COUNT] = {
+        {.heading = "", .quantity = AS_ID}, ranking_column(report->ranking.grouping, RANKING_NAME)};
+    size_t count = 2 + choose_figures(report, columns + 2);
+    struct table *table = table_begin(out, FORMAT_TEXT, columns, count);
+    table_fit(table, text_table_width());
+    for (size_t i = 0; i < report->shown_rows; i++) {
+        const struct ranking_row *row = &report->ranking.rows.items[i];
+        char *label = row_label(row);
+        struct cell cells[RANKING_COLUMN_COUNT] = {cell_integer((int64_t)i + 1), cell_text(label)};
+        for (size_t j = 2; j < count; j++)
+            cells[j] = column_cell(&columns[j], row);
+        table_cells(table, cells);
+        free(label);
+    }
+    table_end(table);
+}
+
+static double row_percent(const struct ranking *ranking, const struct ranking_row *row)
+{
+    return isnan(ranking->total.bytes) ? row->time_percent : row->share_percent;
+}
+
+static void print_remainder(FILE *out, const struct report *report)
+{
+    const struct ranking *ranking = &report->ranking;
+    struct sentence line = {0};
+    double percent = NAN;
+    for (size_t i = report->shown_rows; i < report->ranked_rows; i++)
+        percent = sum_known(percent, row_percent(ranking, &ranking->rows.items[i]));
+    if (report->ranked_rows > report->shown_rows)
+        sentence_add(&line, "%zu more, with %s of the %s (--top 0 shows all).",
+                     report->ranked_rows - report->shown_rows, show_percent(percent).text,
+                     isnan(ranking->total.bytes) ? "time" : "bytes");
+    for (size_t i = 0;
+         report->classes.rows.count > 1 && i < report->classes.rows.count && i < SHOWN_CLASSES;
+         i++) {
+        const struct ranking_row *row = &report->classes.rows.items[i];
+        sentence_list(&line, i ? ", " : " ", "%s%s %s", i ? "" : "By class: ", row->name,
+                      show_percent(row_percent(&report->classes, row)).text);
+    }
+    text_print_paragraph(out, "    ", line.text);
+}
+
+static void print_selection(FILE *out, const struct report *report)
+{
+    const struct ranking_filter *filter = &report->request.filter;
+    const struct ranking_row *total = &report->ranking.total;
+    struct sentence line = {0};
+    if (filter->phase)
+        sentence_add(&line, "Only the %s phase", filter->phase);
+    if (filter->one_rank)
+        sentence_add(&line, "%s rank %" PRId64, filter->phase ? " of" : "Only", filter->rank);
+    if (line.text)
+        sentence_add(&line, " is ranked: %s, in tasks that take %s", show_bytes(total->bytes).text,
+                     show_ns(total->time_ns).text);
+    text_print_paragraph(out, "", line.text);
+}
+
+static void print_regions(FILE *out, const struct summary *summary)
+{
+    for (size_t i = 0; i < summary->regions.count && i < SHOWN_REGIONS; i++) {
+        const struct region_summary *region = &summary->regions.items[i];
+        struct sentence line = {0};
+        sentence_add(&line, "%s, %s", show_ns(region->time_ns).text,
+                     show_bytes(region->bytes).text);
+        if (!isnan(region->percent_of_peak))
+            sentence_add(&line, " at %.0f%% of peak", region->percent_of_peak);
+        if (region->ops)
+            sentence_add(&line, ": %s", region->ops);
+        if (region->first_layer)
+            sentence_add(&line, " from %s", region->first_layer);
+        if (region->repeats > 1)
+            sentence_add(&line, " (%.0f places)", region->repeats);
+        fputs(i ? "" : "\nWhere memory sets the pace\n", out);
+        text_print_paragraph(out, "  - ", line.text);
+    }
+}
+
+static void print_advice(FILE *out, const struct summary *summary)
+{
+    if (summary->advice.count)
+        fputs("\nTry first (`memprof advise` gives the evidence and the rest)\n", out);
+    else if (summary->kind->verdict) {
+        fputc('\n', out);
+        text_print_paragraph(out, "", text_copy(summary->kind->verdict));
+    }
+    for (size_t i = 0; i < summary->advice.count && i < SHOWN_ADVICE; i++) {
+        const struct advice_summary *item = &summary->advice.items[i];
+        struct sentence line = {0};
+        sentence_add(&line, "%s", item->summary);
+        if (item->saved_bytes > 0)
+            sentence_add(&line, ": saves about %s (%.0f%%)", show_bytes(item->saved_bytes).text,
+                         item->saved_percent);
+        if (item->saved_ns > 0)
+            sentence_add(&line, "%s %s", item->saved_bytes > 0 ? " and" : ": saves about",
+                         show_ns(item->saved_ns).text);
+        char label[] = {' ', ' ', (char)('1' + i), ' ', '\0'};
+        text_print_paragraph(out, label, line.text);
+        text_print_paragraph(out, "    ", text_copy(item->remedy));
+    }
+}
+
+static void print_caveats(FILE *out, const struct report *report)
+{
+    fputs(report->caveats.count ? "\nNotes\n" : "", out);
+    ARRAY_EACH (caveat, &report->caveats)
+        text_print_paragraph(
+            out, "  - ", text_format("%s%s", caveat->is_warning ? "Warning: " : "", caveat->text));
+}
+
+void report_print_text(FILE *out, const struct report *report)
+{
+    text_print_paragraph(out, "", report_describe_run(&report->summary));
+    text_print_paragraph(out, "", report_describe_step(&report->summary));
+    print_selection(out, report);
+    fputc('\n', out);
+    print_ranking(out, report);
+    print_remainder(out, report);
+    print_regions(out, &report->summary);
+    print_advice(out, &report->summary);
+    print_caveats(out, report);
+}
