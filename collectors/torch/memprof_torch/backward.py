@@ -1,0 +1,136 @@
+"""Puts backward work on the layer whose forward work it undoes.
+
+Each node of the graph gets a hook that starts a span on autograd's thread. The span lasts until
+the next node starts, because the engine sums and casts a node's gradients after the node returns.
+"""
+
+from __future__ import annotations
+
+import functools
+import sys
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import torch
+
+from . import capture, layers, ops, passes, process, shield, timeline
+from .layers import Layer
+
+
+class _Backward:
+    """One run of the autograd engine."""
+
+    def __init__(self) -> None:
+        self.timeline = timeline.of_this_thread()
+        self.wanted = bool(capture.control[0])
+        self.nest = passes.this_thread.nest  # not None where a module's forward takes a gradient
+        self.outer_phase = self.nest.phase if self.nest else ""
+        self.mode: ops.Recorder | None = None
+        self.hooks: list[Any] = []
+        self.start_ns = time.time_ns()
+        self._open_spans: dict[int, tuple[int, Layer | None]] = {}  # by thread
+
+    def hook_nodes(self, outputs: Iterable[Any]) -> None:
+        owners = layers.parameter_owners()
+        for node in _nodes_under(outputs):
+            if isinstance(node, torch._C._functions.AccumulateGrad):
+                layer = owners.get(id(node.variable))
+            else:
+                layer = self.timeline.layer_of(node)
+            self.hooks.append(node.register_prehook(functools.partial(self._enter, layer)))
+
+    @shield.guarded
+    def _enter(self, layer: Layer | None, gradients: Any) -> None:
+        thread = threading.get_native_id()
+        span = self._open_spans.get(thread)
+        if span is None or span[1] is not layer:
+            self._close_span(thread)
+            self._open_spans[thread] = (time.time_ns(), layer)
+
+    def _close_span(self, thread: int) -> None:
+        if thread in self._open_spans:
+            start_ns, layer = self._open_spans.pop(thread)
+            capture.write_span(thread, start_ns, time.time_ns(), layers.id_of(layer), "b")
+
+    def close_spans(self) -> None:
+        for thread in list(self._open_spans):
+            self._close_span(thread)
+        if self.wanted:
+            capture.write_span(threading.get_native_id(), self.start_ns, time.time_ns(), 0, "b")
+
+
+_running: list[_Backward] = []
+
+
+def install() -> None:
+    # Both backward() and grad() end up here, and stay the functions that Dynamo knows.
+    run_engine = torch.autograd._engine_run_backward
+
+    @functools.wraps(run_engine)
+    @shield.transparent
+    def run(outputs: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if shield.is_dynamo_compiling():
+            return run_engine(outputs, *args, **kwargs)
+        backward = _begin(outputs)
+        try:
+            return run_engine(outputs, *args, **kwargs)
+        finally:
+            if backward:
+                _end(backward)
+
+    torch.autograd._engine_run_backward = run
+
+
+def current_layer() -> Layer | None:
+    """On autograd's thread: the layer that made the node now running."""
+    node = torch._C._current_autograd_node()
+    return _running[-1].timeline.layer_of(node) if _running and node is not None else None
+
+
+def _nodes_under(outputs: Iterable[Any]) -> Iterator[Any]:
+    with torch._C.DisableTorchFunction():
+        pending = [out.grad_fn if isinstance(out, torch.Tensor) else out.node for out in outputs]
+    seen = {None}
+    while pending:
+        node = pending.pop()
+        if node not in seen:
+            seen.add(node)
+            pending += (following for following, _ in node.next_functions)
+            yield node
+
+
+def _is_autograd_compiled() -> bool:
+    """Compiled autograd would make our hooks part of its graph."""
+    module = sys.modules.get("torch._dynamo.compiled_autograd")
+    return bool(getattr(module, "compiled_autograd_enabled", False))
+
+
+@shield.guarded
+def _begin(outputs: Iterable[Any]) -> _Backward | None:
+    if capture.stood_down or shield.is_building_graph():
+        return None
+    backward = _Backward()
+    instrumented = passes.step.instrumented and capture.is_tracing()
+    if (instrumented or capture.is_capturing_graph()) and not _is_autograd_compiled():
+        backward.hook_nodes(outputs)
+        backward.mode = ops.start() if instrumented else None
+    if backward.nest:
+        backward.nest.phase = "b"
+    _running.append(backward)
+    return backward
+
+
+@shield.guarded
+def _end(backward: _Backward) -> None:
+    ops.stop(backward.mode)
+    _running.remove(backward)
+    while backward.hooks:
+        backward.hooks.pop().remove()
+    if backward.nest:
+        backward.nest.phase = backward.outer_phase
+    elif not passes.is_in_backward():
+        passes.step.had_backward = True
+    backward.close_spans()
+    process.flush(with_figures=backward.mode is not None)

@@ -1,0 +1,78 @@
+"""Wraps Module.__call__, so that each call of a module leaves a span.
+
+Global module hooks would be the public way, but Dynamo traces them and guards on them, and they
+put every call on Module's slow path. This file is the hot path of the package.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from time import time_ns
+from typing import Any
+
+from torch.nn import Module
+
+from . import capture, layers, passes, shield
+from .capture import control, write
+from .layers import Layer, by_module
+from .passes import Nest, this_thread
+from .shield import is_dynamo_compiling
+
+_original_call = Module.__call__
+
+
+def install() -> None:
+    # Before torch._dynamo is imported, which takes what it finds here for the unpatched function.
+    Module.__call__ = functools.wraps(_original_call)(_call)
+
+
+@shield.transparent
+def _call(self: Module, /, *args: Any, **kwargs: Any) -> Any:
+    if is_dynamo_compiling():
+        return _original_call(self, *args, **kwargs)
+    nest = this_thread.nest
+    if nest is None:
+        nest = passes.begin_module(self, (*args, *kwargs.values()))
+        return run_outermost(nest, _original_call, (self, *args), kwargs)
+    if (nest.may_skip and not control[0]) or nest.ignored:
+        return _original_call(self, *args, **kwargs)
+
+    caller = nest.layer
+    layer = nest.layer = by_module.get(id(self)) or _name_newcomer(self, caller) or caller
+    layer_id = layer.id or _declare(layer)
+    timeline = nest.timeline
+    if timeline:
+        timeline.switch(layer)
+    start_ns = time_ns()
+    try:
+        return _original_call(self, *args, **kwargs)
+    finally:
+        if control[0]:
+            write(f"span\t{nest.thread}\t{start_ns}\t{time_ns()}\t{layer_id}\t{nest.phase}\n")
+        nest.layer = caller
+        if timeline:
+            timeline.switch(caller)
+
+
+@shield.transparent
+def run_outermost(
+    nest: Nest | None, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Any:
+    try:
+        this_thread.nest = nest or passes.IGNORED
+        return function(*args, **kwargs)
+    finally:
+        this_thread.nest = None
+        if nest:
+            passes.end(nest)
+
+
+@shield.guarded
+def _name_newcomer(module: Module, caller: Layer) -> Layer | None:
+    if capture.stood_down or shield.is_building_graph():
+        return None
+    return layers.of_newcomer(module, caller)
+
+
+_declare = shield.guarded(layers.id_of)

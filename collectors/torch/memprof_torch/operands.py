@@ -1,0 +1,109 @@
+"""Describes an op's arguments and results as the fields of its line.
+
+    i:ARG:DTYPE:DIMS:STRIDES:ROLE:ADDRESS     an input tensor; o: for an output
+    v:ARG:TEXT                                any other argument
+
+ARG is the index in the op's schema, or among its results. The tensors of a list share one.
+"""
+
+from __future__ import annotations
+
+import functools
+import weakref
+from typing import Any
+
+import torch
+
+from . import capture
+
+MAX_VALUE_LENGTH = 48
+_PRINTABLE = (int, str, torch.dtype, torch.memory_format)
+_DTYPE_ALIASES = {"qint8": "int8", "quint8": "uint8", "qint32": "int32"}
+
+# By the address of the storage, so that a transpose or a slice of a weight is known too.
+_weights: set[int] = set()
+_weight_casts: weakref.WeakValueDictionary[int, torch.Tensor] = weakref.WeakValueDictionary()
+_models: weakref.WeakValueDictionary[int, torch.nn.Module] = weakref.WeakValueDictionary()
+
+
+def learn_weights(model: torch.nn.Module) -> None:
+    """Starts afresh, since weights may have moved. Quantised layers keep theirs in buffers."""
+    _models[id(model)] = model
+    tensors: list[torch.Tensor] = []
+    for known in list(_models.values()):
+        tensors += known.parameters()
+        tensors += (buffer for name, buffer in known.named_buffers() if "cache" not in name)
+    _weights.clear()
+    with torch._C.DisableTorchFunction():
+        _weights.update(_storage_address(tensor) for tensor in tensors if _is_plain(tensor))
+    _weights.discard(0)
+
+
+def learn_cast(source: torch.Tensor, copy: torch.Tensor) -> None:
+    """Autocast's copy of a weight is a weight too, for as long as it lives."""
+    if _is_plain(source) and _is_plain(copy) and _is_weight(source):
+        _weight_casts[_storage_address(copy)] = copy
+
+
+def describe(direction: str, index: int, value: Any) -> list[str]:
+    """`direction` is i or o."""
+    tensors = _tensors_of(value)
+    if tensors:
+        return [_describe_tensor(direction, index, tensor) for tensor in tensors]
+    items = value if isinstance(value, (list, tuple)) else (value,)
+    if direction == "i" and all(isinstance(item, _PRINTABLE) for item in items):
+        text = str(value)
+        if len(text) <= MAX_VALUE_LENGTH:
+            return [f"v:{index}:{capture.clean(text)}"]
+    return []
+
+
+def _tensors_of(value: Any) -> list[torch.Tensor]:
+    items = value if isinstance(value, (list, tuple)) else (value,)
+    return [item for item in items if _is_plain(item)]
+
+
+def _is_plain(value: Any) -> bool:
+    """Sparse, nested, lazy and wrapper tensors lack a shape, strides or an address."""
+    return (
+        isinstance(value, torch.Tensor)
+        and value.layout is torch.strided
+        and not value.is_nested
+        and type(value).__torch_dispatch__ is torch.Tensor.__torch_dispatch__
+        and not isinstance(value, torch.nn.parameter.UninitializedTensorMixin)
+        and torch._C._has_storage(value)
+    )
+
+
+def _address(tensor: torch.Tensor) -> int:
+    try:
+        return int(tensor.data_ptr())
+    except RuntimeError:  # autograd's tensors of zeros have no memory
+        return 0
+
+
+def _storage_address(tensor: torch.Tensor) -> int:
+    return _address(tensor) - int(tensor.storage_offset() * tensor.element_size())
+
+
+def _is_weight(tensor: torch.Tensor) -> bool:
+    if isinstance(tensor, torch.nn.Parameter):
+        return True
+    address = _storage_address(tensor)
+    return address in _weights or address in _weight_casts
+
+
+@functools.cache
+def _dtype_name(dtype: torch.dtype) -> str:
+    name = str(dtype).removeprefix("torch.")
+    if name.startswith("float4"):  # two to an element, and the shape counts the pairs
+        return "uint8"
+    return "float8" if name.startswith("float8") else _DTYPE_ALIASES.get(name, name)
+
+
+def _describe_tensor(direction: str, index: int, tensor: torch.Tensor) -> str:
+    dims = ",".join(map(str, tensor.shape))
+    strides = ",".join(map(str, tensor.stride()))
+    role = "weight" if _is_weight(tensor) else ""
+    address = _address(tensor) if tensor.is_cuda else 0
+    return f"{direction}:{index}:{_dtype_name(tensor.dtype)}:{dims}:{strides}:{role}:{address}"

@@ -1,0 +1,225 @@
+"""Records ops with their operands, through a dispatch mode that is on for a few steps only."""
+
+from __future__ import annotations
+
+import functools
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from . import capture, operands, shield
+
+MAX_OPS = 200_000  # in one process
+
+_Key = torch._C.DispatchKey
+_OWN_KERNEL_KEYS = (
+    _Key.CPU,
+    _Key.CUDA,
+    _Key.CompositeExplicitAutograd,
+    _Key.CompositeExplicitAutogradNonFunctional,
+)
+# They launch nothing, though their schemas do not mark them as views.
+_IDLE_OPS = {
+    f"aten::{name}"
+    for name in (
+        *("empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided"),
+        *("_unsafe_view", "unsafe_split", "record_stream", "is_pinned", "is_same_size"),
+    )
+}
+
+_recorded_ops = 0
+
+
+class _Schema:
+    """What we need to know of one overload."""
+
+    def __init__(self, op: Any) -> None:
+        schema = op._schema
+        self.name: str = schema.name
+        self.arguments = list(schema.arguments)
+        self.written = [
+            index
+            for index, argument in enumerate(self.arguments)
+            if argument.alias_info and argument.alias_info.is_write
+        ]
+        is_view = not self.written and any(result.alias_info for result in schema.returns)
+        self.is_idle = (
+            is_view
+            or torch.Tag.inplace_view in op.tags
+            or self.name in _IDLE_OPS
+            or self.name.startswith(("profiler::", "prim::"))
+        )
+        self.result_count = len(schema.returns)
+        self.is_composite = _has_kernel(op, _Key.CompositeImplicitAutograd) and not any(
+            _has_kernel(op, key) for key in _OWN_KERNEL_KEYS
+        )
+
+    def bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> list[Any]:
+        """Every argument in the schema's order. The dispatcher leaves out the defaults."""
+        rest = self.arguments[len(args) :]
+        return [*args, *(kwargs.get(argument.name, argument.default_value) for argument in rest)]
+
+
+def _has_kernel(op: Any, key: Any) -> bool:
+    name = op.name()
+    return bool(
+        torch._C._dispatch_has_kernel(name)
+        and torch._C._dispatch_has_kernel_for_dispatch_key(name, key)
+    )
+
+
+_schema_of = functools.cache(_Schema)
+
+
+class Recorder(TorchDispatchMode):
+    supports_higher_order_operators = True
+
+    @classmethod
+    @shield.hidden
+    def ignore_compile_internals(cls) -> bool:
+        """Without this, torch.compile falls back to eager code while the mode is on."""
+        return True
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        """Torch's own way to hide the handler imports torch._dynamo, which takes seconds."""
+        return False
+
+    @shield.hidden
+    def __torch_dispatch__(
+        self, op: Any, types: Sequence[type], args: Sequence[Any] = (), kwargs: Any = None
+    ) -> Any:
+        kwargs = kwargs or {}
+        schema = _schema_to_record(op)
+        if schema is None:
+            return op(*args, **kwargs)
+        if types and all(hasattr(kind, "__tensor_flatten__") for kind in types):
+            return NotImplemented  # a DTensor or a quantised weight: we see the ops that it runs
+        if schema.is_composite and not types and _are_dense(args):
+            # Autograd takes these apart, but inference mode goes around autograd.
+            _push(self)
+            try:
+                return op._op_dk(_Key.CompositeImplicitAutograd, *args, **kwargs)
+            finally:
+                _pop(None)
+        if schema.is_idle:
+            return op(*args, **kwargs)
+        start_ns = time.time_ns()
+        result = op(*args, **kwargs)
+        _record(schema, start_ns, time.time_ns(), args, kwargs, result)
+        return result
+
+
+# The mode's own __enter__ also sets flags that all threads share, and that compilers read.
+_push = torch._C._push_on_torch_dispatch_stack
+_pop = torch._C._pop_torch_dispatch_stack
+
+
+def _are_dense(args: Sequence[Any]) -> bool:
+    tensors = (value for value in args if isinstance(value, torch.Tensor))
+    return all(tensor.layout is torch.strided and not tensor.is_nested for tensor in tensors)
+
+
+@shield.guarded
+def _schema_to_record(op: Any) -> _Schema | None:
+    if (
+        capture.stood_down
+        or not isinstance(op, torch._ops.OpOverload)
+        or capture.is_capturing_graph()
+        or shield.is_building_graph()
+    ):
+        return None
+    return _schema_of(op)
+
+
+@shield.guarded
+def _record(
+    schema: _Schema,
+    start_ns: int,
+    end_ns: int,
+    args: Sequence[Any],
+    kwargs: dict[str, Any],
+    result: Any,
+) -> None:
+    values = schema.bind(args, kwargs)
+    inputs = [(i, value) for i, value in enumerate(values) if not schema.arguments[i].is_out]
+    if schema.result_count == 0:  # in-place foreach ops and most custom kernels
+        outputs = [values[index] for index in schema.written]
+    else:
+        outputs = list(result) if schema.result_count > 1 else [result]
+    with torch._C.DisableTorchFunction():
+        if schema.name == "aten::_to_copy":
+            operands.learn_cast(args[0], result)
+        write_op(schema.name, start_ns, end_ns, inputs, outputs)
+
+
+def write_op(
+    name: str, start_ns: int, end_ns: int, inputs: Sequence[tuple[int, Any]], outputs: Sequence[Any]
+) -> None:
+    """Each input comes with its index among the arguments."""
+    global _recorded_ops
+    _recorded_ops += 1
+    if _recorded_ops > MAX_OPS:
+        capture.note(f"PyTorch: only the first {MAX_OPS} ops have their shapes recorded")
+        return
+    fields = [f"op\t{threading.get_native_id()}\t{start_ns}\t{end_ns}\t{name}"]
+    for index, value in inputs:
+        fields += operands.describe("i", index, value)
+    for index, value in enumerate(outputs):
+        fields += operands.describe("o", index, value)
+    capture.write("\t".join(fields) + "\n")
+
+
+def _modes() -> list[Any]:
+    depth = torch._C._len_torch_dispatch_stack()
+    return [torch._C._get_dispatch_stack_at(index) for index in range(depth)]
+
+
+def is_recording() -> bool:
+    return any(isinstance(mode, Recorder) for mode in _modes())
+
+
+def is_observed() -> bool:
+    """True if the program is watching its own ops, and would see ours."""
+    return torch.autograd._profiler_enabled() or not all(
+        isinstance(mode, Recorder) for mode in _modes()
+    )
+
+
+def _would_disturb_compiler() -> bool:
+    frames = sys.modules.get("torch._dynamo.eval_frame")
+    if hasattr(TorchDispatchMode, "ignore_compile_internals") or not frames:
+        return False
+    return bool(getattr(frames, "cached_backends", True))
+
+
+def start(model: torch.nn.Module | None = None) -> Recorder | None:
+    """Records this thread's ops, and those of the backward work that it starts, until stop()."""
+    if _recorded_ops > MAX_OPS or is_observed() or capture.is_capturing_graph():
+        return None
+    if _would_disturb_compiler():
+        capture.note("PyTorch: no op shapes, since this version cannot give them in compiled code")
+        return None
+    if model is not None:
+        operands.learn_weights(model)
+    if is_recording():
+        return None
+    mode = Recorder()
+    _push(mode)
+    return mode
+
+
+def stop(mode: Recorder | None) -> None:
+    """Takes out our mode alone: the program may have entered one of its own and left it on."""
+    if mode is None or mode not in _modes():
+        return
+    above = []
+    while (top := _pop(None)) is not mode:
+        above.append(top)
+    for other in reversed(above):
+        _push(other)

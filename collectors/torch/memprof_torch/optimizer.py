@@ -1,0 +1,62 @@
+"""Gives the optimizer's work a span of its own, and the clipping of gradients too."""
+
+from __future__ import annotations
+
+import collections
+import functools
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from . import capture, history, ops, passes, process, shield
+
+_Span = tuple[int, "ops.Recorder | None"]
+
+_traced_calls: collections.Counter[object] = collections.Counter()
+
+
+def install() -> None:
+    # Each optimizer class has its step() wrapped by this function when it is first used.
+    # The public step hooks are no use, since Dynamo traces them.
+    with capture.optional("the optimizer's row"):
+        wrap_step = torch.optim.Optimizer.profile_hook_step
+        torch.optim.Optimizer.profile_hook_step = staticmethod(lambda step: _wrap(wrap_step(step)))
+        torch.nn.utils.clip_grad_norm_ = _wrap(torch.nn.utils.clip_grad_norm_)
+
+
+def _wrap(function: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(function)
+    @shield.transparent
+    def run(*args: Any, **kwargs: Any) -> Any:
+        if shield.is_dynamo_compiling():
+            return function(*args, **kwargs)
+        span = _begin(function)
+        try:
+            return function(*args, **kwargs)
+        finally:
+            if span:
+                _end(span)
+
+    return run
+
+
+@shield.guarded
+def _begin(function: object) -> _Span | None:
+    if capture.stood_down or not capture.control[0] or shield.is_building_graph():
+        return None
+    # With a closure the passes come after this point, and with accumulated gradients the last
+    # pass may never be an instrumented one, so the optimizer counts for itself as well.
+    instrumented = passes.step.instrumented or _traced_calls[function] in history.INSTRUMENTED_CALLS
+    _traced_calls[function] += 1
+    return time.time_ns(), ops.start() if instrumented else None
+
+
+@shield.guarded
+def _end(span: _Span) -> None:
+    start_ns, mode = span
+    ops.stop(mode)
+    capture.write_span(threading.get_native_id(), start_ns, time.time_ns(), 0, "o")
+    process.flush(with_figures=mode is not None)

@@ -1,0 +1,99 @@
+"""Facts about the process as a whole: its rank, its peak memory and its pace while untraced."""
+
+from __future__ import annotations
+
+import atexit
+import functools
+import os
+import time
+from typing import Any
+
+import torch
+
+from . import capture, history, layers, shield
+
+FIGURES_INTERVAL_S = 1.0
+RANK_VARIABLES = ("RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID")
+
+_figures_due_s = 0.0
+_written: dict[str, str] = {}
+
+
+def install() -> None:
+    atexit.register(_finish)
+    os.register_at_fork(after_in_child=_forget_parent)
+    with capture.optional("making way for torch.profiler"):
+        _wrap_profiler()
+
+
+def is_data_worker() -> bool:
+    return torch.utils.data.get_worker_info() is not None
+
+
+def flush(with_figures: bool = False) -> None:
+    """Figures go out as the program runs, since it may end without running exit handlers."""
+    global _figures_due_s
+    now_s = time.monotonic()
+    if with_figures or now_s >= _figures_due_s:
+        _figures_due_s = now_s + FIGURES_INTERVAL_S
+        _write_figures()
+    capture.flush()
+
+
+def _write_figures() -> None:
+    rank = _rank()
+    if rank is not None:
+        _write_if_changed("rank", str(rank))
+    if torch.cuda.is_initialized():
+        devices = range(torch.cuda.device_count())
+        with capture.optional("the peak of device memory"):  # a custom allocator keeps no count
+            _write_if_changed("memory", str(max(map(torch.cuda.max_memory_allocated, devices))))
+    for layer, past in list(history.histories.items()):
+        periods_ns = sorted(past.periods_ns)
+        if periods_ns:
+            figures = f"{past.untraced_calls}\t{periods_ns[len(periods_ns) // 2]}"
+            _write_if_changed(f"period\t{layers.id_of(layer)}", figures)
+
+
+def _write_if_changed(subject: str, figures: str) -> None:
+    if _written.get(subject) != figures:
+        _written[subject] = figures
+        capture.write(f"{subject}\t{figures}\n")
+
+
+def _rank() -> int | None:
+    if torch.distributed.is_available() and torch.distributed.is_initialized():
+        return int(torch.distributed.get_rank())
+    if "rank" in _written:  # it may have come from a process group that is gone by now
+        return None
+    values = (os.environ.get(name, "") for name in RANK_VARIABLES)
+    return next((int(value) for value in values if value.isdecimal()), None)
+
+
+@shield.guarded
+def _finish() -> None:
+    if not capture.stood_down and (history.histories or torch.cuda.is_initialized()):
+        flush(with_figures=True)
+
+
+def _forget_parent() -> None:
+    global _figures_due_s
+    _figures_due_s = 0.0
+    _written.clear()
+    history.histories.clear()
+
+
+def _wrap_profiler() -> None:
+    """A process has room for one CUPTI subscriber, and the program's own comes first."""
+    prepare = torch.autograd.profiler._prepare_profiler
+    cuda = torch.autograd.ProfilerActivity.CUDA
+    tell_tracer = shield.guarded(capture.tell_tracer)
+
+    @functools.wraps(prepare)
+    @shield.hidden
+    def yield_then_prepare(config: Any, activities: Any, *args: Any, **kwargs: Any) -> Any:
+        if cuda in activities:
+            tell_tracer("memprof_yield_cupti")
+        return prepare(config, activities, *args, **kwargs)
+
+    torch.autograd.profiler._prepare_profiler = yield_then_prepare
