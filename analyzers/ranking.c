@@ -11,6 +11,7 @@ enum { MAIN_OP_MAX_SITES = 30000 };
     "CASE WHEN max(basis = 'estimated') THEN 'estimated'"                                          \
     " WHEN max(basis = 'extrapolated') THEN 'extrapolated' ELSE max(basis) END"
 
+#define LAYER_KEY "coalesce(layer, '" NO_LAYER "')"
 #define CHOSEN_KIND "session_id = ?1 AND step_kind = ?2"
 #define CHOSEN_TASKS CHOSEN_KIND " AND (?3 IS NULL OR phase = ?3) AND (?4 IS NULL OR rank = ?4)"
 
@@ -18,9 +19,9 @@ static const struct {
     const char *name;
     const char *key; /* in SQL */
 } groupings[] = {
-    [BY_LAYER] = {"layer", "layer"},
-    [BY_CLASS] = {"class", "coalesce(class, CASE WHEN layer IN ('" NO_LAYER "', '" OPTIMIZER_LAYER
-                           "') THEN layer ELSE '" NO_CLASS "' END)"},
+    [BY_LAYER] = {"layer", LAYER_KEY},
+    [BY_CLASS] = {"class", "coalesce(class, CASE WHEN " LAYER_KEY " IN ('" NO_LAYER
+                           "', '" OPTIMIZER_LAYER "') THEN " LAYER_KEY " ELSE '" NO_CLASS "' END)"},
     [BY_OP] = {"op", "coalesce(op, '" NO_OP "')"},
     [BY_KERNEL] = {"kernel", "coalesce(name, '')"},
 };
@@ -34,6 +35,11 @@ struct selection {
 const char *grouping_name(enum grouping grouping)
 {
     return groupings[grouping].name;
+}
+
+const char *grouping_key(enum grouping grouping)
+{
+    return groupings[grouping].key;
 }
 
 /* `sql` ends up using CHOSEN_KIND or CHOSEN_TASKS, and `filtered` says which. */
@@ -123,7 +129,7 @@ static bool load_main_ops(const struct selection *selection, struct ranking *ran
     if (sites > MAIN_OP_MAX_SITES)
         return true;
     /* The heaviest comes last, and so stays. */
-    const char *sql = "SELECT coalesce(layer, '" NO_LAYER "'), op FROM sites WHERE " CHOSEN_TASKS
+    const char *sql = "SELECT " LAYER_KEY ", op FROM sites WHERE " CHOSEN_TASKS
                       " GROUP BY 1, 2 ORDER BY total(read_bytes) + total(write_bytes),"
                       " total(time_ns)";
     return label_layers(select_rows(selection, sql, true), ranking,

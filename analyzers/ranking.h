@@ -56,3 +56,6 @@ void ranking_free(struct ranking *ranking);
 
 /* As GROUPING_CHOICES spells it. */
 const char *grouping_name(enum grouping grouping);
+
+/* The SQL expression that gives a row of the `sites` view its ranking row's name. */
+const char *grouping_key(enum grouping grouping);

@@ -193,3 +193,25 @@ const struct kind_summary *summary_find_kind(const struct summary *summary, cons
             return kind;
     return NULL;
 }
+
+bool summary_curve_bytes(sqlite3 *db, const struct summary *summary, double batch, double *bytes,
+                         struct error *error)
+{
+    struct query points = query_begin(db,
+                                      "SELECT batch, bytes FROM batch_curve WHERE session_id = ? "
+                                      "AND step_kind = ? ORDER BY batch",
+                                      "it", summary->id, summary->kind->name);
+    double low_batch = NAN, low_bytes = NAN;
+    *bytes = NAN;
+    while (query_next(&points)) {
+        double point_batch = query_real(&points, 0), point_bytes = query_real(&points, 1);
+        if (point_batch == batch)
+            *bytes = point_bytes;
+        else if (low_batch < batch && batch < point_batch)
+            *bytes = low_bytes +
+                     (point_bytes - low_bytes) * (batch - low_batch) / (point_batch - low_batch);
+        low_batch = point_batch;
+        low_bytes = point_bytes;
+    }
+    return query_end(&points, error);
+}

@@ -73,3 +73,8 @@ double summary_counter(const struct summary *summary, const char *name);
 
 /* NULL where the session has no kind of that name. */
 const struct kind_summary *summary_find_kind(const struct summary *summary, const char *name);
+
+/* What the batch curve predicts for a step of the chosen kind at another batch size. Between the
+ * curve's points it is interpolated, and beyond them unknown. */
+bool summary_curve_bytes(sqlite3 *db, const struct summary *summary, double batch, double *bytes,
+                         struct error *error);

@@ -1,0 +1,74 @@
+/* Two sessions side by side. Figures are per step and NAN where unknown; a change is after less
+ * before, so a saving is negative. */
+#pragma once
+
+#include "analyzers/ranking.h"
+
+/* What rows are compared and ordered by. */
+enum diff_measure {
+    MEASURE_BYTES,
+    MEASURE_TENSOR_BYTES, /* the levels differ, or one session's traffic is unknown */
+    MEASURE_TIME,         /* its tensor bytes are unknown too */
+};
+
+struct diff_row {
+    const char *name;
+    const char *status;   /* "new", "vanished", "merged", "noise", or NULL for a plain change */
+    double merged_layers; /* those below this one that only one session has, counted in with it */
+    double before_bytes, after_bytes, change_bytes, change_percent;
+    double before_tensor_bytes, after_tensor_bytes, tensor_change_percent;
+    double before_ns, after_ns, change_ns, time_change_percent;
+    double noise_bytes; /* a change of bytes up to this is usual from step to step */
+};
+
+enum diff_figure {
+    DIFF_BYTES,
+    DIFF_TENSOR_BYTES,
+    DIFF_TIME,
+    DIFF_ENERGY,
+    DIFF_BYTES_PER_SAMPLE,
+    DIFF_TIME_PER_SAMPLE,
+    DIFF_ENERGY_PER_SAMPLE,
+    DIFF_FIGURE_COUNT
+};
+
+struct diff_total {
+    double before, after, change_percent;
+    bool within_noise;
+};
+
+/* The earlier session's advice of one kind, and what happened in the layers that it named. */
+struct diff_prediction {
+    const char *kind;
+    const char *summary; /* of the first item */
+    double items;
+    double predicted_bytes, predicted_percent, predicted_ns; /* changes, like the rest */
+    double actual_bytes, actual_percent, actual_ns;
+};
+
+struct diff_request {
+    int64_t before_id, after_id;
+    const char *step_kind; /* NULL for the earlier session's main kind */
+    bool grouping_given;   /* otherwise the finest in which most of the two steps match */
+    enum grouping grouping;
+};
+
+struct diff {
+    struct summary before, after;
+    enum grouping grouping;
+    enum diff_measure measure;
+    struct diff_total totals[DIFF_FIGURE_COUNT];
+    ARRAY(struct diff_row) rows; /* largest change first; they sum to the step */
+    ARRAY(struct diff_prediction) predictions;
+    double curve_bytes; /* where the batch changed: the earlier batch curve at the later batch */
+    ARRAY(char *) warnings;
+    struct intern_table texts;
+};
+
+/* Free the diff whether or not this succeeds. */
+bool diff_load(sqlite3 *db, const struct diff_request *request, struct diff *diff,
+               struct error *error);
+void diff_free(struct diff *diff);
+
+/* Whether both batch sizes are known, and differ. */
+bool diff_batch_changed(const struct diff *diff);

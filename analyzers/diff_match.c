@@ -1,0 +1,165 @@
+#include "analyzers/diff_match.h"
+
+#include "schema/facts.h"
+
+#include <string.h>
+
+/* A layer's own bytes have grown when they rise by more than measurement would explain. */
+static const double GROWTH_FACTOR = 1.1;
+
+/* Parents come from a file, so a chain of them may be a loop. */
+enum { MAX_DEPTH = 1000 };
+
+static uint32_t add_name(struct matching *matching, const char *name)
+{
+    bool added;
+    uint32_t id = intern_text(&matching->names, name, &added);
+    if (added)
+        *ARRAY_PUSH(&matching->matches) =
+            (struct match){.sides = {{.bytes_variance = NAN}, {.bytes_variance = NAN}}};
+    return id;
+}
+
+static void add_row(struct matching *matching, enum side side, const struct ranking_row *row)
+{
+    uint32_t parent_id = row->parent ? add_name(matching, row->parent) : 0;
+    uint32_t id = add_name(matching, row->name);
+    struct match *match = &matching->matches.items[id];
+    match->parent_id = parent_id ? parent_id : match->parent_id;
+    match->sides[side].listed = true;
+    if (row->calls > 0)
+        match->sides[side] = (struct side_figures){
+            true, row->calls, row->bytes, row->tensor_bytes, row->time_ns, NAN};
+}
+
+static uint32_t find_name(const struct matching *matching, const char *name)
+{
+    return name ? intern_find(&matching->names, name, strlen(name)) : 0;
+}
+
+/* Sites are taken to vary independently. */
+static bool load_variances(sqlite3 *db, const struct summary *summary, enum grouping grouping,
+                           enum side side, struct matching *matching, struct error *error)
+{
+    char *sql = text_format(
+        "SELECT %s, sum(spread * spread * (read_bytes + write_bytes) * (read_bytes + write_bytes)"
+        " / ranks) FROM sites WHERE session_id = ? AND step_kind = ? AND spread IS NOT NULL"
+        " GROUP BY 1",
+        grouping_key(grouping));
+    struct query query = query_begin(db, sql, "it", summary->id, summary->kind->name);
+    free(sql);
+    while (query_next(&query)) {
+        uint32_t id = find_name(matching, query_text(&query, 0));
+        matching->matches.items[id].sides[side].bytes_variance = query_real(&query, 1);
+    }
+    return query_end(&query, error);
+}
+
+static bool grew_on(const struct match *match, enum side side)
+{
+    const struct side_figures *here = &match->sides[side], *there = &match->sides[!side];
+    return here->calls > there->calls || here->bytes > GROWTH_FACTOR * there->bytes;
+}
+
+/* Only the nearest ancestor that the other session has can have taken the work over. */
+static uint32_t find_absorber(const struct matching *matching, const struct match *match)
+{
+    enum side lacking = match->sides[BEFORE].listed ? AFTER : BEFORE;
+    if (match->sides[lacking].listed)
+        return 0;
+    uint32_t id = match->parent_id;
+    for (int depth = 0; id && depth < MAX_DEPTH; depth++) {
+        const struct match *ancestor = &matching->matches.items[id];
+        if (ancestor->sides[lacking].listed)
+            return grew_on(ancestor, lacking) ? id : 0;
+        id = ancestor->parent_id;
+    }
+    return 0;
+}
+
+static void absorb(struct match *ancestor, const struct match *match)
+{
+    for (enum side side = BEFORE; side < SIDE_COUNT; side++) {
+        struct side_figures *sum = &ancestor->sides[side];
+        const struct side_figures *part = &match->sides[side];
+        if (part->calls > 0 && !(sum->calls > 0)) {
+            *sum = *part;
+        } else if (part->calls > 0) {
+            sum->calls += part->calls;
+            sum->bytes = sum_known(sum->bytes, part->bytes);
+            sum->tensor_bytes = sum_known(sum->tensor_bytes, part->tensor_bytes);
+            sum->time_ns = sum_known(sum->time_ns, part->time_ns);
+            sum->bytes_variance = sum_known(sum->bytes_variance, part->bytes_variance);
+        }
+        ancestor->merged_layers += part->calls > 0;
+    }
+}
+
+static void merge_fused_layers(struct matching *matching)
+{
+    ARRAY_EACH (match, &matching->matches)
+        match->merged_into = find_absorber(matching, match);
+    ARRAY_EACH (match, &matching->matches) {
+        struct match *ancestor = &matching->matches.items[match->merged_into];
+        if (ancestor->merged_into)
+            match->merged_into = 0;
+        else if (match->merged_into)
+            absorb(ancestor, match);
+    }
+}
+
+bool matching_load(sqlite3 *db, const struct summary *const summaries[SIDE_COUNT],
+                   enum grouping grouping, struct matching *matching, struct error *error)
+{
+    *matching = (struct matching){0};
+    *ARRAY_PUSH(&matching->matches) = (struct match){0};
+    for (enum side side = BEFORE; side < SIDE_COUNT; side++) {
+        struct ranking ranking;
+        bool ok = ranking_load(db, summaries[side], grouping, (struct ranking_filter){0}, &ranking,
+                               error);
+        ARRAY_EACH (row, &ranking.rows)
+            add_row(matching, side, row);
+        ranking_free(&ranking);
+        if (!ok || !load_variances(db, summaries[side], grouping, side, matching, error))
+            return false;
+    }
+    merge_fused_layers(matching);
+    return true;
+}
+
+void matching_free(struct matching *matching)
+{
+    intern_free(&matching->names);
+    free(matching->matches.items);
+    *matching = (struct matching){0};
+}
+
+static bool is_placeholder(const char *name)
+{
+    return !strcmp(name, NO_LAYER) || !strcmp(name, NO_CLASS) || !strcmp(name, NO_OP);
+}
+
+double matching_overlap(const struct matching *matching)
+{
+    double all = 0, shared = 0;
+    for (uint32_t id = 1; id < matching->matches.count; id++) {
+        const struct match *match = &matching->matches.items[id];
+        const struct side_figures *before = &match->sides[BEFORE], *after = &match->sides[AFTER];
+        if (match->merged_into)
+            continue;
+        /* Where a source has no times, each task counts as a nanosecond. */
+        double weight = fmax(before->time_ns, before->calls) + fmax(after->time_ns, after->calls);
+        all += weight;
+        if (before->calls > 0 && after->calls > 0 &&
+            !is_placeholder(intern_key(&matching->names, id)))
+            shared += weight;
+    }
+    return all > 0 ? shared / all : 0;
+}
+
+uint32_t matching_find(const struct matching *matching, const char *name)
+{
+    uint32_t id = find_name(matching, name);
+    uint32_t ancestor_id = matching->matches.items[id].merged_into;
+    return ancestor_id ? ancestor_id : id;
+}

@@ -1,0 +1,185 @@
+#include "cli/report/diff.h"
+
+#include "cli/output/diff_columns.h"
+#include "cli/output/sentence.h"
+#include "cli/output/table.h"
+#include "cli/output/text.h"
+#include "cli/report/report.h"
+
+#include <string.h>
+
+#define PREDICTION(field, quantity) COLUMN(struct diff_prediction, field, NULL, quantity, NULL)
+
+static const struct column prediction_columns[] = {
+    PREDICTION(kind, AS_TEXT),
+    PREDICTION(summary, AS_TEXT),
+    PREDICTION(items, AS_ID),
+    PREDICTION(predicted_bytes, AS_BYTES),
+    PREDICTION(predicted_percent, AS_CHANGE),
+    PREDICTION(predicted_ns, AS_NS),
+    PREDICTION(actual_bytes, AS_BYTES),
+    PREDICTION(actual_percent, AS_CHANGE),
+    PREDICTION(actual_ns, AS_NS),
+};
+
+static void print_side(FILE *out, const char *label, const struct summary *summary)
+{
+    struct sentence line = {report_describe_run(summary)};
+    if (summary->kind->basis)
+        sentence_add(&line, "; %s, %s", report_traffic_name(summary->level), summary->kind->basis);
+    text_print_paragraph(out, label, line.text);
+}
+
+static void print_totals(FILE *out, const struct diff *diff)
+{
+    static const struct column columns[] = {
+        {.heading = ""},
+        {.heading = "BEFORE", .quantity = AS_NUMBER},
+        {.heading = "AFTER", .quantity = AS_NUMBER},
+        {.heading = "CHANGE", .quantity = AS_CHANGE},
+        {.heading = ""},
+    };
+    struct table *table = table_begin(out, FORMAT_TEXT, columns, COUNT_OF(columns));
+    for (enum diff_figure figure = 0; figure < DIFF_FIGURE_COUNT; figure++) {
+        const struct diff_total *total = &diff->totals[figure];
+        if (isnan(total->change_percent) ||
+            (figure == DIFF_TENSOR_BYTES && diff->measure == MEASURE_BYTES))
+            continue;
+        struct shown before = show(diff_figures[figure].quantity, total->before);
+        struct shown after = show(diff_figures[figure].quantity, total->after);
+        table_cells(table,
+                    (struct cell[]){cell_text(diff_figures[figure].heading), cell_text(before.text),
+                                    cell_text(after.text), cell_real(total->change_percent),
+                                    cell_text(total->within_noise ? "within noise" : "")});
+    }
+    table_end(table);
+}
+
+static void print_rows(FILE *out, const struct diff *diff, size_t shown_rows)
+{
+    struct column columns[DIFF_MAX_COLUMNS];
+    struct table *table =
+        table_begin(out, FORMAT_TEXT, columns, diff_screen_columns(diff, columns));
+    table_fit(table, text_table_width());
+    for (size_t i = 0; i < shown_rows; i++) {
+        struct diff_row row = diff->rows.items[i];
+        char *merged = text_format("merged with %.0f below", row.merged_layers);
+        row.status = row.merged_layers > 0 ? merged : row.status ? row.status : "";
+        table_row(table, &row);
+        free(merged);
+    }
+    table_end(table);
+}
+
+static void print_remainder(FILE *out, const struct diff *diff, size_t shown_rows)
+{
+    if (shown_rows == diff->rows.count)
+        return;
+    double change_bytes = NAN;
+    size_t new = 0, vanished = 0;
+    for (size_t i = shown_rows; i < diff->rows.count; i++) {
+        const struct diff_row *row = &diff->rows.items[i];
+        change_bytes = sum_known(change_bytes, row->change_bytes);
+        new += row->status &&strcmp(row->status, "new") == 0;
+        vanished += row->status && strcmp(row->status, "vanished") == 0;
+    }
+    struct sentence line = {0};
+    sentence_add(&line, "%zu more", diff->rows.count - shown_rows);
+    if (new || vanished)
+        sentence_add(&line, ", %zu of them new and %zu vanished", new, vanished);
+    if (!isnan(change_bytes))
+        sentence_add(&line, ", change by %s in all", show_bytes(change_bytes).text);
+    sentence_add(&line, " (--top 0 shows all).");
+    text_print_paragraph(out, "", line.text);
+}
+
+static char *describe_change(double bytes, double percent, double ns)
+{
+    return text_format("%s (%s of the step), %s", show_bytes(bytes).text,
+                       show(AS_CHANGE, percent).text, show_ns(ns).text);
+}
+
+static void print_predictions(FILE *out, const struct diff *diff)
+{
+    if (!isnan(diff->curve_bytes))
+        fprintf(out, "\nFor batch %.0f, the batch curve predicted %s a step; it is %s.\n",
+                diff->after.kind->samples, show_bytes(diff->curve_bytes).text,
+                show_bytes(diff->after.kind->bytes).text);
+    if (diff->predictions.count)
+        fputs("\nThe earlier session's advice, and the change in the layers that it named\n", out);
+    ARRAY_EACH (item, &diff->predictions) {
+        struct sentence line = {0};
+        sentence_add(&line, "%s: %s", item->kind, item->summary);
+        if (item->items > 1)
+            sentence_add(&line, ", and %.0f more", item->items - 1);
+        text_print_paragraph(out, "  - ", line.text);
+        text_print_paragraph(
+            out, "    predicted  ",
+            describe_change(item->predicted_bytes, item->predicted_percent, item->predicted_ns));
+        text_print_paragraph(
+            out, "    actual     ",
+            describe_change(item->actual_bytes, item->actual_percent, item->actual_ns));
+    }
+}
+
+void diff_print_text(FILE *out, const struct diff *diff, size_t shown_rows)
+{
+    print_side(out, "Before  ", &diff->before);
+    print_side(out, "After   ", &diff->after);
+    ARRAY_EACH (warning, &diff->warnings)
+        text_print_paragraph(out, "Warning: ", text_copy(*warning));
+    fputc('\n', out);
+    print_totals(out, diff);
+    fputc('\n', out);
+    print_rows(out, diff, shown_rows);
+    print_remainder(out, diff, shown_rows);
+    print_predictions(out, diff);
+}
+
+static void write_side(struct json *json, const char *key, const struct summary *summary)
+{
+    json_begin_object(json, key);
+    report_write_session(json, summary);
+    json_text(json, "step_kind", summary->kind->name);
+    json_text(json, "basis", summary->kind->basis);
+    json_real(json, "samples", summary->kind->samples);
+    json_end_object(json);
+}
+
+static void write_totals(struct json *json, const struct diff *diff)
+{
+    json_begin_object(json, "totals");
+    for (enum diff_figure figure = 0; figure < DIFF_FIGURE_COUNT; figure++) {
+        const struct diff_total *total = &diff->totals[figure];
+        json_begin_object(json, diff_figures[figure].name);
+        json_cell(json, "before", cell_figure(diff_figures[figure].quantity, total->before));
+        json_cell(json, "after", cell_figure(diff_figures[figure].quantity, total->after));
+        json_real(json, "change_percent", total->change_percent);
+        json_bool(json, "within_noise", total->within_noise);
+        json_end_object(json);
+    }
+    json_end_object(json);
+}
+
+void diff_print_json(FILE *out, const struct diff *diff, size_t shown_rows)
+{
+    static const char *const measures[] = {"bytes", "tensor_bytes", "time_ns"};
+    struct column columns[DIFF_MAX_COLUMNS];
+    struct json *json = json_open(out, true);
+    json_begin_object(json, NULL);
+    write_side(json, "before", &diff->before);
+    write_side(json, "after", &diff->after);
+    json_text(json, "by", grouping_name(diff->grouping));
+    json_text(json, "measure", measures[diff->measure]);
+    write_totals(json, diff);
+    json_rows(json, "rows", columns, diff_all_columns(diff, columns), diff->rows.items, shown_rows,
+              sizeof *diff->rows.items);
+    JSON_ROWS(json, "predictions", prediction_columns, &diff->predictions);
+    json_cell(json, "curve_bytes", cell_figure(AS_BYTES, diff->curve_bytes));
+    json_begin_array(json, "warnings");
+    ARRAY_EACH (warning, &diff->warnings)
+        json_text(json, NULL, *warning);
+    json_end_array(json);
+    json_end_object(json);
+    json_close(json);
+}

@@ -1,0 +1,9 @@
+/* A diff as text and as JSON. `shown_rows` is at most the number of its rows. */
+#pragma once
+
+#include "analyzers/diff.h"
+
+#include <stdio.h>
+
+void diff_print_text(FILE *out, const struct diff *diff, size_t shown_rows);
+void diff_print_json(FILE *out, const struct diff *diff, size_t shown_rows);
