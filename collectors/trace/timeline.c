@@ -208,7 +208,7 @@ static int locate_in_step(const void *time, const void *span)
     return time_ns < step->start_ns ? -1 : time_ns >= step->end_ns;
 }
 
-static int64_t step_mark_at(const struct timeline *timeline, int64_t time_ns)
+int64_t timeline_step_at(const struct timeline *timeline, int64_t time_ns)
 {
     const struct span *step = timeline->steps.count
                                   ? bsearch(&time_ns, timeline->steps.items, timeline->steps.count,
@@ -242,7 +242,7 @@ static void apply_span(const struct timeline *timeline, const struct span *span,
 struct placement timeline_place(struct timeline *timeline, int64_t thread, int64_t time_ns,
                                 struct writer *writer)
 {
-    struct placement placement = {.step_mark = step_mark_at(timeline, time_ns)};
+    struct placement placement = {.step_mark = timeline_step_at(timeline, time_ns)};
     struct moment at = {time_ns, intern_find(&timeline->threads, &thread, sizeof thread)};
     bool has_sequence = false;
     for (const struct span *span = spans_innermost(timeline, at); span;

@@ -53,6 +53,9 @@ uint32_t timeline_span_count(const struct timeline *timeline);
 /* Layers come from the best kind of span that there is, which this gives; else SPAN_IGNORED. */
 enum span_kind timeline_layer_kind(const struct timeline *timeline);
 
+/* The step mark that holds at that time, on every thread; or UNKNOWN. */
+int64_t timeline_step_at(const struct timeline *timeline, int64_t time_ns);
+
 /* Stores the layer through `writer` where it is new. `op_name` lasts as long as the timeline. */
 struct placement timeline_place(struct timeline *timeline, int64_t thread, int64_t time_ns,
                                 struct writer *writer);

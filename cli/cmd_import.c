@@ -1,0 +1,208 @@
+#include "cli/commands.h"
+#include "cli/database.h"
+#include "cli/import_device.h"
+#include "cli/import_source.h"
+#include "cli/output/table.h"
+#include "cli/output/text.h"
+#include "collectors/input/files.h"
+
+#include <inttypes.h>
+#include <libgen.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { PROGRESS_PERIOD_MS = 250, PROGRESS_PATH_WIDTH = 50 };
+
+struct import {
+    const struct invocation *invocation;
+    const struct importer *importer;
+    struct device_choice device;
+    int64_t task_count;
+};
+
+/* Importers report progress without a context, and there is only one terminal. */
+static struct {
+    int64_t due_ms;
+    bool is_shown;
+} progress_line;
+
+static void show_progress(const char *path, int64_t done_bytes, int64_t total_bytes)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    int64_t now_ms = now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    if (progress_line.due_ms && now_ms < progress_line.due_ms)
+        return;
+    if (progress_line.due_ms && total_bytes > 0 && isatty(STDERR_FILENO)) {
+        char *shown = text_elide(path, PROGRESS_PATH_WIDTH);
+        fprintf(stderr, "\rmemprof: %3.0f%% %s\033[K", 100.0 * done_bytes / total_bytes, shown);
+        free(shown);
+        progress_line.is_shown = true;
+    }
+    progress_line.due_ms = now_ms + PROGRESS_PERIOD_MS;
+}
+
+static void replace_progress(const char *text)
+{
+    if (progress_line.is_shown)
+        fprintf(stderr, "\r%s\033[K", text);
+}
+
+static bool collect(struct writer *writer, void *context, struct error *error)
+{
+    struct import *import = context;
+    struct import_request request = {import->invocation->operands.items,
+                                     import->invocation->operands.count, writer,
+                                     import->device.chip, show_progress};
+    if (!import->importer->read(&request, error))
+        return false;
+    device_choice_apply(&import->device, writer);
+    import->task_count = writer_task_count(writer);
+    replace_progress("memprof: analysing");
+    return true;
+}
+
+/* The file's or folder's own name, without the endings that all such files have. */
+static char *default_name(const char *path)
+{
+    static const char *const endings[] = {".gz", ".json", ".trace", ".pt", ".csv", ".db"};
+    char *copy = path[strspn(path, "./")] ? NULL : realpath(path, NULL);
+    if (!copy)
+        copy = text_copy(path);
+    char *name = text_copy(basename(copy));
+    free(copy);
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        char *ending = strrchr(name, '.');
+        if (ending && ending > name && strcasecmp(ending, endings[i]) == 0)
+            *ending = '\0';
+    }
+    return name;
+}
+
+static char *joined_paths(const struct invocation *invocation)
+{
+    char *text = text_copy(invocation_operand(invocation, 0));
+    for (size_t i = 1; i < invocation->operands.count; i++) {
+        char *longer = text_format("%s %s", text, invocation_operand(invocation, i));
+        free(text);
+        text = longer;
+    }
+    return text;
+}
+
+static void print_row(enum format format, int64_t session_id, const char *name, const char *source,
+                      int64_t task_count, bool is_complete)
+{
+    static const struct column columns[] = {{"id", "ID", AS_ID},
+                                            {"name", "NAME", AS_TEXT},
+                                            {"source", "SOURCE", AS_TEXT},
+                                            {"tasks", "TASKS", AS_NUMBER},
+                                            {"complete", "COMPLETE", AS_ID}};
+    if (format == FORMAT_TEXT) {
+        char *shown = text_safe(name);
+        printf("session %" PRId64 " (%s): %" PRId64 " task%s%s; see `memprof report %" PRId64 "`\n",
+               session_id, shown, task_count, plural(task_count), is_complete ? "" : ", incomplete",
+               session_id);
+        free(shown);
+        return;
+    }
+    struct table *table = table_begin(stdout, format, columns, COUNT_OF(columns));
+    table_cells(table, (struct cell[]){cell_integer(session_id), cell_text(name), cell_text(source),
+                                       cell_integer(task_count), cell_integer(is_complete)});
+    table_end(table);
+}
+
+static bool print_result(sqlite3 *db, const struct import *import, int64_t session_id,
+                         struct error *error)
+{
+    struct query session = query_begin(
+        db, "SELECT name, source, complete FROM sessions WHERE id = ?", "i", session_id);
+    if (query_next(&session))
+        print_row(option_choice(import->invocation, "format", FORMAT_TEXT), session_id,
+                  query_text(&session, 0), query_text(&session, 1), import->task_count,
+                  query_integer(&session, 2));
+    return query_end(&session, error);
+}
+
+/* Under the write lock, since another command may have stored a session in it meanwhile. */
+static void remove_if_empty(sqlite3 *db, const char *path)
+{
+    struct error ignored;
+    int64_t session_count = 0;
+    bool is_locked = db && store_begin(db, &ignored);
+    if (is_locked)
+        query_scalar(db, &session_count, &ignored, "SELECT count(*) FROM session", "");
+    if (session_count == 0 && is_locked)
+        unlink(path);
+}
+
+static bool import_session(struct import *import, int64_t batch, struct error *error)
+{
+    const struct invocation *invocation = import->invocation;
+    const char *path = database_path(invocation), *given_name = option_text(invocation, "name");
+    ARRAY_EACH (operand, &invocation->operands)
+        if (files_are_same(*operand, path))
+            return FAIL(error, "%s is the database itself; name another with --db", *operand);
+
+    bool is_new = access(path, F_OK) != 0;
+    char *name = given_name ? text_copy(given_name) : default_name(invocation->operands.items[0]);
+    char *paths = joined_paths(invocation);
+    struct new_session session = {name, paths, batch, collect, import};
+    sqlite3 *db;
+    int64_t session_id;
+    bool ok = database_open(invocation, STORE_CREATE, &db, error) &&
+              database_add_session(db, &session, &session_id, error);
+    replace_progress("");
+    if (!ok && is_new)
+        remove_if_empty(db, path);
+    ok = ok && database_print_notes(db, session_id, error) &&
+         print_result(db, import, session_id, error);
+    sqlite3_close(db);
+    free(paths);
+    free(name);
+    return ok;
+}
+
+static int run(const struct invocation *invocation, struct error *error)
+{
+    struct import import = {.invocation = invocation};
+    int64_t batch = UNKNOWN;
+    if (!option_integer(invocation, "batch", 1, INT32_MAX, &batch, error) ||
+        !device_choice_parse(invocation, &import.device, error))
+        return EXIT_USAGE;
+    import.importer =
+        importer_for_paths(invocation->operands.items, invocation->operands.count, error);
+    return import.importer && import_session(&import, batch, error) ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static const struct option_spec options[] = {
+    {"name", "NAME", "the session's name (default: that of the first path)"},
+    {"batch", "N", "the batch size of the run (default: judged from shapes)"},
+    {"device", "CHIP", "the chip, where the input does not say: 910B3, H100, MI300X, ..."},
+    {"peak-gbps", "N", "override the memory bandwidth, in GB/s"},
+    {"peak-tflops", "N", "override the dense 16-bit matrix rate, in TFLOP/s"},
+    {"vector-tflops", "N", "override the 32-bit vector rate, in TFLOP/s"},
+    {"memory-gib", "N", "override the size of device memory"},
+    {"l2-mib", "N", "override the size of the L2 cache"},
+    {"cores", "N", "override the number of SMs, compute units or cube cores"},
+    {"ub-kib", "N", "override the size of an Ascend core's unified buffer"},
+    {"l1-kib", "N", "override the size of its L1 buffer"},
+    {"l0a-kib", "N", "override the size of its L0A buffer"},
+    {"l0b-kib", "N", "override the size of its L0B buffer"},
+    {"l0c-kib", "N", "override the size of its L0C buffer"},
+    FORMAT_OPTION,
+    {0}};
+
+const struct command import_command = {
+    .name = "import",
+    .operands = "PATH...",
+    .summary = "read an Ascend dump, a PyTorch trace or Nsight Compute CSV as a session",
+    .examples = "memprof import trace.json.gz\n"
+                "memprof import --device 910B3 worker_1234_ascend_pt/\n"
+                "memprof import --name baseline ncu.csv\n"
+                "memprof import node0.db node1.db",
+    .options = options,
+    .min_operands = 1,
+    .max_operands = -1,
+    .run = run};

@@ -1,0 +1,235 @@
+#include "collectors/kineto/trace_file.h"
+
+#include "collectors/trace/gpu.h"
+
+#include <string.h>
+
+/* Longer than any kernel. It also keeps sums of times far from overflow. */
+static const int64_t max_duration_ns = 24LL * 3600 * 1000 * 1000 * 1000;
+
+static int64_t integer_arg(const struct trace_event *event, const char *key)
+{
+    return node_integer(node_member(event->args, key));
+}
+
+static int64_t size_arg(const struct trace_event *event, const char *key)
+{
+    int64_t size = integer_arg(event, key);
+    return size >= 0 ? size : UNKNOWN;
+}
+
+static void read_extent(const struct node *list, int64_t extent[3])
+{
+    const struct node *item = NULL;
+    for (int i = 0; i < 3 && (item = node_next(list, item)); i++)
+        extent[i] = node_integer(item) > 0 ? node_integer(item) : 0;
+}
+
+static uint32_t kernel_of(struct trace_file *file, const char *name,
+                          const struct trace_event *event)
+{
+    struct kernel_key key = {intern_text(&file->names, name, NULL),
+                             {.registers = size_arg(event, "registers per thread"),
+                              .shared_bytes = size_arg(event, "shared memory")}};
+    read_extent(node_member(event->args, "grid"), key.config.grid);
+    read_extent(node_member(event->args, "block"), key.config.block);
+    return intern(&file->kernels, &key, sizeof key, NULL);
+}
+
+/* CUDA writes "Memcpy HtoD (Pinned -> Device)", and older ROCm "CopyHostToDevice". */
+static const char *copy_name(const char *name)
+{
+    static const char *const directions[][3] = {{"HtoD", "HostToDevice", COPY_TO_DEVICE},
+                                                {"DtoH", "DeviceToHost", COPY_TO_HOST},
+                                                {"DtoD", "DeviceToDevice", COPY_ON_DEVICE},
+                                                {"PtoP", "PeerToPeer", COPY_TO_PEER}};
+    for (size_t i = 0; i < COUNT_OF(directions); i++)
+        if (strstr(name, directions[i][0]) || strstr(name, directions[i][1]))
+            return directions[i][2];
+    return name;
+}
+
+static int64_t collective_bytes(const struct trace_event *event)
+{
+    int64_t in = size_arg(event, "In msg nelems"), out = size_arg(event, "Out msg nelems");
+    struct operand message = {.dtype =
+                                  dtype_from_torch(node_text(node_member(event->args, "dtype"))),
+                              .shape = {1, {in > out ? in : out}}};
+    return operand_bytes(&message);
+}
+
+static void take_device_event(struct trace_file *file, const struct trace_event *event,
+                              enum task_kind kind)
+{
+    if (event->start_ns <= 0 || event->start_ns > INT64_MAX / 4 || event->duration_ns < 0 ||
+        event->duration_ns > max_duration_ns) {
+        file->invalid_count++;
+        return;
+    }
+    const char *name = kind == TASK_MEMCPY   ? copy_name(event->name)
+                       : kind == TASK_MEMSET ? FILL_ON_DEVICE
+                                             : event->name;
+    int64_t device = size_arg(event, "device"), graph = size_arg(event, "graph id");
+    int64_t external_id = integer_arg(event, "External id");
+    *ARRAY_PUSH(&file->events) = (struct device_event){
+        .start_ns = event->start_ns,
+        .duration_ns = event->duration_ns,
+        .correlation = integer_arg(event, "correlation"),
+        .external_id = is_known(external_id) ? external_id : integer_arg(event, "external id"),
+        .stream = integer_arg(event, "stream"),
+        .copy_bytes = kind == TASK_COLLECTIVE ? collective_bytes(event) : size_arg(event, "bytes"),
+        .device = is_known(device) && device <= INT32_MAX ? (int32_t)device : -1,
+        .kernel = kernel_of(file, name, event),
+        .graph = is_known(graph) ? (uint32_t)graph : 0,
+        .kind = kind};
+}
+
+static void take_counted_kernel(struct trace_file *file, const struct trace_event *event)
+{
+    struct counted_kernel counted = {.read_bytes = size_arg(event, "dram__bytes_read.sum"),
+                                     .write_bytes = size_arg(event, "dram__bytes_write.sum")};
+    file->is_counter_mode = true;
+    if (!is_known(counted.read_bytes) && !is_known(counted.write_bytes))
+        return;
+    counted.kernel = kernel_of(file, event->name, event);
+    *ARRAY_PUSH(&file->counted_kernels) = counted;
+}
+
+static void take_api_call(struct trace_file *file, const struct trace_event *event)
+{
+    bool is_launch = strstr(event->name, "Launch");
+    if (!is_launch && !strstr(event->name, "Memcpy") && !strstr(event->name, "Memset"))
+        return;
+    int64_t correlation = integer_arg(event, "correlation");
+    if (!is_known(correlation) || event->start_ns <= 0 || event->start_ns > INT64_MAX / 4)
+        return;
+    /* Old traces count whole microseconds, so only a call's middle is surely inside its op. */
+    bool is_brief = event->duration_ns > 0 && event->duration_ns <= UINT32_MAX;
+    *ARRAY_PUSH(&file->launches) = (struct launch){correlation, event->start_ns, event->thread,
+                                                   is_brief ? event->duration_ns / 2 : 0,
+                                                   !is_launch                     ? LAUNCH_COPY
+                                                   : strstr(event->name, "Graph") ? LAUNCH_GRAPH
+                                                                                  : LAUNCH_KERNEL};
+    file->pid = event->pid;
+}
+
+/* These are half of a trace's ops, and they never launch anything. */
+static bool only_makes_a_view(const char *name)
+{
+    static const char *const ops[] = {"as_strided", "empty",  "empty_strided", "empty_like",
+                                      "view",       "t",      "transpose",     "_unsafe_view",
+                                      "slice",      "select", "expand",        "unsqueeze"};
+    if (strncmp(name, "aten::", strlen("aten::")) != 0)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(ops); i++)
+        if (strcmp(name + strlen("aten::"), ops[i]) == 0)
+            return true;
+    return false;
+}
+
+static void take_op(struct trace_file *file, const struct trace_event *event)
+{
+    if (only_makes_a_view(event->name)) {
+        /* A view's backward may well launch something, and finds its layer by this number. */
+        if (integer_arg(event, "Sequence number") >= 0)
+            timeline_add_event(file->timeline, event, 0);
+        return;
+    }
+    timeline_add_event(file->timeline, event, arguments_pack(&file->arguments, event->args));
+    int64_t external_id = integer_arg(event, "External id");
+    if (external_id > 0 && event->start_ns > 0 && event->start_ns <= INT64_MAX / 4)
+        *ARRAY_PUSH(&file->op_starts) =
+            (struct op_start){external_id, event->start_ns, event->thread};
+}
+
+static void take_allocation(struct trace_file *file, const struct trace_event *event)
+{
+    int64_t held_bytes = integer_arg(event, "Total Allocated");
+    if (held_bytes > file->peak_memory_bytes && integer_arg(event, "Device Type") > 0)
+        file->peak_memory_bytes = held_bytes;
+}
+
+static bool is_in(const struct trace_event *event, const char *category, const char *in_2021)
+{
+    return strcmp(event->category, category) == 0 || strcmp(event->category, in_2021) == 0;
+}
+
+static void take_event(void *context, const struct trace_event *event)
+{
+    struct trace_file *file = context;
+    if (event->phase == 'i' && strcmp(event->name, "[memory]") == 0)
+        take_allocation(file, event);
+    else if (event->phase != 'X' || strcmp(event->category, "python_function") == 0)
+        timeline_add_event(file->timeline, event, 0);
+    else if (is_in(event, "cpu_op", "Operator"))
+        take_op(file, event);
+    else if (is_in(event, "cuda_runtime", "Runtime") || strcmp(event->category, "cuda_driver") == 0)
+        take_api_call(file, event);
+    else if (is_in(event, "kernel", "Kernel"))
+        take_device_event(file, event, gpu_kernel_kind(event->name));
+    else if (is_in(event, "gpu_memcpy", "Memcpy"))
+        take_device_event(file, event, TASK_MEMCPY);
+    else if (is_in(event, "gpu_memset", "Memset"))
+        take_device_event(file, event, TASK_MEMSET);
+    else if (strcmp(event->category, "cuda_profiler_range") == 0)
+        take_counted_kernel(file, event);
+    else
+        timeline_add_event(file->timeline, event, 0);
+}
+
+static const char *const header_keys[] = {"deviceProperties", "distributedInfo",
+                                          "baseTimeNanoseconds", "host_name", NULL};
+
+static void take_header(void *context, const struct node *member)
+{
+    struct trace_file *file = context;
+    if (strcmp(member->key, "distributedInfo") == 0) {
+        int64_t rank = node_integer(node_member(member, "rank"));
+        file->rank = rank >= 0 && rank <= INT32_MAX ? rank : UNKNOWN;
+    } else if (strcmp(member->key, "baseTimeNanoseconds") == 0) {
+        int64_t base_ns = node_integer(member);
+        file->base_ns = base_ns > 0 && base_ns <= INT64_MAX / 2 ? base_ns : 0;
+    } else if (strcmp(member->key, "host_name") == 0) {
+        file->host = intern_text(&file->names, node_text(member), NULL);
+    } else {
+        for (const struct node *gpu = NULL; (gpu = node_next(member, gpu));)
+            *ARRAY_PUSH(&file->gpus) = (struct listed_gpu){
+                node_integer(node_member(gpu, "id")),
+                intern_text(&file->names, node_text(node_member(gpu, "name")), NULL),
+                node_integer(node_member(gpu, "numSms")),
+                node_integer(node_member(gpu, "totalGlobalMem"))};
+    }
+}
+
+int compare_leading_ids(const void *left, const void *right)
+{
+    return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
+}
+
+bool trace_file_gather(struct trace_file *file, const char *path, stream_progress *progress,
+                       struct error *error)
+{
+    *file = (struct trace_file){.path = path, .rank = UNKNOWN, .pid = UNKNOWN};
+    file->timeline = timeline_new();
+    struct trace_handler handler = {take_event, take_header, header_keys, file, progress};
+    if (!trace_read(path, &handler, &file->fault, error))
+        return false;
+    timeline_finish(file->timeline);
+    ARRAY_SORT(&file->events, compare_leading_ids);
+    ARRAY_SORT(&file->launches, compare_leading_ids);
+    ARRAY_SORT(&file->op_starts, compare_leading_ids);
+    return true;
+}
+
+void trace_file_free(struct trace_file *file)
+{
+    free(file->gpus.items);
+    free(file->events.items);
+    free(file->counted_kernels.items);
+    free(file->launches.items);
+    free(file->op_starts.items);
+    timeline_free(file->timeline);
+    arguments_free(&file->arguments);
+    intern_free(&file->names);
+    intern_free(&file->kernels);
+}

@@ -1,0 +1,217 @@
+/* Imports torch.profiler traces: one file, or one for each rank and profiling cycle. */
+#include "collectors/importer.h"
+#include "collectors/input/files.h"
+#include "collectors/input/parallel.h"
+#include "collectors/kineto/trace_file.h"
+#include "collectors/trace/gpu.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* A file that has been stored. */
+struct cycle {
+    int64_t stated_rank, pid, rank;
+    int64_t first_ns, last_ns;
+};
+
+struct import {
+    struct writer *writer;
+    struct file_list list;
+    struct trace_file *files;
+    ARRAY(struct cycle) cycles;
+    struct join_totals totals;
+    struct error why_empty; /* the cause, for the last file without tasks */
+    int64_t peak_memory_bytes;
+    bool has_shapes, has_layers, has_counters;
+};
+
+static bool is_trace(const char *path)
+{
+    char head[64 * 1024];
+    stream_peek(path, head, sizeof head);
+    const char *start = head + strspn(head, "\xef\xbb\xbf \t\r\n");
+    if (*start == '[')
+        return strstr(start, "\"ph\"") && strstr(start, "\"ts\"");
+    return *start == '{' &&
+           (strstr(start, "\"traceEvents\"") || strstr(start, "\"deviceProperties\""));
+}
+
+static bool recognises(const char *path)
+{
+    return files_exist(path, is_trace);
+}
+
+static void explain_no_tasks(const struct trace_file *file, struct error *why)
+{
+    if (file->fault.message[0])
+        error_set(why, "%s, before its first GPU task; export or copy the trace again",
+                  file->fault.message);
+    else if (file->is_counter_mode)
+        error_set(why,
+                  "%s has counters in place of kernel times, but no DRAM bytes; put "
+                  "dram__bytes_read.sum and dram__bytes_write.sum in profiler_metrics, or profile "
+                  "without experimental_config",
+                  file->path);
+    else if (file->invalid_count)
+        error_set(why, "%s has no GPU task with a valid time", file->path);
+    else
+        error_set(why,
+                  "%s has no GPU kernels; profile with torch.profiler and "
+                  "activities=[ProfilerActivity.CPU, ProfilerActivity.CUDA]",
+                  file->path);
+}
+
+static bool rank_is_taken(const struct import *import, int64_t rank)
+{
+    ARRAY_EACH (cycle, &import->cycles)
+        if (cycle->rank == rank)
+            return true;
+    return false;
+}
+
+static int64_t new_rank(const struct import *import, const struct trace_file *file)
+{
+    if (is_known(file->rank) && !rank_is_taken(import, file->rank))
+        return file->rank;
+    int64_t rank = 0;
+    while (rank_is_taken(import, rank))
+        rank++;
+    if (import->cycles.count)
+        writer_note(import->writer, NOTE_WARNING,
+                    "Some traces state no rank, or the same one, so they were numbered in order. "
+                    "If they are different runs, import each by itself.");
+    return rank;
+}
+
+/* A later cycle of a process keeps its rank. False for a copy of a file that has been stored. */
+static bool assign_rank(const struct import *import, const struct trace_file *file,
+                        struct cycle *cycle)
+{
+    *cycle = (struct cycle){file->rank, file->pid, UNKNOWN};
+    if (file->events.count) {
+        cycle->first_ns = file->base_ns + file->events.items[0].start_ns;
+        cycle->last_ns = file->base_ns + file->events.items[file->events.count - 1].start_ns;
+    }
+    ARRAY_EACH (earlier, &import->cycles) {
+        if (earlier->stated_rank != file->rank || earlier->pid != file->pid || !file->events.count)
+            continue;
+        if (earlier->first_ns == cycle->first_ns && earlier->last_ns == cycle->last_ns)
+            return false;
+        if (earlier->last_ns < cycle->first_ns || cycle->last_ns < earlier->first_ns)
+            cycle->rank = earlier->rank;
+    }
+    if (!is_known(cycle->rank))
+        cycle->rank = new_rank(import, file);
+    return true;
+}
+
+static void store_gpu(const struct trace_file *file, struct writer *writer)
+{
+    const struct listed_gpu *used = file->gpus.items;
+    ARRAY_EACH (gpu, &file->gpus)
+        if (file->events.count && gpu->id == file->events.items[0].device)
+            used = gpu;
+    if (used)
+        gpu_store(writer, &(struct gpu_description){intern_key(&file->names, used->name), "",
+                                                    used->cores, used->memory_bytes});
+}
+
+static void store_tasks(struct import *import, const struct trace_file *file)
+{
+    struct writer *writer = import->writer;
+    struct cycle cycle;
+    if (!assign_rank(import, file, &cycle)) {
+        writer_note(writer, NOTE_INFO, "%s repeats another trace and was left out.", file->path);
+        return;
+    }
+    uint32_t stretch = 0;
+    ARRAY_EACH (earlier, &import->cycles)
+        stretch += earlier->rank == cycle.rank;
+    *ARRAY_PUSH(&import->cycles) = cycle;
+
+    writer_process(writer, cycle.rank, file->pid, intern_key(&file->names, file->host));
+    store_gpu(file, writer);
+    trace_file_store(file, cycle.rank, stretch, &import->totals, writer);
+    if (file->invalid_count)
+        writer_count(writer, COUNTER_INVALID_RECORDS, file->invalid_count);
+    if (file->fault.message[0])
+        writer_note(writer, NOTE_WARNING, "%s; what comes before that was imported.",
+                    file->fault.message);
+    if (file->peak_memory_bytes > import->peak_memory_bytes)
+        import->peak_memory_bytes = file->peak_memory_bytes;
+    import->has_shapes |= intern_count(&file->arguments.packed) > 0;
+    import->has_layers |= timeline_layer_kind(file->timeline) != SPAN_IGNORED;
+    import->has_counters |= !file->events.count;
+}
+
+static bool parse_file(void *context, size_t index, stream_progress *progress, struct error *error)
+{
+    struct import *import = context;
+    return trace_file_gather(&import->files[index], import->list.paths.items[index], progress,
+                             error);
+}
+
+static void finish_file(void *context, size_t index, bool wanted)
+{
+    struct import *import = context;
+    struct trace_file *file = &import->files[index];
+    if (wanted && file->fault.message[0])
+        writer_incomplete(import->writer);
+    if (wanted && (file->events.count || file->counted_kernels.count)) {
+        store_tasks(import, file);
+    } else if (wanted) {
+        explain_no_tasks(file, &import->why_empty);
+        writer_note(import->writer, NOTE_WARNING, "%s.", import->why_empty.message);
+    }
+    trace_file_free(file);
+}
+
+static void store_notes(const struct import *import)
+{
+    struct writer *writer = import->writer;
+    int64_t task_count = writer_task_count(writer);
+    if (import->peak_memory_bytes)
+        writer_count(writer, COUNTER_PEAK_MEMORY_BYTES, import->peak_memory_bytes);
+    if (!import->has_shapes && !import->has_counters)
+        writer_note(writer, NOTE_WARNING,
+                    "The trace has no tensor shapes, so the bytes of kernels are unknown. "
+                    "Profile with record_shapes=True.");
+    if (!import->has_layers)
+        writer_note(writer, NOTE_INFO,
+                    "The trace names no layers. Profile with with_stack=True to get them.");
+    if (import->totals.unlaunched_count)
+        writer_note(writer, NOTE_WARNING,
+                    "%" PRId64 " of %" PRId64 " tasks have no launch in the trace, "
+                    "so they have no op or layer.",
+                    import->totals.unlaunched_count, task_count);
+    if (import->totals.graph_task_count)
+        writer_note(writer, NOTE_WARNING,
+                    "%" PRId64 " of %" PRId64 " tasks were replayed from CUDA graphs, for which a "
+                    "trace has no ops or shapes. Profile without graphs, or use `memprof record`.",
+                    import->totals.graph_task_count, task_count);
+}
+
+static bool read_traces(const struct import_request *request, struct error *error)
+{
+    struct import import = {.writer = request->writer};
+    for (size_t i = 0; i < request->path_count; i++)
+        files_find(request->paths[i], is_trace, &import.list);
+    import.files = allocate(import.list.paths.count, sizeof *import.files);
+    writer_source(import.writer, "kineto", LEVEL_DRAM);
+
+    struct parallel_reader reader = {parse_file, finish_file, &import, request->progress};
+    bool ok = parallel_read((const char *const *)import.list.paths.items, import.list.paths.count,
+                            &reader, error);
+    if (ok && !import.cycles.count)
+        ok = FAIL(error, "%s", import.why_empty.message);
+    if (ok)
+        store_notes(&import);
+
+    intern_free(&import.totals.graphs);
+    free(import.cycles.items);
+    free(import.files);
+    files_free(&import.list);
+    return ok;
+}
+
+const struct importer kineto_importer = {"torch.profiler traces", recognises, read_traces};

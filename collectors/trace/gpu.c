@@ -1,0 +1,52 @@
+#include "collectors/trace/gpu.h"
+
+#include "schema/util/memory.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum task_kind gpu_kernel_kind(const char *name)
+{
+    static const char *const marks[] = {"ncclKernel",  "ncclDevKernel",       "ncclSymk",
+                                        "rcclGeneric", "mscclKernel",         "cross_device_reduce",
+                                        "deep_ep::",   "multimem_all_reduce", "_shot_all_reduce"};
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        if (strstr(name, marks[i]))
+            return TASK_COLLECTIVE;
+    return TASK_KERNEL;
+}
+
+/* ROCm may leave the name empty. Drivers report a little less memory than the data sheet. */
+static const struct device *find_by_size(const struct gpu_description *gpu)
+{
+    size_t count;
+    const struct device *chips = device_table(&count);
+    for (const struct device *chip = chips; chip < chips + count; chip++)
+        if (chip->level == LEVEL_DRAM && chip->cores == gpu->cores && gpu->memory_bytes > 0 &&
+            fabs((double)chip->memory_bytes / gpu->memory_bytes - 1) < 0.1)
+            return chip;
+    return NULL;
+}
+
+void gpu_store(struct writer *writer, const struct gpu_description *gpu)
+{
+    struct device *device = writer_device(writer);
+    if (device->name[0])
+        return;
+    bool is_named = gpu->name[0];
+    const struct device *chip = is_named ? device_find(gpu->name) : find_by_size(gpu);
+    if (!chip && !is_named)
+        chip = device_find(gpu->likely_name);
+    if (chip)
+        *device = *chip;
+    if (is_named)
+        snprintf(device->name, sizeof device->name, "%s", gpu->name);
+    else
+        device->assumed = chip != NULL;
+    if (gpu->cores > 0)
+        device->cores = gpu->cores;
+    if (gpu->memory_bytes > 0)
+        device->memory_bytes = gpu->memory_bytes;
+    if (gpu->l2_bytes > 0)
+        device->l2_bytes = gpu->l2_bytes;
+}
