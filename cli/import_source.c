@@ -11,7 +11,6 @@
 
 #pragma weak capture_importer
 #pragma weak ascend_importer
-#pragma weak ncu_importer
 
 /* An Ascend dump holds a Chrome trace too, so it is tried before PyTorch's. */
 static const struct importer *const importers[] = {&capture_importer, &ascend_importer,

@@ -24,11 +24,15 @@ uint32_t layer_tree_child(struct layer_tree *tree, uint32_t parent, enum span_ki
         return parent;
     if (label_length > LAYER_MAX_LABEL_BYTES)
         label_length = LAYER_MAX_LABEL_BYTES;
-    uint32_t key[] = {parent, intern(&tree->labels, label, label_length, NULL)};
     bool added;
-    uint32_t node = intern(&tree->keys, key, sizeof key, &added);
+    uint32_t key[] = {parent, intern(&tree->labels, label, label_length, &added)};
     if (added)
+        *ARRAY_PUSH(&tree->label_uses) = 0;
+    uint32_t node = intern(&tree->keys, key, sizeof key, &added);
+    if (added) {
         *ARRAY_PUSH(&tree->nodes) = (struct layer_node){parent, key[1], kind, depth};
+        tree->label_uses.items[key[1] - 1]++;
+    }
     return node;
 }
 
@@ -40,11 +44,13 @@ static char *class_of_instance(const char *label)
     return text_format("%.*s", (int)(numbered ? (size_t)(suffix - label) : strlen(label)), label);
 }
 
-/* An attribute path says by itself where it lies. Any other label is known only by its parents. */
+/* An attribute path says by itself where it lies. So does a range whose name is used in one
+ * place only, which is how hooks name modules. Any other label is known by its parents. */
 static char *path_of(const struct layer_tree *tree, const struct layer_node *node)
 {
     const char *label = intern_key(&tree->labels, node->label);
-    if (!node->parent || node->kind == SPAN_PATH)
+    bool is_unique = tree->label_uses.items[node->label - 1] == 1;
+    if (!node->parent || node->kind == SPAN_PATH || (node->kind == SPAN_RANGE && is_unique))
         return text_copy(label);
     const struct layer_node *parent = entry_of(tree, node->parent);
     const char *parent_label = intern_key(&tree->labels, parent->label);
@@ -75,6 +81,7 @@ void layer_tree_free(struct layer_tree *tree)
     ARRAY_EACH (node, &tree->nodes)
         free(node->path);
     free(tree->nodes.items);
+    free(tree->label_uses.items);
     intern_free(&tree->keys);
     intern_free(&tree->labels);
 }

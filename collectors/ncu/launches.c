@@ -1,0 +1,252 @@
+#include "collectors/ncu/launches.h"
+
+#include <ctype.h>
+#include <string.h>
+
+/* A wide file has a column for each figure, so those come first and share their numbers. */
+enum column {
+    TOTAL_BYTES = NCU_FIGURE_COUNT,
+    GPU_NAME,
+    METRIC_COUNT,
+    ID = METRIC_COUNT,
+    KERNEL_NAME,
+    PID,
+    HOST,
+    RANGES,
+    STREAM,
+    BLOCK,
+    GRID,
+    DEVICE,
+    COMPUTE_CAPABILITY,
+    METRIC_NAME,
+    METRIC_UNIT,
+    METRIC_VALUE,
+    COLUMN_COUNT
+};
+
+/* A metric's names are its own and its label on the details page. */
+static const struct csv_column columns[COLUMN_COUNT] = {
+    [NCU_READ_BYTES] = {{"dram__bytes_read.sum", "dram__bytes_op_read.sum"}, .shows_locale = true},
+    [NCU_WRITE_BYTES] = {{"dram__bytes_write.sum", "dram__bytes_op_write.sum"},
+                         .shows_locale = true},
+    [NCU_READ_SECTORS] = {{"dram__sectors_read.sum", "dram__sectors_op_read.sum"}},
+    [NCU_WRITE_SECTORS] = {{"dram__sectors_write.sum", "dram__sectors_op_write.sum"}},
+    [NCU_DURATION_NS] = {{"gpu__time_duration.sum", "Duration"}, .shows_locale = true},
+    [NCU_REGISTERS] = {{"launch__registers_per_thread", "Registers Per Thread"}},
+    [NCU_STATIC_SHARED_BYTES] = {{"launch__shared_mem_per_block_static",
+                                  "Static Shared Memory Per Block"}},
+    [NCU_DYNAMIC_SHARED_BYTES] = {{"launch__shared_mem_per_block_dynamic",
+                                   "Dynamic Shared Memory Per Block"}},
+    [NCU_CORES] = {{"device__attribute_multiprocessor_count", "# SMs"}},
+    [NCU_L2_BYTES] = {{"device__attribute_l2_cache_size"}, .shows_locale = true},
+    [NCU_MEMORY_BYTES] = {{"device__attribute_total_memory"}},
+    [TOTAL_BYTES] = {{"dram__bytes.sum"}},
+    [GPU_NAME] = {{"device__attribute_display_name"}},
+    [ID] = {{"ID"}, .required = true},
+    [KERNEL_NAME] = {{"Kernel Name"}, .required = true},
+    [PID] = {{"Process ID"}},
+    [HOST] = {{"Host Name"}},
+    [RANGES] = {{"thread Domain:Push/Pop_Range:PL_Type:PL_Value:CLR_Type:Color:Msg_Type:Msg"}},
+    [STREAM] = {{"Stream"}},
+    [BLOCK] = {{"Block Size"}},
+    [GRID] = {{"Grid Size"}},
+    [DEVICE] = {{"Device"}},
+    [COMPUTE_CAPABILITY] = {{"CC"}},
+    [METRIC_NAME] = {{"Metric Name"}},
+    [METRIC_UNIT] = {{"Metric Unit"}},
+    [METRIC_VALUE] = {{"Metric Value"}, .shows_locale = true},
+};
+
+static const struct csv_layout layout = {columns, COLUMN_COUNT, .is_terminal_output = true};
+
+enum dimension { IN_BYTES, IN_TIME, IN_COUNT };
+
+/* ncu's prefixes are decimal. */
+static const struct {
+    const char *name;
+    enum dimension dimension;
+    int power;
+} units[] = {
+    {"byte", IN_BYTES, 0},   {"Kbyte", IN_BYTES, 3},  {"Mbyte", IN_BYTES, 6},
+    {"Gbyte", IN_BYTES, 9},  {"Tbyte", IN_BYTES, 12}, {"ns", IN_TIME, 0},
+    {"nsecond", IN_TIME, 0}, {"us", IN_TIME, 3},      {"usecond", IN_TIME, 3},
+    {"ms", IN_TIME, 6},      {"msecond", IN_TIME, 6}, {"s", IN_TIME, 9},
+    {"second", IN_TIME, 9},
+};
+
+struct reading {
+    struct ncu_launches *launches;
+    struct csv *csv;
+    char *wide_units[METRIC_COUNT]; /* from the row under a wide file's header */
+};
+
+bool ncu_is_csv(const char *path)
+{
+    return csv_has_header(path, &layout);
+}
+
+static enum dimension dimension_of(size_t figure)
+{
+    if (figure == NCU_DURATION_NS)
+        return IN_TIME;
+    bool in_bytes = figure == NCU_READ_BYTES || figure == NCU_WRITE_BYTES ||
+                    figure == NCU_STATIC_SHARED_BYTES || figure == NCU_DYNAMIC_SHARED_BYTES;
+    return in_bytes ? IN_BYTES : IN_COUNT;
+}
+
+/* The power of ten that takes the unit to the base unit, or -1 for one that does not fit. */
+static int unit_power(const char *unit, enum dimension dimension)
+{
+    if (dimension == IN_COUNT)
+        return 0;
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        size_t length = strlen(units[i].name);
+        if (units[i].dimension == dimension && strncasecmp(unit, units[i].name, length) == 0 &&
+            (!unit[length] || strcasecmp(unit + length, "/block") == 0))
+            return units[i].power;
+    }
+    return -1;
+}
+
+static int64_t read_figure(struct reading *reading, size_t figure, size_t column, const char *unit)
+{
+    struct csv *csv = reading->csv;
+    const char *metric = columns[figure].names[0];
+    int power = unit_power(unit, dimension_of(figure));
+    if (power < 0) {
+        csv_fail(csv, "%s has the unit \"%.40s\", which is not one of ncu's; keep the file's units",
+                 metric, unit);
+        return UNKNOWN;
+    }
+    struct number number = power ? csv_number(csv, column) : csv_whole_number(csv, column);
+    int64_t value = number_scaled(number, power);
+    if (is_known(number.digits) && (value < 0 || value > NCU_MAX_FIGURE)) {
+        csv_fail(csv, "%s cannot be %.40s %s", metric, csv_text(csv, column), unit);
+        return UNKNOWN;
+    }
+    reading->launches->has_rounded_bytes |= figure <= NCU_WRITE_BYTES && power > 0;
+    return value;
+}
+
+static void take_metric(struct reading *reading, struct ncu_launch *launch, size_t metric,
+                        size_t column, const char *unit)
+{
+    struct ncu_launches *launches = reading->launches;
+    const char *text = csv_text(reading->csv, column);
+    if (csv_is_missing(text))
+        return;
+    if (metric == TOTAL_BYTES)
+        launches->has_total_bytes = true;
+    else if (metric == GPU_NAME)
+        launches->gpu_name = intern_text(&launches->texts, text, NULL);
+    else
+        launch->figures[metric] = read_figure(reading, metric, column, unit);
+}
+
+static void take_long_row(struct reading *reading, struct ncu_launch *launch)
+{
+    const char *name = csv_text(reading->csv, METRIC_NAME);
+    for (size_t metric = 0; metric < METRIC_COUNT; metric++)
+        for (const char *const *spelling = columns[metric].names; *spelling; spelling++)
+            if (strcasecmp(name, *spelling) == 0)
+                take_metric(reading, launch, metric, METRIC_VALUE,
+                            csv_text(reading->csv, METRIC_UNIT));
+}
+
+static void take_wide_row(struct reading *reading, struct ncu_launch *launch)
+{
+    for (size_t metric = 0; metric < METRIC_COUNT; metric++) {
+        const char *unit = reading->wide_units[metric];
+        take_metric(reading, launch, metric, metric, unit ? unit : "");
+    }
+}
+
+static void take_wide_units(struct reading *reading)
+{
+    for (size_t metric = 0; metric < METRIC_COUNT; metric++) {
+        free(reading->wide_units[metric]);
+        reading->wide_units[metric] = text_copy(csv_text(reading->csv, metric));
+    }
+}
+
+static void read_extent(const char *text, int64_t extent[3])
+{
+    struct shape shape;
+    if (shape_parse(text, &shape) && shape.rank == 3 && is_known(shape_elements(&shape)))
+        memcpy(extent, shape.dims, 3 * sizeof *extent);
+}
+
+/* Columns that only label a launch may hold anything, such as a device's name for its number. */
+static int64_t label_number(const struct csv *csv, size_t column)
+{
+    struct number number;
+    const char *text = csv_text(csv, column);
+    return number_parse(text, '.', &number) ? number_scaled(number, 0) : UNKNOWN;
+}
+
+static uint32_t text_of(struct reading *reading, size_t column)
+{
+    return intern_text(&reading->launches->texts, csv_text(reading->csv, column), NULL);
+}
+
+static struct ncu_launch *launch_of_row(struct reading *reading)
+{
+    struct ncu_launches *launches = reading->launches;
+    struct csv *csv = reading->csv;
+    struct ncu_process process = {label_number(csv, PID), text_of(reading, HOST)};
+    struct ncu_launch launch = {.process =
+                                    intern(&launches->processes, &process, sizeof process, NULL),
+                                .name = text_of(reading, KERNEL_NAME),
+                                .id = number_scaled(csv_whole_number(csv, ID), 0)};
+    int64_t key[] = {launch.process, launch.name, launch.id};
+    bool added;
+    uint32_t place = intern(&launches->keys, key, sizeof key, &added);
+    if (added) {
+        launch.ranges = text_of(reading, RANGES);
+        launch.device = label_number(csv, DEVICE);
+        launch.stream = label_number(csv, STREAM);
+        read_extent(csv_text(csv, GRID), launch.grid);
+        read_extent(csv_text(csv, BLOCK), launch.block);
+        for (size_t i = 0; i < NCU_FIGURE_COUNT; i++)
+            launch.figures[i] = UNKNOWN;
+        launches->compute_capability = text_of(reading, COMPUTE_CAPABILITY);
+        *ARRAY_PUSH(&launches->all) = launch;
+    }
+    return &launches->all.items[place - 1];
+}
+
+/* Any other line is the program's own output, or one of ncu's messages. */
+static void take_row(struct reading *reading)
+{
+    struct csv *csv = reading->csv;
+    bool is_long = csv_has_column(csv, METRIC_NAME);
+    bool has_id = isdigit((unsigned char)csv_text(csv, ID)[0]);
+    bool has_name = csv_text(csv, KERNEL_NAME)[0];
+    if (has_id && has_name && csv_excess_cells(csv) > 0)
+        csv_fail(csv, "the row has more cells than the header, as when its quotes are lost");
+    else if (has_id && has_name && is_long)
+        take_long_row(reading, launch_of_row(reading));
+    else if (has_id && has_name)
+        take_wide_row(reading, launch_of_row(reading));
+    else if (!is_long && !has_name && !csv_text(csv, ID)[0])
+        take_wide_units(reading);
+}
+
+bool ncu_read(struct ncu_launches *launches, const char *path, stream_progress *progress,
+              struct csv_damage *damage, struct error *error)
+{
+    struct reading reading = {launches, csv_open(path, &layout, progress)};
+    while (csv_next(reading.csv))
+        take_row(&reading);
+    for (size_t metric = 0; metric < METRIC_COUNT; metric++)
+        free(reading.wide_units[metric]);
+    return csv_close(reading.csv, damage, error);
+}
+
+void ncu_launches_free(struct ncu_launches *launches)
+{
+    free(launches->all.items);
+    intern_free(&launches->keys);
+    intern_free(&launches->processes);
+    intern_free(&launches->texts);
+}

@@ -1,0 +1,192 @@
+/* Imports Nsight Compute's CSV as measured DRAM bytes, with NVTX ranges as layers. */
+#include "collectors/importer.h"
+#include "collectors/input/files.h"
+#include "collectors/ncu/launches.h"
+#include "collectors/ncu/ranges.h"
+#include "collectors/trace/gpu.h"
+
+#include <string.h>
+
+enum { SECTOR_BYTES = 32 };
+
+#define METRICS_OPTION "--metrics dram__bytes_read.sum,dram__bytes_write.sum,gpu__time_duration.sum"
+
+static bool recognises(const char *path)
+{
+    return files_exist(path, ncu_is_csv);
+}
+
+static int64_t dram_bytes(const struct ncu_launch *launch, enum ncu_figure bytes,
+                          enum ncu_figure sectors)
+{
+    if (is_known(launch->figures[bytes]) || !is_known(launch->figures[sectors]))
+        return launch->figures[bytes];
+    return launch->figures[sectors] * SECTOR_BYTES;
+}
+
+static struct task task_of(const struct ncu_launches *launches, const struct ncu_launch *launch,
+                           struct writer *writer)
+{
+    const int64_t *figures = launch->figures;
+    struct launch_config config = {.registers = figures[NCU_REGISTERS],
+                                   .shared_bytes = add_known(figures[NCU_STATIC_SHARED_BYTES],
+                                                             figures[NCU_DYNAMIC_SHARED_BYTES])};
+    memcpy(config.grid, launch->grid, sizeof config.grid);
+    memcpy(config.block, launch->block, sizeof config.block);
+    const char *name = intern_key(&launches->texts, launch->name);
+
+    struct task task = task_unknown();
+    task.rank = launch->process - 1;
+    task.device = launch->device;
+    task.stream = launch->stream;
+    task.duration_ns = figures[NCU_DURATION_NS];
+    task.read_bytes = dram_bytes(launch, NCU_READ_BYTES, NCU_READ_SECTORS);
+    task.write_bytes = dram_bytes(launch, NCU_WRITE_BYTES, NCU_WRITE_SECTORS);
+    task.kernel_id = writer_kernel(writer, name, &config, NULL);
+    task.kind = gpu_kernel_kind(name);
+    task.instrumented = true;
+    return task;
+}
+
+static int compare_launches(const void *left, const void *right)
+{
+    const struct ncu_launch *a = left, *b = right;
+    if (a->process != b->process)
+        return COMPARE(a->process, b->process);
+    return a->id != b->id ? COMPARE(a->id, b->id) : COMPARE(a->name, b->name);
+}
+
+/* Gives whether any task has a layer. */
+static bool store_tasks(const struct ncu_launches *launches, struct writer *writer)
+{
+    /* A layer's path depends on which others there are, so all ranges are read first. */
+    struct range_reader reader = {0};
+    const struct ncu_launch *all = launches->all.items;
+    struct range_context *contexts = allocate(launches->all.count, sizeof *contexts);
+    for (size_t i = 0; i < launches->all.count; i++)
+        contexts[i] = ranges_read(&reader, intern_key(&launches->texts, all[i].ranges));
+
+    bool has_layers = false;
+    uint32_t op_id = 0;
+    for (size_t i = 0; i < launches->all.count && !writer_failed(writer); i++) {
+        const struct range_context *context = &contexts[i];
+        struct task task = task_of(launches, &all[i], writer);
+        task.layer_id = layer_tree_store(&reader.layers, context->layer, writer);
+        task.phase = context->phase;
+        task.step_mark = context->step_mark;
+        const char *op_name = intern_key(&reader.op_names, context->op_name);
+        bool continues_call = i && context->names_a_call && all[i].ranges == all[i - 1].ranges;
+        if (op_name && !continues_call)
+            op_id = writer_op(writer, writer_signature(writer, op_name, NULL, 0), task.layer_id,
+                              NULL, 0);
+        task.op_id = op_name ? op_id : 0;
+        writer_task(writer, &task, NULL);
+        has_layers |= task.layer_id != 0;
+    }
+    free(contexts);
+    ranges_free(&reader);
+    return has_layers;
+}
+
+/* Only --page raw names the GPU. Each of these generations has one part that most people use. */
+static const char *likely_gpu(const char *compute_capability)
+{
+    static const struct {
+        int64_t tenths;
+        const char *name;
+    } parts[] = {{70, "V100"}, {75, "T4"}, {80, "A100"}, {90, "H100"}, {100, "B200"}};
+    struct number version;
+    if (number_parse(compute_capability, strchr(compute_capability, ',') ? ',' : '.', &version))
+        for (size_t i = 0; i < COUNT_OF(parts); i++)
+            if (parts[i].tenths == number_scaled(version, 1))
+                return parts[i].name;
+    return "";
+}
+
+static void store_processes_and_gpu(const struct ncu_launches *launches, struct writer *writer)
+{
+    for (uint32_t id = 1; id <= intern_count(&launches->processes); id++) {
+        const struct ncu_process *process = intern_key(&launches->processes, id);
+        writer_process(writer, id - 1, process->pid, intern_key(&launches->texts, process->host));
+    }
+    const int64_t *figures = launches->all.items[0].figures;
+    const char *name = intern_key(&launches->texts, launches->gpu_name);
+    const char *likely_name =
+        likely_gpu(intern_key(&launches->texts, launches->compute_capability));
+    gpu_store(writer, &(struct gpu_description){name ? name : "", likely_name, figures[NCU_CORES],
+                                                figures[NCU_MEMORY_BYTES], figures[NCU_L2_BYTES]});
+}
+
+static bool check_metrics(const struct ncu_launches *launches, const char *path,
+                          struct writer *writer, struct error *error)
+{
+    size_t reads = 0, writes = 0, durations = 0, count = launches->all.count;
+    ARRAY_EACH (launch, &launches->all) {
+        reads += is_known(dram_bytes(launch, NCU_READ_BYTES, NCU_READ_SECTORS));
+        writes += is_known(dram_bytes(launch, NCU_WRITE_BYTES, NCU_WRITE_SECTORS));
+        durations += is_known(launch->figures[NCU_DURATION_NS]);
+    }
+    if (!count)
+        return FAIL(error, "%s has ncu's header but no kernels", path);
+    if (!reads && !writes)
+        return FAIL(
+            error, "%s has %s; run ncu again with --csv --nvtx " METRICS_OPTION, path,
+            launches->has_total_bytes
+                ? "DRAM bytes only as dram__bytes.sum, which does not tell reads from writes"
+                : "no DRAM bytes");
+    if (reads < count || writes < count || durations < count)
+        writer_note(writer, NOTE_WARNING,
+                    "Of %zu kernels, %zu have bytes read, %zu bytes written and %zu a duration. "
+                    "For all three, run ncu with " METRICS_OPTION ".",
+                    count, reads, writes, durations);
+    return true;
+}
+
+/* ncu says so above the header when it leaves the caches alone. */
+static bool states_warm_caches(const char *path)
+{
+    char head[16 * 1024];
+    stream_peek(path, head, sizeof head);
+    return strstr(head, "uncontrolled GPU caches");
+}
+
+static void store_session(struct ncu_launches *launches, const char *path, struct writer *writer)
+{
+    writer_source(writer, "ncu", LEVEL_DRAM);
+    ARRAY_SORT(&launches->all, compare_launches);
+    store_processes_and_gpu(launches, writer);
+    if (!store_tasks(launches, writer))
+        writer_note(writer, NOTE_INFO,
+                    "The file names no layers. Put an NVTX range around each module and run ncu "
+                    "with --nvtx to get them.");
+    if (launches->has_rounded_bytes)
+        writer_note(writer, NOTE_INFO,
+                    "ncu rounded the bytes to scaled units; --print-units base keeps them exact.");
+    if (!states_warm_caches(path))
+        writer_note(
+            writer, NOTE_INFO,
+            "Unless it is run with --cache-control none, ncu empties L2 before each kernel, "
+            "which shows more reads and fewer writes than a real run has.");
+}
+
+static bool read_files(const struct import_request *request, struct error *error)
+{
+    struct file_list list = {0};
+    for (size_t i = 0; i < request->path_count; i++)
+        files_find(request->paths[i], ncu_is_csv, &list);
+    struct ncu_launches launches = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < list.paths.count; i++) {
+        struct csv_damage damage;
+        ok = ncu_read(&launches, list.paths.items[i], request->progress, &damage, error);
+        csv_note_damage(request->writer, list.paths.items[i], &damage);
+    }
+    ok = ok && check_metrics(&launches, request->paths[0], request->writer, error);
+    if (ok)
+        store_session(&launches, list.paths.items[0], request->writer);
+    ncu_launches_free(&launches);
+    files_free(&list);
+    return ok;
+}
+
+const struct importer ncu_importer = {"Nsight Compute CSV", recognises, read_files};
