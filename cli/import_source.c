@@ -1,6 +1,7 @@
 #include "cli/import_source.h"
 
 #include "collectors/input/stream.h"
+#include "collectors/merge/merge.h"
 #include "schema/util/memory.h"
 
 #include <errno.h>
@@ -13,8 +14,8 @@
 #pragma weak ascend_importer
 
 /* An Ascend dump holds a Chrome trace too, so it is tried before PyTorch's. */
-static const struct importer *const importers[] = {&capture_importer, &ascend_importer,
-                                                   &kineto_importer, &ncu_importer};
+static const struct importer *const importers[] = {
+    &merge_importer, &capture_importer, &ascend_importer, &kineto_importer, &ncu_importer};
 
 /* Files that hold a profile, but need another tool first. Gzip is already undone here. */
 static const struct {

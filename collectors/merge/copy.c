@@ -1,0 +1,249 @@
+#include "collectors/merge/copy.h"
+
+#include "schema/util/intern.h"
+
+/* From the ids in the file, which may be anything, to the writer's. */
+struct id_map {
+    struct intern_table old_ids;
+    ARRAY(uint32_t) new_ids;
+};
+
+struct copy {
+    sqlite3 *db;
+    int64_t session_id;
+    struct renumbering shift;
+    struct writer *writer;
+    struct id_map layers, kernels, signatures, ops;
+    bool is_damaged;
+};
+
+static void map_add(struct id_map *map, int64_t old_id, uint32_t new_id)
+{
+    bool added;
+    intern(&map->old_ids, &old_id, sizeof old_id, &added);
+    if (added)
+        *ARRAY_PUSH(&map->new_ids) = new_id;
+}
+
+static void map_free(struct id_map *map)
+{
+    intern_free(&map->old_ids);
+    free(map->new_ids.items);
+}
+
+/* NULL gives 0. An id that leads nowhere is damage. */
+static uint32_t mapped(struct copy *copy, const struct id_map *map, int64_t old_id)
+{
+    uint32_t place = intern_find(&map->old_ids, &old_id, sizeof old_id);
+    copy->is_damaged |= !place && is_known(old_id);
+    return place ? map->new_ids.items[place - 1] : 0;
+}
+
+/* NULL gives 0. */
+static int64_t checked(struct copy *copy, int64_t code, int64_t max)
+{
+    bool fits = code >= 0 && code <= max;
+    copy->is_damaged |= !fits && is_known(code);
+    return fits ? code : 0;
+}
+
+static int64_t shifted(struct copy *copy, int64_t number, int64_t shift)
+{
+    return checked(copy, number, MERGE_MAX_NUMBER) + shift;
+}
+
+static const char *required_text(struct copy *copy, const struct query *row, int column)
+{
+    const char *text = query_text(row, column);
+    copy->is_damaged |= !text;
+    return text ? text : "";
+}
+
+static void copy_process(struct copy *copy, const struct query *row)
+{
+    writer_process(copy->writer, shifted(copy, query_integer(row, 0), copy->shift.rank),
+                   query_integer(row, 1), query_text(row, 2));
+}
+
+static void copy_layer(struct copy *copy, const struct query *row)
+{
+    uint32_t parent_id = mapped(copy, &copy->layers, query_integer(row, 3));
+    map_add(&copy->layers, query_integer(row, 0),
+            writer_layer(copy->writer, required_text(copy, row, 1), query_text(row, 2), parent_id));
+}
+
+static void copy_kernel(struct copy *copy, const struct query *row)
+{
+    struct launch_config config = {.registers = query_integer(row, 9),
+                                   .shared_bytes = query_integer(row, 10)};
+    for (int i = 0; i < 3; i++) {
+        config.grid[i] = checked(copy, query_integer(row, 3 + i), INT64_MAX);
+        config.block[i] = checked(copy, query_integer(row, 6 + i), INT64_MAX);
+    }
+    map_add(&copy->kernels, query_integer(row, 0),
+            writer_kernel(copy->writer, required_text(copy, row, 1), &config, query_text(row, 2)));
+}
+
+static void read_shape(struct copy *copy, const char *text, struct shape *shape)
+{
+    copy->is_damaged |= !shape_parse(text ? text : "", shape);
+}
+
+static void copy_signature(struct copy *copy, const struct query *row)
+{
+    ARRAY(struct operand) operands = {0};
+    struct query list = query_begin(
+        copy->db,
+        "SELECT direction = 'output', argument, dtype, role, shape, strides, value FROM operand"
+        " WHERE session_id = ? AND signature_id = ? ORDER BY position",
+        "ii", copy->session_id, query_integer(row, 0));
+    while (query_next(&list)) {
+        struct operand *operand = ARRAY_PUSH(&operands);
+        operand->is_output = query_integer(&list, 0) == 1;
+        operand->argument = (int)checked(copy, query_integer(&list, 1), INT32_MAX);
+        operand->dtype = dtype_from_name(query_text(&list, 2));
+        operand->role = role_from_name(query_text(&list, 3));
+        read_shape(copy, query_text(&list, 4), &operand->shape);
+        read_shape(copy, query_text(&list, 5), &operand->strides);
+        operand->value = text_copy(query_text(&list, 6));
+    }
+    struct error ignored;
+    copy->is_damaged |= !query_end(&list, &ignored);
+    map_add(&copy->signatures, query_integer(row, 0),
+            writer_signature(copy->writer, required_text(copy, row, 1), operands.items,
+                             operands.count));
+    ARRAY_EACH (operand, &operands)
+        free((char *)operand->value);
+    free(operands.items);
+}
+
+/* Its addresses come as "position address position address ...". */
+static void copy_op(struct copy *copy, const struct query *row)
+{
+    enum { MAX_POSITION = 1 << 16 };
+    ARRAY(int64_t) addresses = {0};
+    const char *text = query_text(row, 3);
+    for (char *end; text && *text; text = end) {
+        size_t position = checked(copy, strtoll(text, &end, 10), MAX_POSITION);
+        while (addresses.count <= position)
+            *ARRAY_PUSH(&addresses) = 0;
+        addresses.items[position] = strtoll(end, &end, 10);
+    }
+    uint32_t signature_id = mapped(copy, &copy->signatures, query_integer(row, 1));
+    uint32_t layer_id = mapped(copy, &copy->layers, query_integer(row, 2));
+    copy->is_damaged |= !signature_id;
+    if (!copy->is_damaged)
+        map_add(&copy->ops, query_integer(row, 0),
+                writer_op(copy->writer, signature_id, layer_id, addresses.items, addresses.count));
+    free(addresses.items);
+}
+
+static void copy_task(struct copy *copy, const struct query *row)
+{
+    enum { HAS_UNITS = 19, FIRST_UNIT };
+    int64_t device = query_integer(row, 1);
+    struct task task = {.rank = shifted(copy, query_integer(row, 0), copy->shift.rank),
+                        .device =
+                            is_known(device) ? shifted(copy, device, copy->shift.device) : UNKNOWN,
+                        .stream = query_integer(row, 2),
+                        .start_ns = query_integer(row, 3),
+                        .duration_ns = query_integer(row, 4),
+                        .launch_ns = query_integer(row, 5),
+                        .step_mark = query_integer(row, 6),
+                        .copy_bytes = query_integer(row, 7),
+                        .read_bytes = query_integer(row, 8),
+                        .write_bytes = query_integer(row, 9),
+                        .kernel_id = mapped(copy, &copy->kernels, query_integer(row, 10)),
+                        .op_id = mapped(copy, &copy->ops, query_integer(row, 11)),
+                        .layer_id = mapped(copy, &copy->layers, query_integer(row, 12)),
+                        .pass = checked(copy, query_integer(row, 13), UINT32_MAX),
+                        .graph = checked(copy, query_integer(row, 14), UINT32_MAX),
+                        .stretch = shifted(copy, query_integer(row, 15), copy->shift.stretch),
+                        .kind = checked(copy, query_integer(row, 16), TASK_COLLECTIVE),
+                        .phase = checked(copy, query_integer(row, 17), PHASE_OPTIMIZER),
+                        .instrumented = checked(copy, query_integer(row, 18), 1)};
+    struct unit_figures units = {.l2_hit_rate = query_real(row, FIRST_UNIT + UNIT_FIGURE_COUNT)};
+    bool has_units = query_integer(row, HAS_UNITS);
+    for (int i = 0; has_units && i < UNIT_FIGURE_COUNT; i++)
+        units.values[i] = query_integer(row, FIRST_UNIT + i);
+    copy->is_damaged |= !task.kernel_id;
+    if (!copy->is_damaged)
+        writer_task(copy->writer, &task, has_units ? &units : NULL);
+}
+
+static void copy_stretch(struct copy *copy, const struct query *row)
+{
+    writer_stretch(copy->writer, shifted(copy, query_integer(row, 0), copy->shift.stretch),
+                   query_integer(row, 1), query_integer(row, 2));
+}
+
+static void copy_energy(struct copy *copy, const struct query *row)
+{
+    writer_energy(copy->writer, shifted(copy, query_integer(row, 0), copy->shift.device),
+                  query_integer(row, 1), query_integer(row, 2));
+}
+
+static void copy_period(struct copy *copy, const struct query *row)
+{
+    writer_untraced_period(copy->writer, shifted(copy, query_integer(row, 0), copy->shift.rank),
+                           mapped(copy, &copy->layers, query_integer(row, 1)),
+                           query_integer(row, 2), query_integer(row, 3));
+}
+
+/* Each comes after those that it refers to. */
+static const struct {
+    const char *table;
+    const char *sql;
+    void (*copy_row)(struct copy *copy, const struct query *row);
+} tables[] = {
+    {"process", "SELECT rank, pid, host FROM process WHERE session_id = ?", copy_process},
+    {"layer", "SELECT id, path, class, parent_id FROM layer WHERE session_id = ? ORDER BY id",
+     copy_layer},
+    {"kernel",
+     "SELECT id, full_name, core_type, grid_x, grid_y, grid_z, block_x, block_y, block_z,"
+     " registers, shared_bytes FROM kernel WHERE session_id = ?",
+     copy_kernel},
+    {"signature", "SELECT id, name FROM signature WHERE session_id = ?", copy_signature},
+    {"op_call",
+     "SELECT id, signature_id, layer_id,"
+     " (SELECT group_concat(printf('%d %d', position, address), ' ') FROM operand_address a"
+     "  WHERE a.session_id = c.session_id AND a.op_id = c.id)"
+     " FROM op_call c WHERE session_id = ? ORDER BY id",
+     copy_op},
+    {"task",
+     "SELECT rank, device, stream, start_ns, duration_ns, launch_ns, step_mark, copy_bytes,"
+     " read_bytes, write_bytes, kernel_id, op_id, layer_id, pass, graph, stretch, kind, phase,"
+     " instrumented, task_id IS NOT NULL, gm_to_l1_bytes, gm_to_ub_bytes, l0c_to_gm_bytes,"
+     " l0c_to_l1_bytes, ub_to_gm_bytes, cube_ns, vector_ns, scalar_ns, mte1_ns, mte2_ns, mte3_ns,"
+     " fixpipe_ns, l2_hit_rate"
+     " FROM task t LEFT JOIN task_unit u ON u.session_id = t.session_id AND u.task_id = t.id"
+     " WHERE t.session_id = ? ORDER BY t.id",
+     copy_task},
+    {"stretch", "SELECT id, start_ns, end_ns FROM stretch WHERE session_id = ?", copy_stretch},
+    {"energy_reading",
+     "SELECT device, time_ns, millijoules FROM energy_reading WHERE session_id = ?", copy_energy},
+    {"untraced_period",
+     "SELECT rank, layer_id, calls, period_ns FROM untraced_period WHERE session_id = ?",
+     copy_period},
+};
+
+bool copy_facts(sqlite3 *db, int64_t session_id, struct renumbering shift, struct writer *writer,
+                struct error *error)
+{
+    struct copy copy = {db, session_id, shift, writer};
+    bool ok = true;
+    for (size_t i = 0; ok && i < COUNT_OF(tables); i++) {
+        struct query rows = query_begin(db, tables[i].sql, "i", session_id);
+        while (!copy.is_damaged && !writer_failed(writer) && query_next(&rows))
+            tables[i].copy_row(&copy, &rows);
+        ok = query_end(&rows, error);
+        if (ok && copy.is_damaged)
+            ok = FAIL(error, "the database is damaged: table %s holds an impossible value",
+                      tables[i].table);
+    }
+    map_free(&copy.layers);
+    map_free(&copy.kernels);
+    map_free(&copy.signatures);
+    map_free(&copy.ops);
+    return ok;
+}
