@@ -48,13 +48,15 @@ CREATE TABLE derived_batch_point (
     PRIMARY KEY (session_id, step_kind, batch)
 ) WITHOUT ROWID;
 
--- No byte is counted twice: each item's gain comes on top of those of the rules before it.
+-- No byte is counted twice: each item's gain comes on top of those of the rules before it. A
+-- `batch` item stands apart. Its gain is for as many samples as a step has now, and its
+-- saved_bytes is negative where the faster batch moves more for each sample.
 DROP VIEW IF EXISTS advice;
 CREATE VIEW advice AS
 SELECT a.session_id, a.id, a.step_kind,
        a.priority,       -- 1 for what saves most time in its kind of step
        a.kind,
-       l.path AS layer,  -- the first place; NULL for the whole step, or where there are no layers
+       l.path AS layer,  -- of the op that moves most; NULL for `batch`, and in no layer
        a.places,         -- how many times the step has the pattern
        a.summary, a.evidence, a.remedy, a.check_command,
        a.saved_bytes,
@@ -88,5 +90,9 @@ SELECT p.session_id, p.step_kind, p.batch, p.bytes,
        p.memory_bytes,  -- device memory that the step would need
        p.fits,          -- 1 where the device has that much; NULL where its size is unknown
        p.is_current,    -- 1 for the batch that ran
+       rtrim(CASE WHEN p.is_current THEN 'this run, ' ELSE '' END ||
+             CASE WHEN p.launch_bound THEN 'launch-bound, ' ELSE '' END ||
+             CASE WHEN NOT p.fits THEN 'does not fit' ELSE '' END, ', ')
+           AS note,     -- those three in words
        p.basis, s.level
 FROM derived_batch_point p JOIN session s ON s.id = p.session_id;
