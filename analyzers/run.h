@@ -41,7 +41,7 @@ struct site {
     enum task_kind kind;
     enum phase phase;
     int64_t stream;
-    double calls;     /* per step: 1, or less for a site that some steps lack */
+    double calls;     /* per step: 1, less where some steps lack it, more where calls are pooled */
     double offset_ns; /* from the start of the step */
     double duration_ns;
     double idle_before_ns; /* the device had nothing to run for this long */
@@ -49,9 +49,10 @@ struct site {
     double copy_bytes;
     double read_bytes;
     double write_bytes;
-    enum basis read_basis; /* BASIS_MEASURED or BASIS_NONE, until estimation fills the gaps */
+    enum basis read_basis; /* BASIS_NONE where never measured, until estimation fills the gaps */
     enum basis write_basis;
     double spread;              /* standard deviation of measured bytes over their mean */
+    bool varies;                /* too much for one step's bytes to stand for another's */
     struct unit_figures *units; /* NULL but on Ascend */
 
     /* Set by estimation. An op's tensor bytes and FLOPs are shared out among its sites. */
@@ -94,3 +95,17 @@ struct run {
 
     struct op_costs *costs; /* estimation's own; see analyzers/estimate.h */
 };
+
+/* Reads the session's device, layers, kernels, signatures and ops. Ids in them are checked, so
+ * they can index the arrays. Call run_free() whatever the result. */
+bool run_load(struct run *run, sqlite3 *db, int64_t session_id, struct error *error);
+void run_free(struct run *run);
+
+/* `value` if it is the id of an item in an array of `count`, and otherwise 0. */
+static inline uint32_t checked_id(int64_t value, size_t count)
+{
+    return value > 0 && (uint64_t)value < count ? (uint32_t)value : 0;
+}
+
+/* The innermost layer that is or holds both; 0 if there is none. */
+uint32_t common_layer(const struct run *run, uint32_t a, uint32_t b);

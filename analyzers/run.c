@@ -1,0 +1,201 @@
+#include "analyzers/run.h"
+
+#include <stdio.h>
+
+static double real_or_zero(const struct query *query, int column)
+{
+    return fmax(query_real(query, column), 0);
+}
+
+static int64_t integer_or_zero(const struct query *query, int column)
+{
+    int64_t value = query_integer(query, column);
+    return value > 0 ? value : 0;
+}
+
+static char *copy_name(const struct query *query, int column)
+{
+    const char *text = query_text(query, column);
+    return text_copy(text ? text : "");
+}
+
+static bool load_session(struct run *run, struct error *error)
+{
+    struct query query =
+        query_begin(run->db,
+                    "SELECT level = 'gm', batch,"
+                    " (SELECT value FROM counter WHERE session_id = ?1 AND name = ?2),"
+                    " coalesce(d.name, ''), assumed, bandwidth_bytes_per_s, matrix_flops_per_s,"
+                    " vector_flops_per_s, memory_bytes, l2_bytes, cores, ub_bytes, l1_bytes,"
+                    " l0a_bytes, l0b_bytes, l0c_bytes"
+                    " FROM session s LEFT JOIN device d ON d.session_id = s.id WHERE s.id = ?1",
+                    "it", run->session_id, COUNTER_PEAK_MEMORY_BYTES);
+    if (query_next(&query)) {
+        run->level = integer_or_zero(&query, 0) ? LEVEL_GM : LEVEL_DRAM;
+        run->stated_batch = query_integer(&query, 1);
+        run->peak_memory_bytes = query_integer(&query, 2);
+        run->device = (struct device){.level = run->level,
+                                      .assumed = integer_or_zero(&query, 4),
+                                      .bandwidth_bytes_per_s = real_or_zero(&query, 5),
+                                      .matrix_flops_per_s = real_or_zero(&query, 6),
+                                      .vector_flops_per_s = real_or_zero(&query, 7),
+                                      .memory_bytes = integer_or_zero(&query, 8),
+                                      .l2_bytes = integer_or_zero(&query, 9),
+                                      .cores = integer_or_zero(&query, 10),
+                                      .ub_bytes = integer_or_zero(&query, 11),
+                                      .l1_bytes = integer_or_zero(&query, 12),
+                                      .l0a_bytes = integer_or_zero(&query, 13),
+                                      .l0b_bytes = integer_or_zero(&query, 14),
+                                      .l0c_bytes = integer_or_zero(&query, 15)};
+        snprintf(run->device.name, sizeof run->device.name, "%s", query_text(&query, 3));
+    }
+    return query_end(&query, error);
+}
+
+static void read_layer(struct run *run, const struct query *row)
+{
+    /* A parent comes before its children, so that no walk upwards can loop. */
+    uint32_t parent_id = checked_id(query_integer(row, 3), run->layers.count);
+    *ARRAY_PUSH(&run->layers) = (struct layer){.path = copy_name(row, 1),
+                                               .class_name = text_copy(query_text(row, 2)),
+                                               .parent_id = parent_id};
+}
+
+static void read_kernel(struct run *run, const struct query *row)
+{
+    struct kernel *kernel = ARRAY_PUSH(&run->kernels);
+    kernel->name = copy_name(row, 1);
+    kernel->full_name = copy_name(row, 2);
+    kernel->core_type = text_copy(query_text(row, 3));
+    for (int axis = 0; axis < 3; axis++) {
+        kernel->config.grid[axis] = integer_or_zero(row, 4 + axis);
+        kernel->config.block[axis] = integer_or_zero(row, 7 + axis);
+    }
+    kernel->config.registers = query_integer(row, 10);
+    kernel->config.shared_bytes = query_integer(row, 11);
+}
+
+static void read_signature(struct run *run, const struct query *row)
+{
+    ARRAY_PUSH(&run->signatures)->name = copy_name(row, 1);
+}
+
+static void read_op(struct run *run, const struct query *row)
+{
+    *ARRAY_PUSH(&run->ops) =
+        (struct op_call){.signature_id = checked_id(query_integer(row, 1), run->signatures.count),
+                         .layer_id = checked_id(query_integer(row, 2), run->layers.count)};
+}
+
+/* Reads a table whose ids count from 1, which lets them index an array. */
+static bool load_numbered(struct run *run, const char *table, const char *columns,
+                          void (*read_row)(struct run *, const struct query *), struct error *error)
+{
+    char *sql =
+        text_format("SELECT id, %s FROM %s WHERE session_id = ? ORDER BY id", columns, table);
+    struct query query = query_begin(run->db, sql, "i", run->session_id);
+    free(sql);
+    bool in_order = true;
+    for (int64_t id = 1; in_order && query_next(&query); id++) {
+        in_order = query_integer(&query, 0) == id;
+        read_row(run, &query);
+    }
+    return query_end(&query, error) &&
+           (in_order ||
+            FAIL(error, "rows are missing from table %s; import or record it again", table));
+}
+
+static struct operand read_operand(const struct query *row)
+{
+    const char *shape = query_text(row, 4), *strides = query_text(row, 5);
+    struct operand operand = {.is_output = integer_or_zero(row, 1),
+                              .argument = (int)(integer_or_zero(row, 2) & INT32_MAX),
+                              .dtype = dtype_from_name(query_text(row, 3)),
+                              .role = role_from_name(query_text(row, 6)),
+                              .value = text_copy(query_text(row, 7))};
+    if (!operand.value && !(shape && shape_parse(shape, &operand.shape)))
+        operand.shape = (struct shape){.rank = 1, .dims = {-1}};
+    if (strides && !shape_parse(strides, &operand.strides))
+        operand.strides.rank = 0;
+    return operand;
+}
+
+static bool load_operands(struct run *run, struct error *error)
+{
+    struct query query = query_begin(
+        run->db,
+        "SELECT signature_id, direction = 'output', argument, dtype, shape, strides, role, value"
+        " FROM operand WHERE session_id = ? ORDER BY signature_id, position",
+        "i", run->session_id);
+    while (query_next(&query)) {
+        uint32_t id = checked_id(query_integer(&query, 0), run->signatures.count);
+        if (!id)
+            continue;
+        struct signature *signature = &run->signatures.items[id];
+        signature->operands =
+            reallocate(signature->operands, signature->operand_count + 1, sizeof(struct operand));
+        signature->operands[signature->operand_count++] = read_operand(&query);
+    }
+    return query_end(&query, error);
+}
+
+bool run_load(struct run *run, sqlite3 *db, int64_t session_id, struct error *error)
+{
+    *run = (struct run){.db = db, .session_id = session_id};
+    ARRAY_PUSH(&run->layers)->parent_id = 0;
+    *ARRAY_PUSH(&run->kernels) = (struct kernel){
+        .name = text_copy(""), .full_name = text_copy(""), .config = launch_config_unknown()};
+    ARRAY_PUSH(&run->signatures)->name = text_copy("");
+    ARRAY_PUSH(&run->ops)->signature_id = 0;
+    ARRAY_PUSH(&run->kinds)->samples = UNKNOWN;
+    return load_session(run, error) &&
+           load_numbered(run, "layer", "path, class, parent_id", read_layer, error) &&
+           load_numbered(run, "kernel",
+                         "name, full_name, core_type, grid_x, grid_y, grid_z, block_x, block_y,"
+                         " block_z, registers, shared_bytes",
+                         read_kernel, error) &&
+           load_numbered(run, "signature", "name", read_signature, error) &&
+           load_numbered(run, "op_call", "signature_id, layer_id", read_op, error) &&
+           load_operands(run, error);
+}
+
+void run_free(struct run *run)
+{
+    ARRAY_EACH (layer, &run->layers) {
+        free(layer->path);
+        free(layer->class_name);
+    }
+    ARRAY_EACH (kernel, &run->kernels) {
+        free(kernel->name);
+        free(kernel->full_name);
+        free(kernel->core_type);
+    }
+    ARRAY_EACH (signature, &run->signatures) {
+        for (size_t i = 0; i < signature->operand_count; i++)
+            free((char *)signature->operands[i].value);
+        free(signature->operands);
+        free(signature->name);
+    }
+    ARRAY_EACH (kind, &run->kinds)
+        free(kind->name);
+    ARRAY_EACH (mean_step, &run->mean_steps) {
+        ARRAY_EACH (site, &mean_step->sites)
+            free(site->units);
+        free(mean_step->sites.items);
+    }
+    free(run->layers.items);
+    free(run->kernels.items);
+    free(run->signatures.items);
+    free(run->ops.items);
+    free(run->kinds.items);
+    free(run->mean_steps.items);
+}
+
+uint32_t common_layer(const struct run *run, uint32_t a, uint32_t b)
+{
+    while (a != b) {
+        uint32_t *later = a > b ? &a : &b;
+        *later = run->layers.items[*later].parent_id;
+    }
+    return a;
+}

@@ -1,0 +1,125 @@
+#include "analyzers/steps/groups.h"
+
+/* A step is compared with this many groups, those that were added to most lately. */
+enum { RECENT_GROUPS = 16 };
+
+/* A growing KV cache changes the shapes of up to two in five of a step's tasks; another batch size
+ * changes nearly all. */
+static const double LEAST_SIMILARITY = 0.55;
+static const double LEAST_SIZE_RATIO = 0.7;
+
+/* Steps that are not nearly the same must also take about as long, because an optimizer's many
+ * kernels are the same at every batch size. */
+static const double NEARLY_SAME = 0.95;
+static const double LEAST_TIME_RATIO = 0.8;
+
+struct grouper {
+    struct rank_steps *steps;
+    const struct step *recent[RECENT_GROUPS]; /* the last step of each, latest first */
+    struct intern_table sequences;
+    ARRAY(uint32_t) group_of_sequence;
+};
+
+static bool has_ops(const struct step *step)
+{
+    return 2 * step->op_task_count > step->count;
+}
+
+enum likeness closest_likeness(const struct step *a, const struct step *b)
+{
+    bool equally_known =
+        fabs((double)a->op_task_count / a->count - (double)b->op_task_count / b->count) < 0.1;
+    return has_ops(a) && has_ops(b) && equally_known ? SAME_OPERANDS : SAME_LAUNCH;
+}
+
+static double ratio(double a, double b)
+{
+    return a < b ? a / b : b / a;
+}
+
+/* 0 for steps of different kinds, and up to 1. */
+static double kinship(const struct history *history, const struct step *a, const struct step *b)
+{
+    if (a->graph != b->graph || ratio(a->count, b->count) < LEAST_SIZE_RATIO)
+        return 0;
+    double shared = similarity(history, step_span(a), step_span(b), closest_likeness(a, b));
+    if (shared < NEARLY_SAME && ratio(a->work_ns, b->work_ns) < LEAST_TIME_RATIO)
+        return 0;
+    return shared >= LEAST_SIMILARITY ? shared : 0;
+}
+
+static uint32_t find_or_add_group(struct grouper *grouper, const struct step *step)
+{
+    struct rank_steps *steps = grouper->steps;
+    const struct step *closest = NULL;
+    double best = 0;
+    for (size_t i = 0; i < RECENT_GROUPS && grouper->recent[i] && best < 1; i++) {
+        double found = kinship(steps->history, grouper->recent[i], step);
+        if (found > best) {
+            closest = grouper->recent[i];
+            best = found;
+        }
+    }
+    if (!closest) {
+        ARRAY_PUSH(&steps->groups)->graph = step->graph;
+        return steps->groups.count - 1;
+    }
+    steps->groups.items[closest->kind_id].drifts |= best < 1 && closest->count == step->count;
+    return closest->kind_id;
+}
+
+static void make_recent(struct grouper *grouper, const struct step *step)
+{
+    size_t place = 0;
+    while (place < RECENT_GROUPS - 1 && grouper->recent[place] &&
+           grouper->recent[place]->kind_id != step->kind_id)
+        place++;
+    for (; place > 0; place--)
+        grouper->recent[place] = grouper->recent[place - 1];
+    grouper->recent[0] = step;
+}
+
+static void place_step(struct grouper *grouper, struct step *step)
+{
+    bool added;
+    uint64_t key[] = {step->graph,
+                      span_fingerprint(grouper->steps->history, step_span(step), SAME_OPERANDS)};
+    uint32_t index = intern(&grouper->sequences, key, sizeof key, &added) - 1;
+    uint32_t *group =
+        added ? ARRAY_PUSH(&grouper->group_of_sequence) : &grouper->group_of_sequence.items[index];
+    if (added)
+        *group = find_or_add_group(grouper, step);
+    step->kind_id = *group;
+    make_recent(grouper, step);
+}
+
+void list_group_members(struct rank_steps *steps)
+{
+    ARRAY_EACH (group, &steps->groups)
+        group->steps.count = 0;
+    ARRAY_EACH (step, steps)
+        *ARRAY_PUSH(&steps->groups.items[step->kind_id].steps) = step;
+}
+
+void group_steps(struct rank_steps *steps)
+{
+    while (steps->groups.count < FIRST_STEADY_GROUP)
+        ARRAY_PUSH(&steps->groups)->graph = 0;
+    struct grouper grouper = {.steps = steps};
+    ARRAY_EACH (step, steps) {
+        if (step->is_between)
+            step->kind_id = step == steps->items ? GROUP_LOADING : GROUP_OTHER;
+        else
+            place_step(&grouper, step);
+    }
+    intern_free(&grouper.sequences);
+    free(grouper.group_of_sequence.items);
+    list_group_members(steps);
+}
+
+void rank_steps_free(struct rank_steps *steps)
+{
+    ARRAY_EACH (group, &steps->groups)
+        free(group->steps.items);
+    free(steps->groups.items);
+}

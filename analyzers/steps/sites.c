@@ -1,0 +1,236 @@
+/* Builds the mean step of a group. One of its steps is the reference, with a site for each task.
+ * Tasks that the reference lacks are pooled: those with the same kernel, shapes, layer and phase
+ * share a site. So are all tasks of a group that has no reference. */
+#include "analyzers/steps/align.h"
+#include "analyzers/steps/groups.h"
+
+enum {
+    MOST_ORDERED_SITES = 250000, /* in a session; pooling bounds memory where nothing repeats */
+    MOST_DONORS = 8,
+};
+
+struct site_draft {
+    uint32_t index;
+    uint32_t follows; /* the position in the reference that it stands at or after */
+    struct mean offset_ns;
+    struct mean idle_before_ns;
+};
+
+struct builder {
+    const struct history *history;
+    struct step_set *set;
+    struct mean_step *mean_step;
+    struct span reference;
+    ARRAY(struct site_draft) drafts; /* one for each site */
+    struct intern_table pools;
+};
+
+static void add_site(struct builder *builder, uint32_t task_index, uint32_t follows)
+{
+    const struct timed_task *task = &builder->history->tasks[task_index];
+    const struct variant *variant = variant_at(builder->history, task_index);
+    *ARRAY_PUSH(&builder->drafts) =
+        (struct site_draft){.index = builder->mean_step->sites.count, .follows = follows};
+    *ARRAY_PUSH(&builder->mean_step->sites) = (struct site){.id = builder->set->site_count++,
+                                                            .kernel_id = variant->kernel_id,
+                                                            .op_id = task->op_id,
+                                                            .layer_id = task->layer_id,
+                                                            .kind = variant->kind,
+                                                            .phase = task->phase,
+                                                            .stream = UNKNOWN,
+                                                            .tensor_bytes = NAN,
+                                                            .weight_bytes = NAN,
+                                                            .flops = NAN};
+}
+
+/* The position of the task's pool. Only steps that are averaged can open one. */
+static uint32_t find_pool(struct builder *builder, uint32_t task_index, uint32_t follows,
+                          bool may_add)
+{
+    const struct timed_task *task = &builder->history->tasks[task_index];
+    uint32_t key[] = {token_at(builder->history, task_index, SAME_OPERANDS), task->layer_id,
+                      task->phase};
+    uint32_t id = intern_find(&builder->pools, key, sizeof key);
+    if (!id && may_add) {
+        id = intern(&builder->pools, key, sizeof key, NULL);
+        add_site(builder, task_index, follows);
+    }
+    return id ? span_length(builder->reference) + id - 1 : NO_MATCH;
+}
+
+static void adopt_labels(struct site *site, const struct timed_task *task)
+{
+    if (task->layer_id > site->layer_id) /* the two are in one line, and children come later */
+        site->layer_id = task->layer_id;
+    if (task->phase > site->phase)
+        site->phase = task->phase;
+}
+
+static uint32_t *align_with_sites(const struct builder *builder, const struct step *step)
+{
+    uint32_t *matches = allocate(step->count, sizeof *matches);
+    align_step(builder->history, builder->reference, builder->mean_step->sites.items,
+               step_span(step), matches);
+    return matches;
+}
+
+static void place_tasks(struct builder *builder, const struct step *step, bool is_averaged,
+                        bool gives_ops)
+{
+    uint32_t *matches = align_with_sites(builder, step), follows = 0;
+    double busy_until_ns = 0;
+    for (uint32_t i = 0; i < step->count; i++) {
+        const struct timed_task *task = &builder->history->tasks[step->first + i];
+        double offset_ns = task->has_start ? (double)(task->start_ns - step->start_ns) : NAN;
+        double idle_ns = offset_ns < busy_until_ns ? 0 : offset_ns - busy_until_ns;
+        busy_until_ns = fmax(busy_until_ns, offset_ns + fmax(task->duration_ns, 0));
+
+        uint32_t position = matches[i];
+        if (position != NO_MATCH)
+            follows = position;
+        else if ((position = find_pool(builder, step->first + i, follows, is_averaged)) == NO_MATCH)
+            continue;
+        struct site *site = &builder->mean_step->sites.items[position];
+        builder->set->placements[task->row].site_id = site->id;
+        adopt_labels(site, task);
+        if (task->op_id && (gives_ops || !site->op_id))
+            site->op_id = task->op_id;
+        if (is_averaged) {
+            site->calls++;
+            mean_add(&builder->drafts.items[position].offset_ns, offset_ns);
+            mean_add(&builder->drafts.items[position].idle_before_ns, idle_ns);
+        }
+    }
+    free(matches);
+}
+
+/* Takes labels from a step of another group: one with other shapes gives layers and phases, and
+ * the eager rehearsal of a graph gives ops as well. */
+static void borrow_labels(struct builder *builder, const struct step *const *donors)
+{
+    const struct history *history = builder->history;
+    const struct step *donor = NULL;
+    double best = 0;
+    for (size_t i = 0; i < MOST_DONORS && donors[i]; i++) {
+        struct span span = step_span(donors[i]);
+        if (span_length(span) > 2 * span_length(builder->reference) ||
+            similarity(history, builder->reference, span, SAME_NAME) < 0.6)
+            continue;
+        double closeness = similarity(history, builder->reference, span, SAME_LAUNCH);
+        if (closeness >= best) {
+            donor = donors[i];
+            best = closeness;
+        }
+    }
+    if (!donor)
+        return;
+    uint32_t *matches = align_with_sites(builder, donor);
+    for (uint32_t i = 0; i < donor->count; i++) {
+        if (matches[i] == NO_MATCH)
+            continue;
+        const struct timed_task *task = &history->tasks[donor->first + i];
+        struct site *site = &builder->mean_step->sites.items[matches[i]];
+        adopt_labels(site, task);
+        if (!site->op_id && best >= 0.9)
+            site->op_id = task->op_id;
+    }
+    free(matches);
+}
+
+static int compare_drafts(const void *left, const void *right)
+{
+    const struct site_draft *a = left, *b = right;
+    return a->follows != b->follows ? COMPARE(a->follows, b->follows) : COMPARE(a->index, b->index);
+}
+
+static void finish_sites(struct builder *builder, size_t averaged_steps)
+{
+    struct mean_step *mean_step = builder->mean_step;
+    struct site *ordered = allocate(builder->drafts.count, sizeof *ordered), *site = ordered;
+    ARRAY_SORT(&builder->drafts, compare_drafts);
+    ARRAY_EACH (draft, &builder->drafts) {
+        *site = mean_step->sites.items[draft->index];
+        site->calls /= averaged_steps;
+        site->offset_ns = mean_value(&draft->offset_ns);
+        site->idle_before_ns = mean_value(&draft->idle_before_ns);
+        site++;
+    }
+    free(mean_step->sites.items);
+    mean_step->sites.items = ordered;
+    mean_step->sites.capacity = mean_step->sites.count;
+}
+
+/* The step that scores highest. Among equals it is the nearest to the middle, whose shapes are
+ * about the mean where they grow from step to step. */
+static const struct step *best_step(const struct group *group, double (*score)(const struct step *))
+{
+    const struct step *best = group->steps.items[0];
+    for (size_t i = 1; i < group->steps.count; i++) {
+        const struct step *step = group->steps.items[i];
+        if (score(step) > score(best) ||
+            (score(step) == score(best) && 2 * i <= group->steps.count))
+            best = step;
+    }
+    return best;
+}
+
+static double fitness_as_reference(const struct step *step)
+{
+    return step->steady ? step->count : 0;
+}
+
+static double fitness_for_ops(const struct step *step)
+{
+    return (double)step->op_task_count / step->count +
+           (step->steady && step->op_task_count ? 0.1 : 0);
+}
+
+static void build_mean_step(struct builder *builder, const struct group *group,
+                            const struct step *const *donors)
+{
+    const struct step *reference = best_step(group, fitness_as_reference);
+    const struct step *with_ops = best_step(group, fitness_for_ops);
+    if (reference->steady && builder->set->site_count + reference->count <= MOST_ORDERED_SITES)
+        builder->reference = step_span(reference);
+    for (uint32_t i = 0; i < span_length(builder->reference); i++)
+        add_site(builder, reference->first + i, i);
+
+    size_t averaged_steps = 0;
+    ARRAY_EACH (step, &group->steps) {
+        if ((*step)->steady == reference->steady) {
+            place_tasks(builder, *step, true, *step == with_ops);
+            averaged_steps++;
+        }
+    }
+    ARRAY_EACH (step, &group->steps)
+        if ((*step)->steady != reference->steady)
+            place_tasks(builder, *step, false, *step == with_ops);
+    if (2 * with_ops->op_task_count < with_ops->count)
+        borrow_labels(builder, donors);
+    finish_sites(builder, averaged_steps);
+}
+
+/* The latest steps that name most of their ops. */
+static void find_donors(const struct rank_steps *steps, const struct step **donors)
+{
+    size_t count = 0;
+    for (size_t i = steps->count; i-- > 0 && count < MOST_DONORS;)
+        if (2 * steps->items[i].op_task_count > steps->items[i].count)
+            donors[count++] = &steps->items[i];
+}
+
+void build_mean_steps(struct run *run, const struct rank_steps *steps, struct step_set *set)
+{
+    const struct step *donors[MOST_DONORS] = {0};
+    find_donors(steps, donors);
+    ARRAY_EACH (group, &steps->groups) {
+        if (group->steps.count == 0)
+            continue;
+        struct builder builder = {
+            .history = steps->history, .set = set, .mean_step = ARRAY_PUSH(&run->mean_steps)};
+        builder.mean_step->rank = steps->items[0].rank;
+        build_mean_step(&builder, group, donors);
+        free(builder.drafts.items);
+        intern_free(&builder.pools);
+    }
+}

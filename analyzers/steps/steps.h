@@ -1,0 +1,70 @@
+/* A session's steps: where they begin, which are alike, and the mean step of each kind. */
+#pragma once
+
+#include "analyzers/run.h"
+#include "analyzers/steps/sums.h"
+
+struct step {
+    int64_t rank;
+    int64_t mark;     /* the source's own number, or UNKNOWN */
+    int64_t start_ns; /* or UNKNOWN */
+    double time_ns;   /* these four may be NAN */
+    double period_ns;
+    double busy_ns;
+    double work_ns; /* the sum of its kernels' durations */
+    struct traffic traffic;
+    uint64_t devices; /* a bit for each */
+
+    uint32_t first; /* its tasks in the history */
+    uint32_t count;
+    uint32_t op_task_count; /* those that name their op */
+    uint32_t kind_id;       /* an index into the rank's groups, until kinds are named */
+    uint32_t stretch;
+    uint32_t graph;
+    uint32_t root_id;    /* the outermost layer that it calls first */
+    uint32_t root_calls; /* how often it calls that */
+    bool is_between;     /* no repetition, but what lies before, between or after them */
+    bool instrumented;
+    bool steady;
+};
+
+/* Where a task belongs. */
+struct placement {
+    uint32_t step_index;
+    uint32_t site_id;
+    bool read_measured;
+    bool write_measured;
+};
+
+struct step_set {
+    ARRAY(struct step) steps;     /* by rank, then time */
+    struct placement *placements; /* in the order of the tasks' ids */
+    size_t task_count;
+    struct site **sites; /* by id */
+    size_t site_count;   /* with the stand-in for none */
+};
+
+/* Fills `set` and the run's kinds and mean steps, and stores each task's placement. Call
+ * step_set_free() whatever the result. */
+bool find_steps(struct run *run, struct step_set *set, struct error *error);
+void step_set_free(struct step_set *set);
+
+/* The last parts of find_steps(). */
+bool measure_sites(struct run *run, struct step_set *set, struct error *error);
+bool time_kinds(struct run *run, const struct step_set *set, struct error *error);
+
+/* These run after estimation, in this order. */
+bool store_sites(const struct run *run, struct error *error);
+bool store_steps(const struct run *run, struct step_set *set, struct error *error);
+bool store_kinds(const struct run *run, const struct step_set *set, struct error *error);
+bool store_layers(const struct run *run, struct error *error);
+
+/* Sets joules[kind id] to the energy of one step, or NAN. */
+bool measure_energy(const struct run *run, const struct step_set *set, double *joules,
+                    struct error *error);
+
+/* Whether a step is among those that its kind's means are taken over. */
+static inline bool step_is_averaged(const struct run *run, const struct step *step)
+{
+    return step->steady || run->kinds.items[step->kind_id].steady_steps == 0;
+}

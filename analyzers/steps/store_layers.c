@@ -1,0 +1,117 @@
+/* Sums the sites of mean steps by layer and by subtree. */
+#include "analyzers/steps/steps.h"
+
+enum { ANY_PHASE = -1 };
+
+struct layer_sum {
+    struct totals own;
+    struct totals subtree;
+    int64_t position; /* of the subtree's first site; 0 while the layer has no row */
+    int depth;
+};
+
+struct rollup {
+    const struct run *run;
+    struct query insert;
+    struct layer_sum *sums; /* by layer id */
+    ARRAY(uint32_t) used;
+};
+
+static int compare_descending(const void *a, const void *b)
+{
+    return COMPARE(*(const uint32_t *)b, *(const uint32_t *)a);
+}
+
+/* Opens rows for a layer and its ancestors. */
+static void use_layer(struct rollup *rollup, uint32_t id, int64_t position)
+{
+    while (!rollup->sums[id].position) {
+        struct layer_sum *sum = &rollup->sums[id];
+        sum->own = sum->subtree = totals_empty();
+        sum->position = position;
+        *ARRAY_PUSH(&rollup->used) = id;
+        if (rollup->run->layers.items[id].parent_id)
+            id = rollup->run->layers.items[id].parent_id;
+    }
+}
+
+static double zero_if_known(double value)
+{
+    return isnan(value) ? NAN : 0;
+}
+
+/* A layer with no tasks moves nothing, which is as well known as what its children move. */
+static struct totals nothing_of(const struct totals *subtree)
+{
+    return (struct totals){.traffic = {zero_if_known(subtree->traffic.read_bytes),
+                                       zero_if_known(subtree->traffic.write_bytes),
+                                       subtree->traffic.basis},
+                           .time_ns = zero_if_known(subtree->time_ns),
+                           .tensor_bytes = zero_if_known(subtree->tensor_bytes),
+                           .weight_bytes = zero_if_known(subtree->weight_bytes),
+                           .flops = zero_if_known(subtree->flops)};
+}
+
+#define TOTALS_TYPES "diiiidit"
+#define TOTALS_VALUES(totals)                                                                      \
+    (totals).calls, known_from_real((totals).traffic.read_bytes),                                  \
+        known_from_real((totals).traffic.write_bytes), known_from_real((totals).tensor_bytes),     \
+        known_from_real((totals).weight_bytes), (totals).flops, known_from_real((totals).time_ns), \
+        basis_name((totals).traffic.basis)
+
+static void roll_up(struct rollup *rollup, struct kind_ranks ranks, int phase)
+{
+    ARRAY_EACH (mean_step, &ranks) {
+        ARRAY_EACH (site, &mean_step->sites) {
+            if (phase != ANY_PHASE && (int)site->phase != phase)
+                continue;
+            struct totals part = site_totals(site, 1.0 / ranks.count);
+            use_layer(rollup, site->layer_id, site - mean_step->sites.items + 1);
+            totals_add(&rollup->sums[site->layer_id].own, &part);
+        }
+    }
+
+    bool is_detail = phase != ANY_PHASE;
+    ARRAY_SORT(&rollup->used, compare_descending); /* children before their parents */
+    ARRAY_EACH (id, &rollup->used) {
+        struct layer_sum *sum = &rollup->sums[*id];
+        uint32_t parent_id = rollup->run->layers.items[*id].parent_id;
+        totals_add(&sum->subtree, &sum->own);
+        if (parent_id)
+            totals_add(&rollup->sums[parent_id].subtree, &sum->subtree);
+        if (sum->own.calls == 0)
+            sum->own = nothing_of(&sum->subtree);
+        query_repeat(&rollup->insert, "inrinini" TOTALS_TYPES TOTALS_TYPES, rollup->run->session_id,
+                     is_detail, ranks.items->kind_id, is_detail ? ranks.items->rank : 0,
+                     is_detail ? phase : 0, (int64_t)*id, sum->depth, sum->position,
+                     TOTALS_VALUES(sum->own), TOTALS_VALUES(sum->subtree));
+        sum->position = 0;
+    }
+    rollup->used.count = 0;
+}
+
+bool store_layers(const struct run *run, struct error *error)
+{
+    struct rollup rollup = {
+        .run = run,
+        .insert = query_begin(
+            run->db,
+            "INSERT INTO derived_layer VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
+            ""),
+        .sums = allocate(run->layers.count, sizeof *rollup.sums)};
+    for (size_t id = 1; id < run->layers.count; id++) {
+        uint32_t parent_id = run->layers.items[id].parent_id;
+        rollup.sums[id].depth = parent_id ? rollup.sums[parent_id].depth + 1 : 0;
+    }
+    for (struct kind_ranks ranks = {0}; next_kind(run, &ranks);) {
+        roll_up(&rollup, ranks, ANY_PHASE);
+        if (run->kinds.items[ranks.items->kind_id].steady_steps == 0)
+            continue;
+        ARRAY_EACH (mean_step, &ranks)
+            for (int phase = PHASE_NONE; phase <= PHASE_OPTIMIZER; phase++)
+                roll_up(&rollup, (struct kind_ranks){mean_step, 1}, phase);
+    }
+    free(rollup.sums);
+    free(rollup.used.items);
+    return query_end(&rollup.insert, error);
+}

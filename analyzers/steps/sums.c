@@ -1,0 +1,97 @@
+#include "analyzers/steps/sums.h"
+
+/* Welford's method, which stays exact where the values are large and nearly equal. */
+void scatter_add(struct scatter *scatter, double value)
+{
+    if (isnan(value))
+        return;
+    double deviation = value - scatter->mean;
+    scatter->mean += deviation / ++scatter->count;
+    scatter->squared_deviations += deviation * (value - scatter->mean);
+}
+
+double scatter_spread(const struct scatter *scatter)
+{
+    if (scatter->count < 2)
+        return NAN;
+    double deviation = sqrt(scatter->squared_deviations / (scatter->count - 1));
+    return deviation > 0 ? deviation / scatter->mean : 0;
+}
+
+void series_add(struct series *series, double value)
+{
+    if (!isnan(value))
+        *ARRAY_PUSH(&series->values) = value;
+}
+
+static int compare_reals(const void *a, const void *b)
+{
+    return COMPARE(*(const double *)a, *(const double *)b);
+}
+
+double series_take_median(struct series *series)
+{
+    ARRAY_SORT(&series->values, compare_reals);
+    const double *values = series->values.items;
+    size_t count = series->values.count;
+    double median = count ? (values[(count - 1) / 2] + values[count / 2]) / 2 : NAN;
+    free(series->values.items);
+    *series = (struct series){0};
+    return median;
+}
+
+static enum basis weaker_basis(enum basis a, enum basis b)
+{
+    return a == BASIS_NONE || (b != BASIS_NONE && b < a) ? b : a;
+}
+
+void traffic_add(struct traffic *sum, struct traffic part)
+{
+    sum->read_bytes = add_real(sum->read_bytes, part.read_bytes);
+    sum->write_bytes = add_real(sum->write_bytes, part.write_bytes);
+    sum->basis = weaker_basis(sum->basis, part.basis);
+}
+
+struct totals totals_empty(void)
+{
+    return (struct totals){.traffic = traffic_unknown(),
+                           .time_ns = NAN,
+                           .tensor_bytes = NAN,
+                           .weight_bytes = NAN,
+                           .flops = NAN};
+}
+
+struct totals site_totals(const struct site *site, double weight)
+{
+    double calls = site->calls * weight;
+    return (struct totals){.traffic = {.read_bytes = calls * site->read_bytes,
+                                       .write_bytes = calls * site->write_bytes,
+                                       .basis = weaker_basis(site->read_basis, site->write_basis)},
+                           .calls = calls,
+                           .time_ns = calls * site->duration_ns,
+                           .tensor_bytes = calls * site->tensor_bytes,
+                           .weight_bytes = calls * site->weight_bytes,
+                           .flops = calls * site->flops};
+}
+
+void totals_add(struct totals *sum, const struct totals *part)
+{
+    traffic_add(&sum->traffic, part->traffic);
+    sum->calls += part->calls;
+    sum->time_ns = add_real(sum->time_ns, part->time_ns);
+    sum->tensor_bytes = add_real(sum->tensor_bytes, part->tensor_bytes);
+    sum->weight_bytes = add_real(sum->weight_bytes, part->weight_bytes);
+    sum->flops = add_real(sum->flops, part->flops);
+}
+
+bool next_kind(const struct run *run, struct kind_ranks *ranks)
+{
+    const struct mean_step *all = run->mean_steps.items;
+    size_t first = ranks->items ? (size_t)(ranks->items - all) + ranks->count : 0;
+    size_t end = first;
+    while (end < run->mean_steps.count && all[end].kind_id == all[first].kind_id)
+        end++;
+    if (end > first)
+        *ranks = (struct kind_ranks){.items = all + first, .count = end - first};
+    return end > first;
+}

@@ -1,0 +1,94 @@
+/* Sums and averages over figures of which any may be unknown (NAN). */
+#pragma once
+
+#include "analyzers/run.h"
+
+/* The sum of whichever are known. */
+static inline double add_real(double a, double b)
+{
+    return isnan(a) ? b : isnan(b) ? a : a + b;
+}
+
+/* Empty when zeroed. */
+struct mean {
+    double sum;
+    double count;
+};
+
+static inline void mean_add(struct mean *mean, double value)
+{
+    if (!isnan(value)) {
+        mean->sum += value;
+        mean->count++;
+    }
+}
+
+static inline double mean_value(const struct mean *mean)
+{
+    return mean->count ? mean->sum / mean->count : NAN;
+}
+
+/* Empty when zeroed. */
+struct scatter {
+    double count;
+    double mean;
+    double squared_deviations;
+};
+
+void scatter_add(struct scatter *scatter, double value);
+
+/* The standard deviation over the mean; NAN for fewer than two values. */
+double scatter_spread(const struct scatter *scatter);
+
+/* Values kept for their median. Empty when zeroed. */
+struct series {
+    ARRAY(double) values;
+};
+
+void series_add(struct series *series, double value);
+
+/* Empties the series. */
+double series_take_median(struct series *series);
+
+struct traffic {
+    double read_bytes;
+    double write_bytes;
+    enum basis basis; /* the weakest among the known parts */
+};
+
+static inline struct traffic traffic_unknown(void)
+{
+    return (struct traffic){NAN, NAN, BASIS_NONE};
+}
+
+static inline double traffic_bytes(const struct traffic *traffic)
+{
+    return add_real(traffic->read_bytes, traffic->write_bytes);
+}
+
+void traffic_add(struct traffic *sum, struct traffic part);
+
+/* What a set of sites does in one step. */
+struct totals {
+    struct traffic traffic;
+    double calls;
+    double time_ns;
+    double tensor_bytes;
+    double weight_bytes;
+    double flops;
+};
+
+struct totals totals_empty(void);
+
+/* The site's part of one step, times `weight`. */
+struct totals site_totals(const struct site *site, double weight);
+void totals_add(struct totals *sum, const struct totals *part);
+
+/* The run's mean steps of one kind, which are neighbours: one for each rank. */
+struct kind_ranks {
+    const struct mean_step *items;
+    size_t count;
+};
+
+/* Start from a zeroed `ranks`. False after the last kind. */
+bool next_kind(const struct run *run, struct kind_ranks *ranks);

@@ -1,0 +1,135 @@
+/* How long a kind of step takes, with tracing on and off, and the energy that it uses. */
+#include "analyzers/steps/steps.h"
+
+#include "schema/util/intern.h"
+
+/* The counter changes about ten times a second, and each change is noticed a little late. */
+enum { LEAST_ENERGY_READINGS = 4 };
+
+/* The calls of one outermost layer on one rank. */
+struct root_use {
+    int64_t rank;
+    uint32_t root_id;
+    double calls;
+    uint32_t leader_id; /* the kind that makes most of them, if any does */
+    double lead;
+    double leader_steps;
+};
+
+static struct root_use *find_use(struct intern_table *keys, struct root_use *uses,
+                                 const struct step *step)
+{
+    int64_t key[] = {step->rank, step->root_id};
+    struct root_use *use = &uses[intern(keys, key, sizeof key, NULL) - 1];
+    use->rank = step->rank;
+    use->root_id = step->root_id;
+    return use;
+}
+
+/* The median period of a layer is that of a kind of step only if the kind calls the layer once and
+ * makes the great majority of all its calls. */
+static bool find_untraced_times(struct run *run, const struct step_set *set, struct error *error)
+{
+    struct intern_table keys = {0};
+    struct root_use *uses = allocate(set->steps.count, sizeof *uses);
+    ARRAY_EACH (step, &set->steps) {
+        if (!step->steady)
+            continue;
+        struct root_use *use = find_use(&keys, uses, step); /* Boyer and Moore's majority vote */
+        use->calls += step->root_calls;
+        if (use->lead == 0)
+            use->leader_id = step->kind_id;
+        use->lead += use->leader_id == step->kind_id ? 1 : -1;
+    }
+    ARRAY_EACH (step, &set->steps) {
+        struct root_use *use = step->steady ? find_use(&keys, uses, step) : NULL;
+        if (use && use->leader_id == step->kind_id && step->root_calls == 1)
+            use->leader_steps++;
+    }
+
+    bool ok = true;
+    struct mean *periods = allocate(run->kinds.count, sizeof *periods);
+    for (const struct root_use *use = uses; ok && use < uses + intern_count(&keys); use++) {
+        int64_t period_ns = UNKNOWN;
+        if (use->root_id && use->leader_steps >= 0.75 * use->calls)
+            ok = query_scalar(run->db, &period_ns, error,
+                              "SELECT period_ns FROM untraced_period"
+                              " WHERE session_id = ? AND rank = ? AND layer_id = ?",
+                              "iir", run->session_id, use->rank, use->root_id);
+        mean_add(&periods[use->leader_id], known_to_real(period_ns));
+    }
+    for (size_t id = 1; id < run->kinds.count; id++)
+        run->kinds.items[id].untraced_time_ns = mean_value(&periods[id]);
+    free(periods);
+    free(uses);
+    intern_free(&keys);
+    return ok;
+}
+
+bool time_kinds(struct run *run, const struct step_set *set, struct error *error)
+{
+    struct series *times = allocate(run->kinds.count, sizeof *times);
+    ARRAY_EACH (step, &set->steps)
+        if (step_is_averaged(run, step))
+            series_add(&times[step->kind_id], step->time_ns);
+    for (size_t id = 1; id < run->kinds.count; id++)
+        run->kinds.items[id].time_ns = series_take_median(&times[id]);
+    free(times);
+    return find_untraced_times(run, set, error);
+}
+
+/* The mean power of the devices in a span of time; NAN unless each has enough readings in it. */
+static bool measure_power(const struct run *run, uint64_t devices, int64_t start_ns, double time_ns,
+                          double *watts, struct error *error)
+{
+    *watts = devices ? 0 : NAN;
+    for (int device = 0; device < 64 && !isnan(*watts); device++) {
+        if (!(devices >> device & 1))
+            continue;
+        struct query query = query_begin(
+            run->db,
+            "SELECT (max(millijoules) - min(millijoules)) * 1e6 / (max(time_ns) - min(time_ns)),"
+            " count(*) FROM energy_reading"
+            " WHERE session_id = ?1 AND device = ?2 AND time_ns BETWEEN ?3 AND ?3 + ?4",
+            "inii", run->session_id, device, start_ns, known_from_real(time_ns));
+        bool enough = query_next(&query) && query_integer(&query, 1) >= LEAST_ENERGY_READINGS;
+        *watts += enough ? query_real(&query, 0) : NAN;
+        if (!query_end(&query, error))
+            return false;
+    }
+    return true;
+}
+
+bool measure_energy(const struct run *run, const struct step_set *set, double *joules,
+                    struct error *error)
+{
+    int64_t readings;
+    bool ok = query_scalar(run->db, &readings, error,
+                           "SELECT count(*) FROM energy_reading WHERE session_id = ?", "i",
+                           run->session_id);
+    struct mean *energies = allocate(run->kinds.count, sizeof *energies);
+    const struct step *steps = set->steps.items;
+    for (size_t first = 0, end; ok && readings > 0 && first < set->steps.count; first = end) {
+        /* A run of steady steps, each of which is directly followed by another step. */
+        double time_ns = 0, watts = NAN;
+        for (end = first;
+             end < set->steps.count && steps[end].steady &&
+             steps[end].kind_id == steps[first].kind_id && !isnan(steps[end].period_ns);
+             end++)
+            time_ns += steps[end].period_ns;
+        if (end == first) {
+            end++;
+            continue;
+        }
+        ok =
+            measure_power(run, steps[first].devices, steps[first].start_ns, time_ns, &watts, error);
+        if (!isnan(watts)) {
+            energies[steps[first].kind_id].sum += watts * time_ns * 1e-9;
+            energies[steps[first].kind_id].count += end - first;
+        }
+    }
+    for (size_t id = 0; id < run->kinds.count; id++)
+        joules[id] = mean_value(&energies[id]);
+    free(energies);
+    return ok;
+}
