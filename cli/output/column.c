@@ -31,12 +31,16 @@ struct cell cell_figure(enum quantity quantity, double value)
                                                      : cell_real(value);
 }
 
+double column_figure(const struct column *column, const void *row)
+{
+    return *(const double *)((const char *)row + column->offset);
+}
+
 struct cell column_cell(const struct column *column, const void *row)
 {
-    const void *field = (const char *)row + column->offset;
     if (column->quantity == AS_TEXT)
-        return cell_text(*(const char *const *)field);
-    return cell_figure(column->quantity, *(const double *)field);
+        return cell_text(*(const char *const *)((const char *)row + column->offset));
+    return cell_figure(column->quantity, column_figure(column, row));
 }
 
 static double cell_number(struct cell cell)
@@ -74,4 +78,13 @@ int column_compare(const struct column *column, const void *row, const void *oth
     if (a.type == CELL_TEXT)
         return strverscmp(a.text, b.text);
     return COMPARE(cell_number(b), cell_number(a));
+}
+
+bool column_is_ever_known(const struct column *column, const void *rows, size_t row_count,
+                          size_t row_bytes)
+{
+    for (size_t i = 0; i < row_count; i++)
+        if (column_cell(column, (const char *)rows + i * row_bytes).type != CELL_NULL)
+            return true;
+    return false;
 }

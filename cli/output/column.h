@@ -43,6 +43,9 @@ struct cell cell_text(const char *text);
 struct cell cell_figure(enum quantity quantity, double value);
 struct cell column_cell(const struct column *column, const void *row);
 
+/* Unrounded. Not for AS_TEXT. */
+double column_figure(const struct column *column, const void *row);
+
 /* Safe for a terminal, in the column's units. The caller frees it. */
 char *column_show(const struct column *column, struct cell cell);
 
@@ -51,3 +54,7 @@ int column_width(const struct column *column);
 
 /* For sorting rows: largest figures first, text from A to Z, and the unknown last. */
 int column_compare(const struct column *column, const void *row, const void *other_row);
+
+/* The rows lie `row_bytes` apart. */
+bool column_is_ever_known(const struct column *column, const void *rows, size_t row_count,
+                          size_t row_bytes);

@@ -43,3 +43,34 @@ size_t ranking_all_columns(enum grouping grouping, struct column columns[RANKING
         columns[i] = ranking_column(grouping, i);
     return count;
 }
+
+/* One with a `min_width` is left out of narrower screens, and where it is wholly unknown. */
+struct screen_column {
+    enum ranking_column which;
+    int min_width;
+};
+
+static const struct screen_column byte_screen[] = {
+    {RANKING_NAME},       {RANKING_READ},     {RANKING_WRITE},     {RANKING_SHARE},
+    {RANKING_TIME},       {RANKING_RATE, 90}, {RANKING_PEAK, 100}, {RANKING_TENSOR_RATIO, 130},
+    {RANKING_BOUND, 115}, {RANKING_BASIS},
+};
+
+static const struct screen_column time_screen[] = {
+    {RANKING_NAME}, {RANKING_TIME}, {RANKING_TIME_SHARE}, {RANKING_CALLS}};
+
+size_t ranking_screen_columns(const struct ranking *ranking, size_t row_count, int width,
+                              struct column columns[RANKING_COLUMN_COUNT])
+{
+    bool has_bytes = !isnan(ranking->total.bytes);
+    const struct screen_column *screen = has_bytes ? byte_screen : time_screen;
+    size_t count = 0;
+    for (size_t i = 0; i < (has_bytes ? COUNT_OF(byte_screen) : COUNT_OF(time_screen)); i++) {
+        columns[count] = ranking_column(ranking->grouping, screen[i].which);
+        count +=
+            !screen[i].min_width || (screen[i].min_width <= width &&
+                                     column_is_ever_known(&columns[count], ranking->rows.items,
+                                                          row_count, sizeof *ranking->rows.items));
+    }
+    return count;
+}

@@ -31,3 +31,7 @@ struct column ranking_column(enum grouping grouping, enum ranking_column which);
 
 /* Fills `columns` with all that the grouping has, and counts them. */
 size_t ranking_all_columns(enum grouping grouping, struct column columns[RANKING_COLUMN_COUNT]);
+
+/* The same for a screen `width` columns wide that shows the first `row_count` rows. */
+size_t ranking_screen_columns(const struct ranking *ranking, size_t row_count, int width,
+                              struct column columns[RANKING_COLUMN_COUNT]);

@@ -115,3 +115,31 @@ char *report_describe_step(const struct summary *summary)
         sentence_list(&line, ", ", "%.0f%% waiting for launches", kind->launch_percent);
     return line.text;
 }
+
+char *report_describe_region(const struct region_summary *region)
+{
+    struct sentence line = {0};
+    sentence_add(&line, "%s, %s", show_ns(region->time_ns).text, show_bytes(region->bytes).text);
+    if (!isnan(region->percent_of_peak))
+        sentence_add(&line, " at %.0f%% of peak", region->percent_of_peak);
+    if (region->ops)
+        sentence_add(&line, ": %s", region->ops);
+    if (region->first_layer)
+        sentence_add(&line, " from %s", region->first_layer);
+    if (region->repeats > 1)
+        sentence_add(&line, " (%.0f places)", region->repeats);
+    return line.text;
+}
+
+char *report_describe_advice(const struct advice_summary *item)
+{
+    struct sentence line = {0};
+    sentence_add(&line, "%s", item->summary);
+    if (item->saved_bytes > 0)
+        sentence_add(&line, ": saves about %s (%.0f%%)", show_bytes(item->saved_bytes).text,
+                     item->saved_percent);
+    if (item->saved_ns > 0)
+        sentence_add(&line, "%s %s", item->saved_bytes > 0 ? " and" : ": saves about",
+                     show_ns(item->saved_ns).text);
+    return line.text;
+}

@@ -34,9 +34,11 @@ bool report_load(sqlite3 *db, const struct report_request *request, struct repor
                  struct error *error);
 void report_free(struct report *report);
 
-/* The two opening lines: what ran, and what a step moves. The caller frees them. */
+/* One line each, which the caller frees. The first two open a report. */
 char *report_describe_run(const struct summary *summary);
 char *report_describe_step(const struct summary *summary);
+char *report_describe_region(const struct region_summary *region);
+char *report_describe_advice(const struct advice_summary *item);
 
 /* "DRAM traffic", or what a session's bytes are instead. */
 const char *report_traffic_name(const char *level);

@@ -11,49 +11,6 @@
 
 enum { SHOWN_CLASSES = 4, SHOWN_REGIONS = 3, SHOWN_ADVICE = 2 };
 
-/* A column is left out of a line narrower than `min_width`. */
-static const struct {
-    enum ranking_column which;
-    int min_width;
-} text_columns[] = {
-    {RANKING_READ},
-    {RANKING_WRITE},
-    {RANKING_SHARE},
-    {RANKING_TIME},
-    {RANKING_RATE},
-    {RANKING_PEAK, 90},
-    {RANKING_TENSOR_RATIO, 120},
-    {RANKING_BOUND, 110},
-    {RANKING_BASIS},
-};
-
-static const enum ranking_column time_columns[] = {RANKING_TIME, RANKING_TIME_SHARE, RANKING_CALLS};
-
-static bool is_ever_known(const struct report *report, const struct column *column)
-{
-    for (size_t i = 0; i < report->shown_rows; i++)
-        if (column_cell(column, &report->ranking.rows.items[i]).type != CELL_NULL)
-            return true;
-    return false;
-}
-
-static size_t choose_figures(const struct report *report, struct column *columns)
-{
-    enum grouping grouping = report->ranking.grouping;
-    size_t count = 0;
-    if (isnan(report->ranking.total.bytes)) {
-        for (; count < COUNT_OF(time_columns); count++)
-            columns[count] = ranking_column(grouping, time_columns[count]);
-        return count;
-    }
-    for (size_t i = 0; i < COUNT_OF(text_columns); i++) {
-        columns[count] = ranking_column(grouping, text_columns[i].which);
-        count += text_columns[i].min_width <= text_table_width() &&
-                 (!text_columns[i].min_width || is_ever_known(report, &columns[count]));
-    }
-    return count;
-}
-
 /* "layer1.0 (add)", since a block's own traffic is a riddle without its op. */
 static char *row_label(const struct ranking_row *row)
 {
@@ -65,9 +22,9 @@ static char *row_label(const struct ranking_row *row)
 
 static void print_ranking(FILE *out, const struct report *report)
 {
-    struct column columns[RANKING_COLUMN_COUNT] = {
-        {.heading = "", .quantity = AS_ID}, ranking_column(report->ranking.grouping, RANKING_NAME)};
-    size_t count = 2 + choose_figures(report, columns + 2);
+    struct column columns[RANKING_COLUMN_COUNT + 1] = {{.heading = "", .quantity = AS_ID}};
+    size_t count = 1 + ranking_screen_columns(&report->ranking, report->shown_rows,
+                                              text_table_width(), columns + 1);
     struct table *table = table_begin(out, FORMAT_TEXT, columns, count);
     table_fit(table, text_table_width());
     for (size_t i = 0; i < report->shown_rows; i++) {
@@ -126,20 +83,8 @@ static void print_selection(FILE *out, const struct report *report)
 static void print_regions(FILE *out, const struct summary *summary)
 {
     for (size_t i = 0; i < summary->regions.count && i < SHOWN_REGIONS; i++) {
-        const struct region_summary *region = &summary->regions.items[i];
-        struct sentence line = {0};
-        sentence_add(&line, "%s, %s", show_ns(region->time_ns).text,
-                     show_bytes(region->bytes).text);
-        if (!isnan(region->percent_of_peak))
-            sentence_add(&line, " at %.0f%% of peak", region->percent_of_peak);
-        if (region->ops)
-            sentence_add(&line, ": %s", region->ops);
-        if (region->first_layer)
-            sentence_add(&line, " from %s", region->first_layer);
-        if (region->repeats > 1)
-            sentence_add(&line, " (%.0f places)", region->repeats);
         fputs(i ? "" : "\nWhere memory sets the pace\n", out);
-        text_print_paragraph(out, "  - ", line.text);
+        text_print_paragraph(out, "  - ", report_describe_region(&summary->regions.items[i]));
     }
 }
 
@@ -153,16 +98,8 @@ static void print_advice(FILE *out, const struct summary *summary)
     }
     for (size_t i = 0; i < summary->advice.count && i < SHOWN_ADVICE; i++) {
         const struct advice_summary *item = &summary->advice.items[i];
-        struct sentence line = {0};
-        sentence_add(&line, "%s", item->summary);
-        if (item->saved_bytes > 0)
-            sentence_add(&line, ": saves about %s (%.0f%%)", show_bytes(item->saved_bytes).text,
-                         item->saved_percent);
-        if (item->saved_ns > 0)
-            sentence_add(&line, "%s %s", item->saved_bytes > 0 ? " and" : ": saves about",
-                         show_ns(item->saved_ns).text);
         char label[] = {' ', ' ', (char)('1' + i), ' ', '\0'};
-        text_print_paragraph(out, label, line.text);
+        text_print_paragraph(out, label, report_describe_advice(item));
         text_print_paragraph(out, "    ", text_copy(item->remedy));
     }
 }

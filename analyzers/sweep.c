@@ -1,0 +1,103 @@
+#include "analyzers/sweep.h"
+
+#include <stdio.h>
+#include <strings.h>
+
+int64_t sweep_batch(const char *parameter, const char *value)
+{
+    static const char *const names[] = {"batch", "batch_size", "batch-size", "batchsize", "bs"};
+    char *end;
+    int64_t batch = strtoll(value, &end, 10);
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcasecmp(parameter, names[i]) == 0 && !*end && batch > 0 && batch <= INT32_MAX)
+            return batch;
+    return UNKNOWN;
+}
+
+static struct sweep_row row_without_figures(struct sweep *sweep, const struct sweep_run *run)
+{
+    char status[32] = "nothing recorded";
+    if (run->failed)
+        snprintf(status, sizeof status, "failed (exit %d)", run->exit_status);
+    return (struct sweep_row){
+        .value = run->value,
+        .status = rows_keep(&sweep->texts, status),
+        .session_id = known_to_real(run->session_id),
+        .samples = known_to_real(sweep_batch(sweep->parameter, run->value)),
+        .bytes = NAN,
+        .period_ns = NAN,
+        .energy_joules = NAN,
+        .bytes_per_sample = NAN,
+        .samples_per_s = NAN,
+        .joules_per_sample = NAN,
+        .predicted_bytes_per_sample = NAN,
+    };
+}
+
+/* Throughput goes by the time from one step to the next, without tracing where that is known. */
+static double step_period_ns(const struct kind_summary *kind)
+{
+    if (kind->untraced_time_ns > 0)
+        return kind->untraced_time_ns;
+    return kind->period_ns > 0 ? kind->period_ns : kind->time_ns;
+}
+
+static void fill_figures(struct sweep *sweep, const struct summary *summary, struct sweep_row *row)
+{
+    const struct kind_summary *kind = summary->kind;
+    row->status = "ok";
+    row->basis = rows_keep(&sweep->texts, kind->basis);
+    row->level = rows_keep(&sweep->texts, summary->level);
+    row->samples = isnan(row->samples) ? kind->samples : row->samples;
+    row->bytes = kind->bytes;
+    row->period_ns = step_period_ns(kind);
+    row->energy_joules = kind->energy_joules;
+    row->bytes_per_sample = ratio_of(row->bytes, row->samples);
+    row->samples_per_s = 1e9 * ratio_of(row->samples, row->period_ns);
+    row->joules_per_sample = ratio_of(row->energy_joules, row->samples);
+    sweep->measured_rows++;
+}
+
+/* A session's curve says nothing about any parameter but the batch. */
+static bool predict(sqlite3 *db, const struct summary *summary, const char *value,
+                    struct sweep *sweep, struct error *error)
+{
+    ARRAY_EACH (row, &sweep->rows) {
+        double batch = known_to_real(sweep_batch(sweep->parameter, row->value)), bytes;
+        if (!summary_curve_bytes(db, summary, batch, &bytes, error))
+            return false;
+        row->predicted_bytes_per_sample = ratio_of(bytes, batch);
+        if (!isnan(bytes))
+            sweep->predicted_from = value;
+    }
+    return true;
+}
+
+bool sweep_load(sqlite3 *db, const char *parameter, const struct sweep_run *runs, size_t run_count,
+                struct sweep *sweep, struct error *error)
+{
+    *sweep = (struct sweep){.parameter = parameter};
+    for (size_t i = 0; i < run_count; i++)
+        *ARRAY_PUSH(&sweep->rows) = row_without_figures(sweep, &runs[i]);
+
+    bool ok = true;
+    for (size_t i = 0; ok && i < run_count; i++) {
+        if (runs[i].failed || !is_known(runs[i].session_id))
+            continue;
+        struct summary summary;
+        ok = summary_load(db, runs[i].session_id, NULL, &summary, error);
+        if (ok)
+            fill_figures(sweep, &summary, &sweep->rows.items[i]);
+        if (ok && !sweep->predicted_from)
+            ok = predict(db, &summary, runs[i].value, sweep, error);
+        summary_free(&summary);
+    }
+    return ok;
+}
+
+void sweep_free(struct sweep *sweep)
+{
+    free(sweep->rows.items);
+    intern_free(&sweep->texts);
+    *sweep = (struct sweep){0};
+}

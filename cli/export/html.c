@@ -1,0 +1,163 @@
+#include "cli/export/html.h"
+
+#include "cli/export/export.h"
+#include "cli/output/ranking_columns.h"
+#include "cli/output/text.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+enum { OPEN_ROWS = 15, MAX_ROWS = 2000 };
+
+static const char page_head[] =
+    "<!DOCTYPE html>\n<html lang=en>\n<meta charset=utf-8>\n"
+    "<meta http-equiv=Content-Security-Policy"
+    " content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
+    "<meta name=viewport content=\"width=device-width, initial-scale=1\">\n<style>\n"
+    ":root { color-scheme: light dark; --read: #3b7dd8; --write: #e8913a; --faint: #8884 }\n"
+    "body { font: 15px/1.45 system-ui, sans-serif; max-width: 78em; margin: 2em auto;"
+    " padding: 0 1em }\n"
+    "h1 { font-size: 1.4em; margin-bottom: 0 } h2 { font-size: 1.15em; margin-top: 1.8em }\n"
+    "h1, p, li, .text:nth-child(-n + 2) { overflow-wrap: anywhere } li p { margin: .2em 0 }"
+    " li { margin-bottom: .4em }\n"
+    "table { border-collapse: collapse; width: 100%; font-size: .9em }\n"
+    "th, td { padding: .25em .5em; border-bottom: 1px solid var(--faint); text-align: right;"
+    " white-space: nowrap; font-variant-numeric: tabular-nums }\n"
+    ".text { text-align: left; white-space: normal } .scroll { overflow-x: auto }\n"
+    ".bar { width: 9em; text-align: left } .bar span { display: inline-block; height: .8em }\n"
+    ".read { background: var(--read); fill: var(--read) }\n"
+    ".write { background: var(--write); fill: var(--write) }\n"
+    ".warning { font-weight: bold } summary { cursor: pointer; margin: .5em 0 }\n"
+    "code { background: var(--faint); padding: .1em .3em }\n"
+    "svg { width: 100%; max-width: 60em } svg text { font-size: 12px; fill: currentColor }\n"
+    "svg line { stroke: var(--faint) } svg .peak { stroke: currentColor; stroke-dasharray: 4 }\n"
+    "</style>\n";
+
+void html_element(FILE *out, const char *tag, const char *text)
+{
+    char *valid = text_valid(text, "\n");
+    fprintf(out, "<%s>", tag);
+    for (const char *letter = valid; *letter; letter++) {
+        if (strchr("<>&\"'", *letter))
+            fprintf(out, "&#%d;", *letter);
+        else
+            fputc(*letter, out);
+    }
+    fprintf(out, "</%.*s>", (int)strcspn(tag, " "), tag);
+    free(valid);
+}
+
+static void print_owned(FILE *out, const char *tag, char *text)
+{
+    html_element(out, tag, text);
+    fputc('\n', out);
+    free(text);
+}
+
+static void print_bar(FILE *out, const struct ranking_row *row, const struct ranking_row *heaviest)
+{
+    double read = ratio_of(row->read_bytes, heaviest->bytes);
+    double write = ratio_of(row->write_bytes, heaviest->bytes);
+    fprintf(out,
+            "<td class=bar><span class=read style=\"width:%.1f%%\"></span>"
+            "<span class=write style=\"width:%.1f%%\"></span></td>",
+            100 * fmax(read, 0), 100 * fmax(write, 0));
+}
+
+static void print_rows(FILE *out, const struct ranking *ranking, size_t first, size_t end)
+{
+    struct column columns[RANKING_COLUMN_COUNT];
+    size_t count = ranking_screen_columns(ranking, end, INT32_MAX, columns);
+    if (ranking->grouping == BY_LAYER)
+        columns[count++] = ranking_column(BY_LAYER, RANKING_MAIN_OP);
+    fputs("<div class=scroll><table>\n<tr><th></th>", out);
+    for (size_t i = 0; i < count; i++)
+        html_element(out, columns[i].quantity == AS_TEXT ? "th class=text" : "th",
+                     columns[i].heading);
+    for (size_t place = first; place < end; place++) {
+        const struct ranking_row *row = &ranking->rows.items[place];
+        fprintf(out, "</tr>\n<tr><td>%zu</td>", place + 1);
+        for (size_t i = 0; i < count; i++) {
+            char *text = column_show(&columns[i], column_cell(&columns[i], row));
+            html_element(out, columns[i].quantity == AS_TEXT ? "td class=text" : "td", text);
+            free(text);
+        }
+        print_bar(out, row, ranking->rows.items);
+    }
+    fputs("</tr>\n</table></div>\n", out);
+}
+
+static void print_ranking(FILE *out, const struct ranking *ranking, size_t row_count)
+{
+    if (!row_count)
+        return;
+    fprintf(out, "<h2>By %s</h2>\n", grouping_name(ranking->grouping));
+    print_rows(out, ranking, 0, MIN(row_count, OPEN_ROWS));
+    if (row_count <= OPEN_ROWS)
+        return;
+    size_t end = MIN(row_count, MAX_ROWS);
+    fprintf(out, "<details><summary>Rows %d to %zu of %zu</summary>\n", OPEN_ROWS + 1, end,
+            row_count);
+    print_rows(out, ranking, OPEN_ROWS, end);
+    fputs("</details>\n", out);
+}
+
+static void print_advice(FILE *out, const struct summary *summary)
+{
+    if (!summary->kind->verdict && !summary->advice.count)
+        return;
+    fputs("<h2>Advice</h2>\n", out);
+    html_element(out, "p", summary->kind->verdict);
+    fputs("<ol>\n", out);
+    ARRAY_EACH (item, &summary->advice) {
+        fputs("<li>", out);
+        print_owned(out, "b", report_describe_advice(item));
+        html_element(out, "p", item->evidence);
+        html_element(out, "p", item->remedy);
+        fputs("<p>To check: ", out);
+        html_element(out, "code", item->check_command);
+        fputs("</p></li>\n", out);
+    }
+    fputs("</ol>\n", out);
+}
+
+static void print_regions(FILE *out, const struct summary *summary)
+{
+    if (!summary->regions.count)
+        return;
+    fputs("<h2>Where memory sets the pace</h2>\n<ul>\n", out);
+    ARRAY_EACH (region, &summary->regions)
+        print_owned(out, "li", report_describe_region(region));
+    fputs("</ul>\n", out);
+}
+
+static void print_caveats(FILE *out, const struct report *report)
+{
+    const struct summary *summary = &report->summary;
+    fputs("<h2>Notes</h2>\n<ul>\n", out);
+    ARRAY_EACH (caveat, &report->caveats)
+        html_element(out, caveat->is_warning ? "li class=warning" : "li", caveat->text);
+    print_owned(out, "li",
+                text_format("Stored on %s from %s; exported by memprof " MEMPROF_VERSION ".",
+                            summary->created_at, summary->source));
+    fputs("</ul>\n", out);
+}
+
+bool export_html(FILE *out, sqlite3 *db, const struct report *report, struct error *error)
+{
+    const struct summary *summary = &report->summary;
+    fputs(page_head, out);
+    print_owned(out, "title", text_format("memprof: %s", summary->name));
+    print_owned(out, "h1", report_describe_run(summary));
+    print_owned(out, "p", report_describe_step(summary));
+    print_ranking(out, &report->ranking, report->ranked_rows);
+    print_advice(out, summary);
+    if (!html_plot_bandwidth(out, db, summary, error) ||
+        !html_plot_batch_curve(out, db, summary, error))
+        return false;
+    print_ranking(out, &report->classes, report->classes.rows.count);
+    print_regions(out, summary);
+    print_caveats(out, report);
+    fputs("</html>\n", out);
+    return true;
+}

@@ -1,0 +1,283 @@
+/* Each device of each rank is a process. Its threads are the steps, and for each stream the layers
+ * and the tasks. Its counters are the bandwidth of the tasks that run. */
+#include "cli/export/export.h"
+
+#include "cli/export/lineage.h"
+#include "cli/output/sentence.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+enum { MAX_LANES = 4096 };
+
+/* Keeps every sum of two times in range, whatever the file says. */
+static const int64_t MAX_NS = INT64_MAX / 4;
+
+enum {
+    AT_RANK,
+    AT_DEVICE,
+    AT_STREAM,
+    AT_START,
+    AT_DURATION,
+    AT_READ,
+    AT_WRITE,
+    AT_NAME,
+    AT_KIND,
+    AT_LAYER,
+    AT_OP,
+    AT_PHASE,
+    AT_BASIS,
+    AT_STEP
+};
+
+#define TASKS_SQL                                                                                  \
+    "SELECT rank, device, stream, start_ns, duration_ns, read_bytes, write_bytes, name, kind,"     \
+    " layer, op, phase, basis, step FROM tasks WHERE session_id = ?"                               \
+    " ORDER BY rank, device, start_ns IS NULL, start_ns, id"
+
+/* Slices on one thread must nest, so tasks of a stream that overlap get a lane each. */
+struct lane {
+    int64_t stream, end_ns, step;
+    int64_t task_thread, layer_thread; /* 0 until it has a slice */
+    bool counted;                      /* its task is part of the counters */
+    double read_gb_per_s, write_gb_per_s;
+    struct layer_chain open_layers;
+};
+
+struct trace {
+    struct json *json;
+    const struct summary *summary;
+    struct lineage lineage;
+    int64_t last_id; /* of processes and threads alike */
+    int64_t process, rank, device;
+    int64_t clock_ns; /* where a task goes that has no start */
+    ARRAY(struct lane) lanes;
+};
+
+static int64_t bounded_ns(int64_t ns)
+{
+    return MIN(MAX(ns, 0), MAX_NS);
+}
+
+static void begin_event(struct trace *trace, const char *phase, const char *name, int64_t thread,
+                        int64_t time_ns)
+{
+    json_begin_object(trace->json, NULL);
+    json_text(trace->json, "ph", phase);
+    json_text(trace->json, "name", name ? name : "");
+    json_integer(trace->json, "pid", trace->process);
+    json_integer(trace->json, "tid", thread);
+    json_real(trace->json, "ts", time_ns / 1e3);
+}
+
+static void end_arguments_and_event(struct trace *trace)
+{
+    json_end_object(trace->json);
+    json_end_object(trace->json);
+}
+
+/* Frees `name`. */
+static void name_track(struct trace *trace, const char *what, int64_t thread, char *name)
+{
+    begin_event(trace, "M", what, thread, 0);
+    json_begin_object(trace->json, "args");
+    json_text(trace->json, "name", name);
+    end_arguments_and_event(trace);
+    free(name);
+}
+
+static int64_t add_thread(struct trace *trace, const char *content, int64_t stream)
+{
+    name_track(trace, "thread_name", ++trace->last_id,
+               is_known(stream) ? text_format("stream %" PRId64 " %s", stream, content)
+                                : text_copy(content));
+    return trace->last_id;
+}
+
+static void write_counters(struct trace *trace, int64_t time_ns)
+{
+    double read = 0, write = 0;
+    ARRAY_EACH (lane, &trace->lanes) {
+        read = sum_known(read, lane->counted ? lane->read_gb_per_s : 0);
+        write = sum_known(write, lane->counted ? lane->write_gb_per_s : 0);
+    }
+    begin_event(trace, "C", report_traffic_name(trace->summary->level), trace->process, time_ns);
+    json_begin_object(trace->json, "args");
+    json_real(trace->json, "read GB/s", round(read * 1e3) / 1e3);
+    json_real(trace->json, "write GB/s", round(write * 1e3) / 1e3);
+    end_arguments_and_event(trace);
+}
+
+static void retire_tasks(struct trace *trace, int64_t until_ns)
+{
+    for (;;) {
+        struct lane *first = NULL;
+        ARRAY_EACH (lane, &trace->lanes)
+            if (lane->counted && lane->end_ns <= until_ns &&
+                (!first || lane->end_ns < first->end_ns))
+                first = lane;
+        if (!first)
+            return;
+        first->counted = false;
+        write_counters(trace, first->end_ns);
+    }
+}
+
+/* Layers that the lane's last task ran in end with it, unless `next` goes on in them. */
+static void move_layers(struct trace *trace, struct lane *lane, const struct layer_chain *next,
+                        int64_t start_ns)
+{
+    struct layer_chain *open = &lane->open_layers;
+    size_t kept = 0;
+    while (kept < open->depth && kept < next->depth && open->ids[kept] == next->ids[kept])
+        kept++;
+    for (size_t i = open->depth; i-- > kept;) {
+        begin_event(trace, "E", lineage_path(&trace->lineage, open->ids[i]), lane->layer_thread,
+                    lane->end_ns);
+        json_end_object(trace->json);
+    }
+    for (size_t i = kept; i < next->depth; i++) {
+        if (!lane->layer_thread)
+            lane->layer_thread = add_thread(trace, "layers", lane->stream);
+        begin_event(trace, "B", lineage_path(&trace->lineage, next->ids[i]), lane->layer_thread,
+                    start_ns);
+        json_end_object(trace->json);
+    }
+    *open = *next;
+}
+
+static void close_layers(struct trace *trace, struct lane *lane)
+{
+    move_layers(trace, lane, &(struct layer_chain){0}, lane->end_ns);
+}
+
+static void end_process(struct trace *trace)
+{
+    retire_tasks(trace, INT64_MAX);
+    ARRAY_EACH (lane, &trace->lanes)
+        close_layers(trace, lane);
+    trace->lanes.count = 0;
+    trace->clock_ns = 0;
+}
+
+static bool write_steps(struct trace *trace, sqlite3 *db, struct error *error)
+{
+    struct query steps = query_begin(
+        db,
+        "SELECT start_ns, time_ns, kind, step, steady, read_bytes, write_bytes, basis FROM steps"
+        " WHERE session_id = ? AND rank = ? AND start_ns IS NOT NULL ORDER BY start_ns",
+        "ii", trace->summary->id, trace->rank);
+    int64_t thread = 0, end_ns = 0;
+    while (query_next(&steps)) {
+        int64_t own_start_ns = bounded_ns(query_integer(&steps, 0));
+        int64_t start_ns = MAX(own_start_ns, end_ns);
+        end_ns = MAX(start_ns, own_start_ns + bounded_ns(query_integer(&steps, 1)));
+        thread = thread ? thread : add_thread(trace, "steps", UNKNOWN);
+        begin_event(trace, "X", query_text(&steps, 2), thread, start_ns);
+        json_real(trace->json, "dur", (end_ns - start_ns) / 1e3);
+        json_begin_object(trace->json, "args");
+        json_integer(trace->json, "step", query_integer(&steps, 3));
+        json_bool(trace->json, "steady", query_integer(&steps, 4) > 0);
+        json_integer(trace->json, "read_bytes", query_integer(&steps, 5));
+        json_integer(trace->json, "write_bytes", query_integer(&steps, 6));
+        json_text(trace->json, "basis", query_text(&steps, 7));
+        end_arguments_and_event(trace);
+    }
+    return query_end(&steps, error);
+}
+
+static bool enter_process(struct trace *trace, sqlite3 *db, int64_t rank, int64_t device,
+                          struct error *error)
+{
+    bool same_rank = trace->process && trace->rank == rank;
+    if (same_rank && trace->device == device)
+        return true;
+    end_process(trace);
+    trace->process = ++trace->last_id;
+    trace->rank = rank;
+    trace->device = device;
+    struct sentence name = {0};
+    sentence_add(&name, "%s rank %" PRId64, trace->summary->name, rank);
+    if (is_known(device))
+        sentence_add(&name, " device %" PRId64, device);
+    name_track(trace, "process_name", trace->process, name.text);
+    return same_rank || write_steps(trace, db, error);
+}
+
+static struct lane *free_lane(struct trace *trace, int64_t stream, int64_t start_ns)
+{
+    ARRAY_EACH (lane, &trace->lanes)
+        if (lane->stream == stream && lane->end_ns <= start_ns)
+            return lane;
+    if (trace->lanes.count == MAX_LANES)
+        return NULL;
+    struct lane *lane = ARRAY_PUSH(&trace->lanes);
+    lane->stream = stream;
+    return lane;
+}
+
+static void write_slice(struct trace *trace, const struct query *task, const struct lane *lane,
+                        int64_t start_ns)
+{
+    begin_event(trace, "X", query_text(task, AT_NAME), lane->task_thread, start_ns);
+    json_real(trace->json, "dur", (lane->end_ns - start_ns) / 1e3);
+    json_text(trace->json, "cat", query_text(task, AT_KIND));
+    json_begin_object(trace->json, "args");
+    json_text(trace->json, "layer", query_text(task, AT_LAYER));
+    json_text(trace->json, "op", query_text(task, AT_OP));
+    json_text(trace->json, "phase", query_text(task, AT_PHASE));
+    json_integer(trace->json, "read_bytes", query_integer(task, AT_READ));
+    json_integer(trace->json, "write_bytes", query_integer(task, AT_WRITE));
+    json_text(trace->json, "basis", query_text(task, AT_BASIS));
+    end_arguments_and_event(trace);
+}
+
+static bool write_task(struct trace *trace, const struct query *task, struct error *error)
+{
+    int64_t start_ns = query_integer(task, AT_START);
+    int64_t duration_ns = bounded_ns(query_integer(task, AT_DURATION));
+    start_ns = bounded_ns(is_known(start_ns) ? start_ns : trace->clock_ns);
+    trace->clock_ns = MAX(trace->clock_ns, start_ns + duration_ns);
+    retire_tasks(trace, start_ns);
+    struct lane *lane = free_lane(trace, query_integer(task, AT_STREAM), start_ns);
+    if (!lane)
+        return FAIL(error, "a device has more than %d streams or overlapping tasks", MAX_LANES);
+
+    if (lane->step != query_integer(task, AT_STEP))
+        close_layers(trace, lane);
+    struct layer_chain layers = lineage_chain(&trace->lineage, query_text(task, AT_LAYER));
+    move_layers(trace, lane, &layers, start_ns);
+    if (!lane->task_thread)
+        lane->task_thread = add_thread(trace, "tasks", lane->stream);
+    lane->step = query_integer(task, AT_STEP);
+    lane->end_ns = start_ns + duration_ns;
+    write_slice(trace, task, lane, start_ns);
+
+    lane->read_gb_per_s = ratio_of(query_real(task, AT_READ), duration_ns);
+    lane->write_gb_per_s = ratio_of(query_real(task, AT_WRITE), duration_ns);
+    lane->counted = !isnan(sum_known(lane->read_gb_per_s, lane->write_gb_per_s));
+    if (lane->counted)
+        write_counters(trace, start_ns);
+    return true;
+}
+
+bool export_perfetto(FILE *out, sqlite3 *db, const struct report *report, struct error *error)
+{
+    struct trace trace = {.json = json_open(out, false), .summary = &report->summary};
+    bool ok = lineage_load(db, report->summary.id, &trace.lineage, error);
+    json_begin_object(trace.json, NULL);
+    json_begin_array(trace.json, "traceEvents");
+    struct query tasks = query_begin(db, TASKS_SQL, "i", report->summary.id);
+    while (ok && !ferror(out) && query_next(&tasks))
+        ok = enter_process(&trace, db, query_integer(&tasks, AT_RANK),
+                           query_integer(&tasks, AT_DEVICE), error) &&
+             write_task(&trace, &tasks, error);
+    end_process(&trace);
+    json_end_array(trace.json);
+    json_text(trace.json, "displayTimeUnit", "ns");
+    json_end_object(trace.json);
+    json_close(trace.json);
+    free(trace.lanes.items);
+    lineage_free(&trace.lineage);
+    return query_end(&tasks, error) && ok;
+}
