@@ -14,11 +14,14 @@ LIBRARIES := -lsqlite3 -lyajl -lcsv -lz -lncursesw -l:libstdc++.so.6 -lm -ldl -p
 sources_in = $(sort $(shell find $(1) -name '*.c'))
 objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
-CORE_SOURCES := $(filter-out cli/main.c,$(call sources_in,cli collectors analyzers schema))
-SQL_FILES := $(sort $(wildcard schema/migrations/*.sql schema/derived/*.sql))
-
 .PHONY: all clean
 all: $(BUILD)/memprof
+
+include collectors/cupti/cupti.mk
+all: $(RECORDING_PARTS)
+
+CORE_SOURCES := $(filter-out cli/main.c $(CUDA_SOURCES),$(call sources_in,cli collectors analyzers schema))
+SQL_FILES := $(sort $(wildcard schema/migrations/*.sql schema/derived/*.sql))
 
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)

@@ -18,11 +18,11 @@ test: check
 
 # `make lint FILES="a.c b.h"` and `make format FILES=...` take only those files.
 FILES ?= $(shell find cli collectors analyzers schema tests -name '*.[ch]' -o -name '*.cu')
-TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(FILES)))
+TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter-out $(if $(HAVE_CUPTI),,$(CUDA_SOURCES)),$(filter %.c,$(FILES))))
 
 $(BUILD)/tidy/%.ok: %.c $(BUILD)/obj/%.o .clang-tidy
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(PROJECT_CFLAGS) > $@.log 2>&1 || { cat $@.log; exit 1; }
+	@clang-tidy --quiet $< -- $(PROJECT_CFLAGS) $(CUDA_CFLAGS) > $@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@
 
 lint: $(TIDY_STAMPS)

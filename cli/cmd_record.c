@@ -1,0 +1,68 @@
+#include "cli/commands.h"
+#include "cli/database.h"
+#include "cli/record.h"
+
+#include <unistd.h>
+
+static const double longest_wait_s = 1e7;
+
+static bool read_request(const struct invocation *invocation, struct record_request *request,
+                         struct error *error)
+{
+    *request = (struct record_request){
+        .name = option_text(invocation, "name"),
+        .batch = UNKNOWN,
+        .argv = invocation->program,
+        .schedule = {.all = option_given(invocation, "all"),
+                     .paused = option_given(invocation, "paused")},
+        .keep_capture = option_text(invocation, "keep-capture"),
+    };
+    double delay_s = 0, duration_s = 0, interval_us = 0;
+    if (!option_real(invocation, "delay", 0, longest_wait_s, &delay_s, error) ||
+        !option_real(invocation, "duration", 0.001, longest_wait_s, &duration_s, error) ||
+        !option_real(invocation, "interval", 1, 1000, &interval_us, error) ||
+        !option_integer(invocation, "batch", 1, INT32_MAX, &request->batch, error))
+        return false;
+    request->schedule.delay_ns = llround(delay_s * NS_PER_S);
+    request->schedule.duration_ns = llround(duration_s * NS_PER_S);
+    request->interval_ns = llround(interval_us * NS_PER_US);
+    return true;
+}
+
+static int run(const struct invocation *invocation, struct error *error)
+{
+    struct record_request request;
+    if (!read_request(invocation, &request, error))
+        return EXIT_USAGE;
+    /* Opened first, so that a bad database is found out before a long run and not after it. */
+    sqlite3 *db;
+    if (!database_open(invocation, STORE_CREATE, &db, error))
+        return EXIT_FAILURE;
+    struct record_result result;
+    bool ok = record_session(db, &request, &result, error);
+    sqlite3_close(db);
+    return ok || result.exit_status ? result.exit_status : EXIT_FAILURE;
+}
+
+static const struct option_spec options[] = {
+    {"name", "NAME", "the session's name (default: the script's)"},
+    {"delay", "SECONDS", "start recording this long after the program starts"},
+    {"duration", "SECONDS", "record for this long, without breaks, and no more"},
+    {"all", NULL, "record without breaks, instead of resting once steps repeat"},
+    {"paused", NULL, "record only from one SIGUSR1 to the next"},
+    {"batch", "N", "the batch size, where it cannot be found from shapes"},
+    {"interval", "MICROSECONDS", "sample at this fixed interval (default: 10, and finer bursts)"},
+    {"keep-capture", "FOLDER", "leave the raw capture in this new folder"},
+    {0}};
+
+const struct command record_command = {
+    .name = "record",
+    .operands = "-- COMMAND...",
+    .summary = "run a program and measure its traffic to GPU memory",
+    .examples = "memprof record -- python train.py\n"
+                "memprof record --name batch32 -- torchrun --nproc-per-node 2 train.py\n"
+                "memprof record --delay 60 --duration 5 -- ./server",
+    .options = options,
+    .runs_program = true,
+    .run = run,
+};

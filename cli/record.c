@@ -1,0 +1,105 @@
+#include "cli/record.h"
+
+#include "cli/database.h"
+#include "cli/message.h"
+#include "collectors/cupti/capture/capture.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+/* Quoted so that a shell would run it again. */
+static char *command_text(char **argv)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%";
+    sqlite3_str *text = sqlite3_str_new(NULL);
+    for (char **word = argv; *word; word++) {
+        bool needs_quotes = !(*word)[0] || (*word)[strspn(*word, plain)];
+        sqlite3_str_appendall(text, word == argv ? "" : " ");
+        sqlite3_str_appendall(text, needs_quotes ? "'" : "");
+        for (const char *byte = *word; *byte; byte++)
+            sqlite3_str_appendf(text, *byte == '\'' ? "'\\''" : "%c", *byte);
+        sqlite3_str_appendall(text, needs_quotes ? "'" : "");
+    }
+    char *built = sqlite3_str_finish(text), *copy = text_copy(built);
+    sqlite3_free(built);
+    return copy;
+}
+
+/* The script that an interpreter or launcher runs, else the program itself. */
+static char *default_name(char **argv)
+{
+    for (char **word = argv; *word; word++) {
+        const char *name = basename(*word), *extension = strrchr(name, '.');
+        if (extension && extension > name && strcmp(extension, ".py") == 0)
+            return text_format("%.*s", (int)(extension - name), name);
+    }
+    return text_copy(basename(argv[0]));
+}
+
+static bool collect(struct writer *writer, void *folder, struct error *error)
+{
+    return capture_store(folder, writer, error);
+}
+
+static bool announce(sqlite3 *db, int64_t session_id, const char *name, struct error *error)
+{
+    if (!database_print_notes(db, session_id, error))
+        return false;
+    message("stored session %" PRId64 " (%s); `memprof report` shows it", session_id, name);
+    return true;
+}
+
+static bool store(sqlite3 *db, const struct record_request *request, char *folder,
+                  int64_t *session_id, struct error *error)
+{
+    char *name = request->name ? text_copy(request->name) : default_name(request->argv);
+    char *command = command_text(request->argv);
+    struct new_session session = {name, command, request->batch, collect, folder};
+    bool ok = database_add_session(db, &session, session_id, error);
+    if (!ok) {
+        *session_id = UNKNOWN;
+        message("the capture is kept; `memprof import %s` stores it", folder);
+    }
+    ok = ok && announce(db, *session_id, name, error);
+    free(command);
+    free(name);
+    return ok;
+}
+
+static void explain_no_session(const struct record_request *request, const char *folder)
+{
+    const struct schedule_options *schedule = &request->schedule;
+    char *reason = capture_explain_emptiness(folder);
+    if (reason)
+        message("no session stored: %s", reason);
+    else if (schedule->delay_ns || schedule->duration_ns || schedule->paused)
+        message("no session stored: the program did no GPU work while recording was on");
+    else
+        message("no session stored: the program did no work on an NVIDIA GPU");
+    free(reason);
+}
+
+static void announce_switch(bool on)
+{
+    message("%s", on ? "recording" : "paused");
+}
+
+bool record_session(sqlite3 *db, const struct record_request *request, struct record_result *result,
+                    struct error *error)
+{
+    *result = (struct record_result){UNKNOWN, EXIT_FAILURE};
+    struct capture_folder folder;
+    if (!folder_create(&folder, request->keep_capture, error))
+        return false;
+    struct recorder_options options = {request->argv, request->schedule, request->interval_ns,
+                                       announce_switch};
+    bool ran = recorder_run(&options, &folder, &result->exit_status, error);
+    bool has_tasks = ran && folder.control->tasks > 0;
+    bool stored = has_tasks && store(db, request, folder.path, &result->session_id, error);
+    if (ran && !has_tasks)
+        explain_no_session(request, folder.path);
+    folder_close(&folder,
+                 (ran && request->keep_capture) || (has_tasks && !is_known(result->session_id)));
+    return ran && stored == has_tasks;
+}

@@ -1,0 +1,24 @@
+/* Recording one run of a program, for `record` and `sweep`. */
+#pragma once
+
+#include "collectors/cupti/recorder.h"
+#include "schema/query.h"
+
+struct record_request {
+    const char *name; /* NULL for one made from the command */
+    int64_t batch;    /* or UNKNOWN */
+    char **argv;      /* ends with NULL */
+    struct schedule_options schedule;
+    int64_t interval_ns;      /* 0 to let the sampler choose */
+    const char *keep_capture; /* a folder to make and leave the raw capture in, or NULL */
+};
+
+struct record_result {
+    int64_t session_id; /* UNKNOWN where the program did nothing on a GPU */
+    int exit_status;    /* as a shell would give it */
+};
+
+/* Says on stderr what was stored, or why nothing was. A program that fails is no failure here; one
+ * that cannot be started, or a session that cannot be stored, is. */
+bool record_session(sqlite3 *db, const struct record_request *request, struct record_result *result,
+                    struct error *error);

@@ -1,0 +1,269 @@
+/* A sample that meets one task is that task's. One that meets several is shared by overlap times
+ * each task's byte rate. The rates are those of the task's site over all its calls, which follow
+ * from the shares, so the two are worked out in turn until they settle. */
+#include "collectors/cupti/capture/attribute.h"
+
+#include "collectors/cupti/control.h"
+#include "schema/util/intern.h"
+
+#include <sys/param.h>
+
+enum { READ, WRITE, DIRECTIONS };
+
+enum {
+    ROUNDS = 60,
+    CLOCK_SLACK_NS = 1000, /* the two clocks agree to within this */
+    MOST_SIDE_BY_SIDE = 256,
+};
+
+/* Keeps a rate that once reached 0 from staying there. */
+static const double least_bytes_per_ns = 1e-3;
+
+struct tally {
+    double own_bytes[DIRECTIONS]; /* from samples that met no other task */
+    double bytes[DIRECTIONS];
+    int64_t covered_ns;
+    float blur_ns; /* the longest sample that it had to share */
+    uint32_t site;
+};
+
+struct part {
+    uint32_t task;
+    float overlap_ns;
+};
+
+/* Its parts follow those of the one before it. */
+struct shared_sample {
+    double bytes[DIRECTIONS];
+    uint32_t part_count;
+    bool is_uniform; /* every part spans all of it */
+};
+
+struct site_rate {
+    double bytes_per_ns[DIRECTIONS];
+    double weighted_bytes[DIRECTIONS];
+    double weighted_ns;
+};
+
+struct sharing {
+    struct task *const *tasks;
+    size_t task_count;
+    struct tally *tallies;
+    ARRAY(struct shared_sample) shared;
+    ARRAY(struct part) parts;
+    struct attribution totals;
+
+    size_t next_task; /* the first that has not started */
+    uint32_t running[MOST_SIDE_BY_SIDE];
+    size_t running_count;
+};
+
+static int64_t end_of(const struct task *task)
+{
+    return task->start_ns + task->duration_ns;
+}
+
+static void advance_to(struct sharing *sharing, const struct dram_sample *sample)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < sharing->running_count; i++)
+        if (end_of(sharing->tasks[sharing->running[i]]) > sample->start_ns - CLOCK_SLACK_NS)
+            sharing->running[kept++] = sharing->running[i];
+    for (; sharing->next_task < sharing->task_count; sharing->next_task++) {
+        const struct task *task = sharing->tasks[sharing->next_task];
+        if (task->start_ns - CLOCK_SLACK_NS >= sample->end_ns)
+            break;
+        if (end_of(task) > sample->start_ns - CLOCK_SLACK_NS && kept < MOST_SIDE_BY_SIDE)
+            sharing->running[kept++] = sharing->next_task;
+    }
+    sharing->running_count = kept;
+}
+
+static void count_outside(struct sharing *sharing, const struct dram_sample *sample)
+{
+    size_t next = sharing->next_task;
+    if (next == 0 || next == sharing->task_count ||
+        sharing->tasks[next - 1]->stretch != sharing->tasks[next]->stretch)
+        return;
+    sharing->totals.sampled_bytes += sample->read_bytes + sample->write_bytes;
+    sharing->totals.outside_bytes += sample->read_bytes + sample->write_bytes;
+    sharing->totals.outside_ns += sample->end_ns - sample->start_ns;
+}
+
+/* Long tasks side by side meet thousands of samples in the same way. Those are kept as one. */
+static bool extends_last_shared(const struct sharing *sharing, const struct part *parts,
+                                uint32_t count)
+{
+    const struct shared_sample *last =
+        sharing->shared.count ? &sharing->shared.items[sharing->shared.count - 1] : NULL;
+    if (!last || !last->is_uniform || last->part_count != count)
+        return false;
+    const struct part *last_parts = sharing->parts.items + sharing->parts.count - count;
+    for (uint32_t i = 0; i < count; i++)
+        if (last_parts[i].task != parts[i].task)
+            return false;
+    return true;
+}
+
+static void keep_shared(struct sharing *sharing, const struct dram_sample *sample,
+                        const struct part *parts, uint32_t count)
+{
+    float length_ns = sample->end_ns - sample->start_ns;
+    bool is_uniform = true;
+    for (uint32_t i = 0; i < count; i++) {
+        struct tally *tally = &sharing->tallies[parts[i].task];
+        tally->blur_ns = MAX(tally->blur_ns, length_ns);
+        is_uniform &= parts[i].overlap_ns == length_ns;
+    }
+    if (!is_uniform || !extends_last_shared(sharing, parts, count)) {
+        *ARRAY_PUSH(&sharing->shared) = (struct shared_sample){{0}, count, is_uniform};
+        for (uint32_t i = 0; i < count; i++)
+            *ARRAY_PUSH(&sharing->parts) = parts[i];
+    }
+    struct shared_sample *shared = &sharing->shared.items[sharing->shared.count - 1];
+    shared->bytes[READ] += sample->read_bytes;
+    shared->bytes[WRITE] += sample->write_bytes;
+}
+
+static void take_sample(struct sharing *sharing, const struct dram_sample *sample)
+{
+    advance_to(sharing, sample);
+    if (!sharing->running_count) {
+        count_outside(sharing, sample);
+        return;
+    }
+    struct part parts[MOST_SIDE_BY_SIDE];
+    int64_t busy_until_ns = sample->start_ns;
+    bool side_by_side = false;
+    for (size_t i = 0; i < sharing->running_count; i++) {
+        const struct task *task = sharing->tasks[sharing->running[i]];
+        int64_t from_ns = MAX(task->start_ns, sample->start_ns);
+        int64_t to_ns = MIN(end_of(task), sample->end_ns);
+        sharing->tallies[sharing->running[i]].covered_ns += MAX(to_ns - from_ns, 0);
+        parts[i] = (struct part){sharing->running[i], MAX(to_ns - from_ns, 1)};
+        side_by_side |=
+            MIN(to_ns, busy_until_ns) - from_ns > (sample->end_ns - sample->start_ns) / 2;
+        busy_until_ns = MAX(busy_until_ns, to_ns);
+    }
+    int64_t bytes = sample->read_bytes + sample->write_bytes;
+    sharing->totals.sampled_bytes += bytes;
+    sharing->totals.shared_bytes += side_by_side ? bytes : 0;
+    if (sharing->running_count == 1) {
+        sharing->tallies[parts[0].task].own_bytes[READ] += sample->read_bytes;
+        sharing->tallies[parts[0].task].own_bytes[WRITE] += sample->write_bytes;
+    } else if (bytes) {
+        keep_shared(sharing, sample, parts, sharing->running_count);
+    }
+}
+
+static bool is_plausible(const struct dram_sample *sample, int64_t previous_end_ns)
+{
+    const int64_t most_bytes = 1LL << 40;
+    return sample->start_ns >= previous_end_ns - CLOCK_SLACK_NS && sample->start_ns > 0 &&
+           sample->end_ns > sample->start_ns && sample->read_bytes >= 0 &&
+           sample->write_bytes >= 0 && sample->read_bytes < most_bytes &&
+           sample->write_bytes < most_bytes;
+}
+
+/* Steps are not known yet. The kernels before a task stand for its position, and they also decide
+ * what is in the cache. */
+static uint32_t find_sites(struct sharing *sharing)
+{
+    struct intern_table sites = {0};
+    uint32_t key[5] = {0};
+    for (size_t i = 0; i < sharing->task_count; i++) {
+        const struct task *task = sharing->tasks[i];
+        key[4] = key[3];
+        key[3] = key[2];
+        key[2] = task->kernel_id;
+        key[1] = task->phase == PHASE_BACKWARD ? 0 : task->layer_id; /* few steps name these */
+        key[0] = task->graph;
+        sharing->tallies[i].site = intern(&sites, key, sizeof key, NULL) - 1;
+    }
+    uint32_t site_count = intern_count(&sites);
+    intern_free(&sites);
+    return site_count;
+}
+
+static void share_by_rates(struct sharing *sharing, const struct site_rate *rates)
+{
+    struct tally *tallies = sharing->tallies;
+    for (size_t i = 0; i < sharing->task_count; i++)
+        memcpy(tallies[i].bytes, tallies[i].own_bytes, sizeof tallies[i].bytes);
+    const struct part *parts = sharing->parts.items;
+    ARRAY_EACH (sample, &sharing->shared) {
+        const struct part *end = parts + sample->part_count;
+        for (int way = READ; way < DIRECTIONS; way++) {
+            double expected_bytes = 0;
+            for (const struct part *part = parts; part < end; part++)
+                expected_bytes +=
+                    part->overlap_ns * rates[tallies[part->task].site].bytes_per_ns[way];
+            for (const struct part *part = parts; part < end; part++)
+                tallies[part->task].bytes[way] += sample->bytes[way] / expected_bytes *
+                                                  part->overlap_ns *
+                                                  rates[tallies[part->task].site].bytes_per_ns[way];
+        }
+        parts = end;
+    }
+}
+
+static bool is_covered(const struct sharing *sharing, size_t task)
+{
+    int64_t covered_ns = sharing->tallies[task].covered_ns;
+    return covered_ns > 0 && covered_ns >= sharing->tasks[task]->duration_ns;
+}
+
+/* A call counts for more the finer the samples that it shared. */
+static void update_rates(const struct sharing *sharing, struct site_rate *rates,
+                         uint32_t site_count)
+{
+    for (uint32_t site = 0; site < site_count; site++)
+        rates[site] = (struct site_rate){0};
+    for (size_t i = 0; i < sharing->task_count; i++) {
+        const struct tally *tally = &sharing->tallies[i];
+        double blur_ns = MAX(tally->blur_ns, CLOCK_SLACK_NS), weight = 1 / (blur_ns * blur_ns);
+        rates[tally->site].weighted_ns += weight * tally->covered_ns;
+        for (int way = READ; way < DIRECTIONS; way++)
+            rates[tally->site].weighted_bytes[way] += weight * tally->bytes[way];
+    }
+    for (struct site_rate *rate = rates; rate < rates + site_count; rate++)
+        for (int way = READ; way < DIRECTIONS; way++)
+            rate->bytes_per_ns[way] =
+                least_bytes_per_ns +
+                (rate->weighted_ns > 0 ? rate->weighted_bytes[way] / rate->weighted_ns : 0);
+}
+
+static void settle_shares(struct sharing *sharing)
+{
+    uint32_t site_count = find_sites(sharing);
+    struct site_rate *rates = allocate(site_count, sizeof *rates);
+    /* No task has bytes yet, so the first round's rates are all the same. */
+    for (int round = 0; round < ROUNDS; round++) {
+        update_rates(sharing, rates, site_count);
+        share_by_rates(sharing, rates);
+    }
+    free(rates);
+}
+
+struct attribution attribute_samples(FILE *samples, struct task *const *tasks, size_t task_count)
+{
+    struct sharing sharing = {tasks, task_count, allocate(task_count, sizeof(struct tally))};
+    int64_t previous_end_ns = 0;
+    for (struct dram_sample sample; fread(&sample, sizeof sample, 1, samples) == 1;) {
+        if (!is_plausible(&sample, previous_end_ns))
+            continue;
+        take_sample(&sharing, &sample);
+        previous_end_ns = sample.end_ns;
+    }
+    settle_shares(&sharing);
+    for (size_t i = 0; i < task_count; i++) {
+        if (is_covered(&sharing, i)) {
+            tasks[i]->read_bytes = known_from_real(sharing.tallies[i].bytes[READ]);
+            tasks[i]->write_bytes = known_from_real(sharing.tallies[i].bytes[WRITE]);
+        }
+    }
+    free(sharing.tallies);
+    free(sharing.shared.items);
+    free(sharing.parts.items);
+    return sharing.totals;
+}

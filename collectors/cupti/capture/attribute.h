@@ -1,0 +1,18 @@
+/* Shares one device's DRAM samples among the tasks that ran during them. */
+#pragma once
+
+#include "schema/facts.h"
+
+#include <stdio.h>
+
+/* Over the samples from the first task of each stretch to its last. */
+struct attribution {
+    int64_t sampled_bytes;
+    int64_t outside_bytes; /* while no task ran */
+    int64_t outside_ns;
+    int64_t shared_bytes; /* while tasks ran side by side */
+};
+
+/* Reads struct dram_sample after struct dram_sample from `samples`, and sets the bytes of every
+ * task that they cover from start to end. `tasks` is in order of start. */
+struct attribution attribute_samples(FILE *samples, struct task *const *tasks, size_t task_count);

@@ -1,0 +1,299 @@
+#include "collectors/cupti/capture/capture.h"
+
+#include "collectors/cupti/capture/device_log.h"
+#include "collectors/cupti/capture/lines.h"
+#include "collectors/cupti/capture/process.h"
+#include "collectors/cupti/control.h"
+#include "collectors/importer.h"
+#include "collectors/input/stream.h"
+
+#include <dirent.h>
+#include <inttypes.h>
+
+struct stretch {
+    int64_t start_ns;
+    int64_t end_ns;
+};
+
+struct capture {
+    const char *folder;
+    struct writer *writer;
+    char *host;
+    struct stretch whole;
+    ARRAY(struct stretch) stretches;
+    ARRAY(struct process) processes;
+    struct task_list tasks;
+    int64_t invalid_lines;
+};
+
+static void on_begin(void *context, struct fields *fields)
+{
+    struct capture *capture = context;
+    capture->whole.start_ns = field_number(fields);
+    free(capture->host);
+    capture->host = text_copy(field_text(fields));
+}
+
+static void on_on(void *context, struct fields *fields)
+{
+    struct capture *capture = context;
+    *ARRAY_PUSH(&capture->stretches) = (struct stretch){field_number(fields), INT64_MAX};
+}
+
+static void on_off(void *context, struct fields *fields)
+{
+    struct capture *capture = context;
+    if (capture->stretches.count)
+        capture->stretches.items[capture->stretches.count - 1].end_ns = field_number(fields);
+}
+
+static void on_end(void *context, struct fields *fields)
+{
+    ((struct capture *)context)->whole.end_ns = field_number(fields);
+}
+
+static void on_note(void *context, struct fields *fields)
+{
+    writer_note(((struct capture *)context)->writer, NOTE_WARNING, "%s", field_text(fields));
+}
+
+static bool read_run(struct capture *capture, struct error *error)
+{
+    static const struct line_handler handlers[] = {{"begin", on_begin}, {"on", on_on},
+                                                   {"off", on_off},     {"end", on_end},
+                                                   {"note", on_note},   {0}};
+    char *path = text_format("%s/" CAPTURE_RUN_FILE, capture->folder);
+    bool ok = lines_read(path, handlers, capture, &capture->invalid_lines, error);
+    free(path);
+    return ok;
+}
+
+static int is_cuda_log(const struct dirent *entry)
+{
+    size_t digits = strspn(entry->d_name, "0123456789");
+    return digits > 0 && strcmp(entry->d_name + digits, ".cuda") == 0;
+}
+
+/* Calls `visit` with the pid of each process that left a log, lowest first, until it fails. */
+static bool each_process(const char *folder, bool (*visit)(void *, int64_t, struct error *),
+                         void *context, struct error *error)
+{
+    struct dirent **entries;
+    int count = scandir(folder, &entries, is_cuda_log, versionsort);
+    if (count < 0)
+        return FAIL(error, "%s: %m", folder);
+    bool ok = true;
+    for (int i = 0; i < count; i++) {
+        ok = ok && visit(context, strtoll(entries[i]->d_name, NULL, 10), error);
+        free(entries[i]);
+    }
+    free(entries);
+    return ok;
+}
+
+static bool read_process(void *context, int64_t pid, struct error *error)
+{
+    struct capture *capture = context;
+    return process_read(ARRAY_PUSH(&capture->processes), capture->folder, pid, &capture->tasks,
+                        capture->writer, &capture->invalid_lines, error);
+}
+
+static bool rank_is_taken(const struct capture *capture, const struct process *asker, int64_t rank)
+{
+    ARRAY_EACH (other, &capture->processes)
+        if (other != asker && other->task_count && other->rank == rank)
+            return true;
+    return false;
+}
+
+/* Of processes that claim one rank, as a worker and its children do, the busiest keeps it. The
+ * others, and those with no rank, get the lowest numbers that are free. */
+static void settle_ranks(struct capture *capture)
+{
+    ARRAY_EACH (process, &capture->processes)
+        ARRAY_EACH (other, &capture->processes)
+            if (other != process && other->rank == process->rank &&
+                other->task_count >= process->task_count)
+                process->rank = UNKNOWN;
+    int64_t rank = 0;
+    ARRAY_EACH (process, &capture->processes) {
+        if (!process->task_count || is_known(process->rank))
+            continue;
+        while (rank_is_taken(capture, process, rank))
+            rank++;
+        process->rank = rank;
+    }
+}
+
+static void store_process(struct capture *capture, const struct process *process)
+{
+    if (process->was_cut_off) {
+        writer_incomplete(capture->writer);
+        writer_note(capture->writer, NOTE_WARNING,
+                    "Process %" PRId64 " ended abruptly, so its last tasks may be missing.",
+                    process->pid);
+    }
+    if (process->yielded)
+        writer_note(capture->writer, NOTE_WARNING,
+                    "The program started its own profiler, which needs CUPTI to itself. Its work "
+                    "from then on was not recorded.");
+    if (!process->task_count)
+        return;
+    writer_process(capture->writer, process->rank, process->pid, capture->host);
+    torch_log_store_periods(&process->torch, process->rank);
+    for (size_t i = 0; i < process->task_count; i++)
+        capture->tasks.all.items[process->first_task + i].rank = process->rank;
+}
+
+static void store_processes(struct capture *capture)
+{
+    settle_ranks(capture);
+    int64_t peak_memory_bytes = UNKNOWN;
+    ARRAY_EACH (process, &capture->processes) {
+        store_process(capture, process);
+        if (process->torch.peak_memory_bytes > peak_memory_bytes)
+            peak_memory_bytes = process->torch.peak_memory_bytes;
+    }
+    if (is_known(peak_memory_bytes))
+        writer_count(capture->writer, COUNTER_PEAK_MEMORY_BYTES, peak_memory_bytes);
+}
+
+static int locate_in_stretch(const void *time, const void *item)
+{
+    const struct stretch *stretch = item;
+    int64_t time_ns = *(const int64_t *)time;
+    return time_ns < stretch->start_ns ? -1 : time_ns > stretch->end_ns;
+}
+
+/* A tracer hears of the switch a little late. What it saw meanwhile has no layers, and stays at
+ * stretch 0: it takes its share of the samples but is not stored. */
+static void assign_stretches(struct capture *capture)
+{
+    if (!capture->stretches.count)
+        return;
+    ARRAY_EACH (task, &capture->tasks.all) {
+        int64_t time_ns = is_known(task->launch_ns) ? task->launch_ns : task->start_ns;
+        const struct stretch *stretch =
+            bsearch(&time_ns, capture->stretches.items, capture->stretches.count, sizeof *stretch,
+                    locate_in_stretch);
+        task->stretch = stretch ? stretch - capture->stretches.items + 1 : 0;
+    }
+}
+
+static void store_stretches(struct capture *capture)
+{
+    if (capture->whole.end_ns <= capture->whole.start_ns) {
+        writer_incomplete(capture->writer);
+        writer_note(capture->writer, NOTE_WARNING, "memprof was stopped before the program ended.");
+        return;
+    }
+    writer_count(capture->writer, COUNTER_RUN_NS, capture->whole.end_ns - capture->whole.start_ns);
+    uint32_t id = 0;
+    ARRAY_EACH (stretch, &capture->stretches) {
+        int64_t end_ns =
+            stretch->end_ns < capture->whole.end_ns ? stretch->end_ns : capture->whole.end_ns;
+        writer_stretch(capture->writer, ++id, stretch->start_ns, end_ns);
+        writer_count(capture->writer, COUNTER_TRACED_NS, end_ns - stretch->start_ns);
+    }
+}
+
+static bool store_tasks(struct capture *capture, struct error *error)
+{
+    bool used[MAX_DEVICES] = {0};
+    int64_t ordinals[MAX_DEVICES];
+    ARRAY_EACH (task, &capture->tasks.all)
+        if (is_known(task->device))
+            used[task->device] = true;
+    for (int slot = 0; slot < MAX_DEVICES; slot++)
+        if (used[slot] && !device_log_apply(capture->folder, slot, &capture->tasks, capture->writer,
+                                            &ordinals[slot], &capture->invalid_lines, error))
+            return false;
+    ARRAY_EACH (task, &capture->tasks.all) {
+        if (is_known(task->device))
+            task->device = ordinals[task->device];
+        if (task->stretch)
+            writer_task(capture->writer, task, NULL);
+    }
+    return writer_task_count(capture->writer) > 0 ||
+           FAIL(error, "%s: the capture holds no GPU work", capture->folder);
+}
+
+bool capture_store(const char *folder, struct writer *writer, struct error *error)
+{
+    struct capture capture = {folder, writer};
+    writer_source(writer, "cupti", LEVEL_DRAM);
+    bool ok = read_run(&capture, error) && each_process(folder, read_process, &capture, error);
+    if (ok) {
+        store_processes(&capture);
+        assign_stretches(&capture);
+        store_stretches(&capture);
+        ok = store_tasks(&capture, error);
+    }
+    if (capture.invalid_lines)
+        writer_count(writer, COUNTER_INVALID_RECORDS, capture.invalid_lines);
+
+    ARRAY_EACH (process, &capture.processes)
+        torch_log_free(&process->torch);
+    free(capture.processes.items);
+    free(capture.stretches.items);
+    free(capture.tasks.all.items);
+    free(capture.host);
+    return ok;
+}
+
+struct inquiry {
+    const char *folder;
+    char *reason;
+};
+
+static void take_note(void *context, struct fields *fields)
+{
+    struct inquiry *inquiry = context;
+    if (!inquiry->reason)
+        inquiry->reason = text_copy(field_text(fields));
+}
+
+static void take_yield(void *context, struct fields *fields)
+{
+    (void)fields;
+    struct inquiry *inquiry = context;
+    if (!inquiry->reason)
+        inquiry->reason = text_copy("the program's own profiler took CUPTI before any GPU work");
+}
+
+static bool look_for_reason(void *context, int64_t pid, struct error *error)
+{
+    static const struct line_handler handlers[] = {{"note", take_note}, {"yield", take_yield}, {0}};
+    int64_t invalid_lines = 0;
+    char *path = text_format("%s/%" PRId64 ".cuda", ((struct inquiry *)context)->folder, pid);
+    bool ok = lines_read(path, handlers, context, &invalid_lines, error);
+    free(path);
+    return ok;
+}
+
+char *capture_explain_emptiness(const char *folder)
+{
+    struct inquiry inquiry = {folder};
+    struct error error;
+    each_process(folder, look_for_reason, &inquiry, &error);
+    return inquiry.reason ? inquiry.reason : device_log_problem(folder);
+}
+
+static bool is_capture(const char *path)
+{
+    char header[sizeof CAPTURE_HEADER];
+    char *run_path = text_format("%s/" CAPTURE_RUN_FILE, path);
+    bool matches = stream_peek(run_path, header, sizeof header) && !strcmp(header, CAPTURE_HEADER);
+    free(run_path);
+    return matches;
+}
+
+static bool import_capture(const struct import_request *request, struct error *error)
+{
+    if (request->path_count > 1)
+        return FAIL(error, "import one capture folder at a time");
+    return capture_store(request->paths[0], request->writer, error);
+}
+
+const struct importer capture_importer = {"a capture folder that `memprof record` kept", is_capture,
+                                          import_capture};

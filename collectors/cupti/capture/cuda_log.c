@@ -1,0 +1,245 @@
+#include "collectors/cupti/capture/cuda_log.h"
+
+#include "collectors/cupti/capture/lines.h"
+#include "collectors/cupti/control.h"
+
+#include <string.h>
+
+enum { LONGEST_CLONE_CHAIN = 16 };
+
+static const char *field_name(const struct cuda_log *log, struct fields *fields)
+{
+    uint32_t id = field_index(fields, log->names.count);
+    return id ? log->names.items[id - 1] : NULL;
+}
+
+/* A process that calls exec() starts its names again from 1. */
+static void on_name(void *context, struct fields *fields)
+{
+    struct cuda_log *log = context;
+    uint32_t id = field_index(fields, log->names.count + 1);
+    const char *text = field_text(fields);
+    fields->invalid |= !id;
+    if (fields->invalid)
+        return;
+    char **name = id > log->names.count ? ARRAY_PUSH(&log->names) : &log->names.items[id - 1];
+    free(*name);
+    *name = text_copy(text);
+}
+
+static uint32_t field_node(struct cuda_log *log, struct fields *fields)
+{
+    int64_t number = field_number(fields);
+    bool added = false;
+    uint32_t node = number ? intern(&log->node_numbers, &number, sizeof number, &added) : 0;
+    if (added)
+        *ARRAY_PUSH(&log->nodes) = (struct graph_node){0};
+    return node;
+}
+
+static struct host_moment field_moment(struct fields *fields)
+{
+    uint32_t thread = field_index(fields, UINT32_MAX);
+    return (struct host_moment){field_number(fields), thread};
+}
+
+/* CUPTI gives times of 0 for a task that it could not time, or that had not finished. */
+static struct task field_task(struct cuda_log *log, struct fields *fields,
+                              struct task_origin *origin)
+{
+    struct task task = task_unknown();
+    task.start_ns = field_number(fields);
+    task.duration_ns = field_number(fields) - task.start_ns;
+    task.device = log->slots[field_index(fields, CUDA_LOG_MAX_ORDINALS - 1)];
+    task.stream = field_number(fields);
+    origin->correlation = field_index(fields, UINT32_MAX);
+    task.graph = field_index(fields, UINT32_MAX);
+    origin->node = field_node(log, fields);
+    fields->invalid |= task.start_ns == 0 || task.duration_ns < 0;
+    return task;
+}
+
+static void add_task(struct cuda_log *log, struct task task, struct task_origin origin)
+{
+    *ARRAY_PUSH(&log->tasks->all) = task;
+    *ARRAY_PUSH(&log->origins) = origin;
+}
+
+static void on_kernel(void *context, struct fields *fields)
+{
+    struct cuda_log *log = context;
+    struct task_origin origin;
+    struct task task = field_task(log, fields, &origin);
+    const char *name = field_name(log, fields);
+    struct launch_config config;
+    for (int axis = 0; axis < 3; axis++)
+        config.grid[axis] = field_number(fields);
+    for (int axis = 0; axis < 3; axis++)
+        config.block[axis] = field_number(fields);
+    config.registers = field_number(fields);
+    config.shared_bytes = field_number(fields);
+    fields->invalid |= !name;
+    if (fields->invalid)
+        return;
+    task.kind =
+        strstr(name, "ncclDevKernel") || strstr(name, "ncclKernel") ? TASK_COLLECTIVE : TASK_KERNEL;
+    task.kernel_id = writer_kernel(log->writer, name, &config, NULL);
+    add_task(log, task, origin);
+}
+
+static void add_transfer(struct cuda_log *log, struct fields *fields, enum task_kind kind)
+{
+    struct task_origin origin;
+    struct task task = field_task(log, fields, &origin);
+    const char *name = field_name(log, fields);
+    task.kind = kind;
+    task.copy_bytes = field_number(fields);
+    fields->invalid |= !name;
+    if (fields->invalid)
+        return;
+    task.kernel_id = writer_kernel(log->writer, name, NULL, NULL);
+    add_task(log, task, origin);
+}
+
+static void on_memcpy(void *log, struct fields *fields)
+{
+    add_transfer(log, fields, TASK_MEMCPY);
+}
+
+static void on_memset(void *log, struct fields *fields)
+{
+    add_transfer(log, fields, TASK_MEMSET);
+}
+
+static void on_launch(void *context, struct fields *fields)
+{
+    struct cuda_log *log = context;
+    struct launch launch = {field_index(fields, UINT32_MAX)};
+    launch.at = field_moment(fields);
+    if (!fields->invalid)
+        *ARRAY_PUSH(&log->launches) = launch;
+}
+
+static void on_node(void *context, struct fields *fields)
+{
+    struct cuda_log *log = context;
+    uint32_t node = field_node(log, fields);
+    struct host_moment made = field_moment(fields);
+    if (node && !fields->invalid)
+        log->nodes.items[node - 1].made = made;
+}
+
+static void on_clone(void *context, struct fields *fields)
+{
+    struct cuda_log *log = context;
+    uint32_t node = field_node(log, fields), original = field_node(log, fields);
+    if (node && node != original && !fields->invalid)
+        log->nodes.items[node - 1].original = original;
+}
+
+static void on_range(void *context, struct fields *fields)
+{
+    struct cuda_log *log = context;
+    struct host_moment start = field_moment(fields);
+    int64_t end_ns = field_number(fields);
+    const char *name = field_name(log, fields), *domain = field_name(log, fields);
+    if (name && !fields->invalid)
+        nvtx_ranges_add(&log->ranges, start, end_ns, domain, name);
+}
+
+static void on_device(void *context, struct fields *fields)
+{
+    uint32_t ordinal = field_index(fields, CUDA_LOG_MAX_ORDINALS - 1);
+    uint32_t slot = field_index(fields, MAX_DEVICES - 1);
+    if (!fields->invalid)
+        ((struct cuda_log *)context)->slots[ordinal] = slot;
+}
+
+static void on_dropped(void *context, struct fields *fields)
+{
+    writer_count(((struct cuda_log *)context)->writer, COUNTER_LOST_RECORDS,
+                 field_index(fields, UINT32_MAX));
+}
+
+static void on_note(void *context, struct fields *fields)
+{
+    writer_note(((struct cuda_log *)context)->writer, NOTE_WARNING, "%s", field_text(fields));
+}
+
+static void on_begin(void *context, struct fields *fields)
+{
+    struct cuda_log *log = context;
+    struct fields optional = *fields;
+    int64_t rank = field_index(&optional, INT32_MAX);
+    log->rank = optional.invalid ? UNKNOWN : rank;
+    log->began = true;
+}
+
+static void on_yield(void *context, struct fields *fields)
+{
+    (void)fields;
+    ((struct cuda_log *)context)->yielded = true;
+}
+
+static void on_end(void *context, struct fields *fields)
+{
+    (void)fields;
+    ((struct cuda_log *)context)->ended = true;
+}
+
+static int compare_launches(const void *a, const void *b)
+{
+    return COMPARE(((const struct launch *)a)->correlation,
+                   ((const struct launch *)b)->correlation);
+}
+
+bool cuda_log_read(struct cuda_log *log, const char *path, struct task_list *tasks,
+                   struct writer *writer, int64_t *invalid_lines, struct error *error)
+{
+    static const struct line_handler handlers[] = {
+        {"kernel", on_kernel},   {"launch", on_launch}, {"range", on_range},
+        {"memcpy", on_memcpy},   {"memset", on_memset}, {"name", on_name},
+        {"node", on_node},       {"clone", on_clone},   {"device", on_device},
+        {"dropped", on_dropped}, {"note", on_note},     {"begin", on_begin},
+        {"yield", on_yield},     {"end", on_end},       {0}};
+    *log = (struct cuda_log){.writer = writer, .tasks = tasks, .rank = UNKNOWN};
+    for (size_t ordinal = 0; ordinal < COUNT_OF(log->slots); ordinal++)
+        log->slots[ordinal] = UNKNOWN;
+    nvtx_ranges_begin(&log->ranges);
+    bool ok = lines_read(path, handlers, log, invalid_lines, error);
+    nvtx_ranges_finish(&log->ranges);
+    ARRAY_SORT(&log->launches, compare_launches);
+    return ok;
+}
+
+void cuda_log_free(struct cuda_log *log)
+{
+    ARRAY_EACH (name, &log->names)
+        free(*name);
+    free(log->names.items);
+    free(log->origins.items);
+    free(log->launches.items);
+    free(log->nodes.items);
+    intern_free(&log->node_numbers);
+    nvtx_ranges_free(&log->ranges);
+}
+
+const struct host_moment *cuda_log_launch(const struct cuda_log *log, struct task_origin origin)
+{
+    struct launch wanted = {origin.correlation};
+    const struct launch *launch = log->launches.count
+                                      ? bsearch(&wanted, log->launches.items, log->launches.count,
+                                                sizeof wanted, compare_launches)
+                                      : NULL;
+    return launch ? &launch->at : NULL;
+}
+
+const struct host_moment *cuda_log_capture(const struct cuda_log *log, struct task_origin origin)
+{
+    if (!origin.node)
+        return NULL;
+    const struct graph_node *node = &log->nodes.items[origin.node - 1];
+    for (int hops = 0; node->original && hops < LONGEST_CLONE_CHAIN; hops++)
+        node = &log->nodes.items[node->original - 1];
+    return node->made.time_ns ? &node->made : NULL;
+}

@@ -1,0 +1,130 @@
+#include "collectors/cupti/capture/device_log.h"
+
+#include "collectors/cupti/capture/attribute.h"
+#include "collectors/cupti/capture/lines.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* An idle GPU moves a few bytes in a microsecond, and the driver clears memory now and then. */
+static const double foreign_share = 0.05, foreign_bytes_per_ns = 20;
+
+struct device_log {
+    struct writer *writer;
+    int64_t ordinal;
+    char *problem;
+};
+
+/* The driver knows the sizes and the bandwidth, and the table of chips the FLOP/s. */
+static void on_gpu(void *context, struct fields *fields)
+{
+    struct device_log *log = context;
+    struct device gpu = {.level = LEVEL_DRAM};
+    log->ordinal = field_number(fields);
+    gpu.bandwidth_bytes_per_s = field_number(fields);
+    gpu.memory_bytes = field_number(fields);
+    gpu.l2_bytes = field_number(fields);
+    gpu.cores = field_number(fields);
+    snprintf(gpu.name, sizeof gpu.name, "%s", field_text(fields));
+    const struct device *known = device_find(gpu.name);
+    if (known) {
+        gpu.matrix_flops_per_s = known->matrix_flops_per_s;
+        gpu.vector_flops_per_s = known->vector_flops_per_s;
+    }
+    struct device *stored = writer_device(log->writer);
+    if (!stored->name[0] && !fields->invalid)
+        *stored = gpu;
+    else if (strcmp(stored->name, gpu.name) != 0)
+        writer_note(log->writer, NOTE_WARNING, "The program also used %s; peaks are those of %s.",
+                    gpu.name, stored->name);
+}
+
+static void on_energy(void *context, struct fields *fields)
+{
+    struct device_log *log = context;
+    int64_t time_ns = field_number(fields), millijoules = field_number(fields);
+    if (!fields->invalid)
+        writer_energy(log->writer, log->ordinal, time_ns, millijoules);
+}
+
+static void on_lost(void *context, struct fields *fields)
+{
+    writer_count(((struct device_log *)context)->writer, COUNTER_LOST_SAMPLES,
+                 field_index(fields, UINT32_MAX));
+}
+
+static void on_problem(void *context, struct fields *fields)
+{
+    struct device_log *log = context;
+    if (!log->problem)
+        log->problem = text_copy(field_text(fields));
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+    return COMPARE((*(struct task *const *)a)->start_ns, (*(struct task *const *)b)->start_ns);
+}
+
+static void store_totals(const struct device_log *log, struct attribution totals)
+{
+    writer_count(log->writer, COUNTER_SAMPLED_BYTES, totals.sampled_bytes);
+    writer_count(log->writer, COUNTER_OUTSIDE_BYTES, totals.outside_bytes);
+    writer_count(log->writer, COUNTER_SHARED_BYTES, totals.shared_bytes);
+    if (totals.outside_bytes > foreign_share * totals.sampled_bytes &&
+        totals.outside_bytes > foreign_bytes_per_ns * totals.outside_ns)
+        writer_note(log->writer, NOTE_WARNING,
+                    "GPU %" PRId64 " moved %.0f GB/s while the program ran nothing on it. Another "
+                    "process seems to use it, and the counters include that process's traffic.",
+                    log->ordinal, (double)totals.outside_bytes / totals.outside_ns);
+}
+
+static void apply_samples(const struct device_log *log, FILE *samples, int slot,
+                          struct task_list *tasks)
+{
+    ARRAY(struct task *) on_device = {0};
+    ARRAY_EACH (task, &tasks->all)
+        if (task->device == slot)
+            *ARRAY_PUSH(&on_device) = task;
+    ARRAY_SORT(&on_device, compare_starts);
+    struct attribution totals = attribute_samples(samples, on_device.items, on_device.count);
+    if (totals.sampled_bytes)
+        store_totals(log, totals);
+    free(on_device.items);
+}
+
+bool device_log_apply(const char *folder, int slot, struct task_list *tasks, struct writer *writer,
+                      int64_t *ordinal, int64_t *invalid_lines, struct error *error)
+{
+    static const struct line_handler handlers[] = {
+        {"gpu", on_gpu}, {"energy", on_energy}, {"lost", on_lost}, {"problem", on_problem}, {0}};
+    struct device_log log = {writer, .ordinal = slot};
+    char *path = text_format("%s/%d.device", folder, slot);
+    bool ok = lines_read(path, handlers, &log, invalid_lines, error);
+    free(path);
+    *ordinal = log.ordinal;
+    if (log.problem)
+        writer_note(writer, NOTE_WARNING,
+                    "Without DRAM counters, bytes are estimated from shapes: %s.", log.problem);
+    free(log.problem);
+
+    path = text_format("%s/%d.samples", folder, slot);
+    FILE *samples = fopen(path, "re");
+    free(path);
+    if (samples) {
+        apply_samples(&log, samples, slot, tasks);
+        fclose(samples);
+    }
+    return ok;
+}
+
+char *device_log_problem(const char *folder)
+{
+    static const struct line_handler handlers[] = {{"problem", on_problem}, {0}};
+    struct device_log log = {0};
+    struct error error;
+    int64_t invalid_lines = 0;
+    char *path = text_format("%s/0.device", folder);
+    lines_read(path, handlers, &log, &invalid_lines, &error);
+    free(path);
+    return log.problem;
+}

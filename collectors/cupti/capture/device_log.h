@@ -1,0 +1,16 @@
+/* N.device and N.samples, from a sampler. The first has these lines:
+ *
+ *   gpu     ORDINAL BANDWIDTH_BYTES_PER_S MEMORY_BYTES L2_BYTES CORES NAME
+ *   energy  TIME MILLIJOULES
+ *   lost SAMPLES, problem TEXT */
+#pragma once
+
+#include "collectors/cupti/capture/cuda_log.h"
+
+/* Stores what the sampler of `slot` found, and gives that device's tasks their bytes. `ordinal`
+ * gets the device's number on its machine. */
+bool device_log_apply(const char *folder, int slot, struct task_list *tasks, struct writer *writer,
+                      int64_t *ordinal, int64_t *invalid_lines, struct error *error);
+
+/* Why the first sampler gave up, or NULL. The caller frees it. */
+char *device_log_problem(const char *folder);

@@ -1,0 +1,109 @@
+#include "collectors/cupti/capture/nvtx_ranges.h"
+
+#include <string.h>
+
+/* Libraries name their own calls. Those are ops, whereas the program's ranges are layers. */
+static const char *const library_domains[] = {"cuBLAS",   "cuDNN", "cuFFT",
+                                              "cuSPARSE", "NCCL",  "CCCL"};
+
+void nvtx_ranges_begin(struct nvtx_ranges *ranges)
+{
+    *ranges = (struct nvtx_ranges){timeline_new()};
+}
+
+static bool is_library_domain(const char *domain)
+{
+    for (size_t i = 0; domain && i < COUNT_OF(library_domains); i++)
+        if (strncasecmp(domain, library_domains[i], strlen(library_domains[i])) == 0)
+            return true;
+    return false;
+}
+
+static void add_named(struct nvtx_ranges *ranges, struct host_span span, enum span_kind kind,
+                      const char *name, size_t length)
+{
+    char *label = text_format("%.*s", (int)length, name);
+    span.name = label;
+    span.kind = kind;
+    timeline_add_span(ranges->timeline, &span);
+    free(label);
+}
+
+static void add_xla_field(struct nvtx_ranges *ranges, struct host_span span, enum span_kind kind,
+                          const char *key)
+{
+    const char *field = strstr(span.name, key);
+    if (field)
+        add_named(ranges, span, kind, field + strlen(key), strcspn(field + strlen(key), ",#"));
+}
+
+/* "XlaModule:#hlo_module=jit_step,program_id=3#" around "Thunk:#name=dense/dot,hlo_op=gemm.1#". */
+static void add_xla_range(struct nvtx_ranges *ranges, struct host_span span)
+{
+    if (strncmp(span.name, "XlaModule:", strlen("XlaModule:")) == 0)
+        add_xla_field(ranges, span, SPAN_PATH, "hlo_module=");
+    else if (strncmp(span.name, "Thunk:", strlen("Thunk:")) == 0)
+        add_xla_field(ranges, span, SPAN_OP, "hlo_op=");
+}
+
+/* PyTorch's emit_nvtx writes "aten::addmm, seq = 17, op_id = 386, sizes = ...". A backward node
+ * has the seq of its forward op, and no "::" in its name. */
+static void add_torch_op(struct nvtx_ranges *ranges, struct host_span span)
+{
+    size_t length = strcspn(span.name, ",");
+    const char *sequence = strstr(span.name, ", seq = ");
+    if (sequence)
+        span.sequence = strtoll(sequence + strlen(", seq = "), NULL, 10);
+    span.is_backward = sequence && memmem(span.name, length, "Backward", strlen("Backward"));
+    add_named(ranges, span, SPAN_OP, span.name, length);
+}
+
+void nvtx_ranges_add(struct nvtx_ranges *ranges, struct host_moment start, int64_t end_ns,
+                     const char *domain, const char *name)
+{
+    struct host_span span = {start.thread,
+                             start.time_ns,
+                             end_ns - start.time_ns,
+                             name,
+                             .kind = is_library_domain(domain) ? SPAN_OP : SPAN_RANGE,
+                             .sequence = -1};
+    if (domain && strcmp(domain, "TSL") == 0)
+        add_xla_range(ranges, span);
+    else if (strstr(name, ", op_id = "))
+        add_torch_op(ranges, span);
+    else
+        timeline_add_span(ranges->timeline, &span);
+}
+
+void nvtx_ranges_finish(struct nvtx_ranges *ranges)
+{
+    timeline_finish(ranges->timeline);
+    ranges->op_ids = allocate(timeline_span_count(ranges->timeline) + 1, sizeof *ranges->op_ids);
+}
+
+void nvtx_ranges_label(struct nvtx_ranges *ranges, struct host_moment at, struct task *task,
+                       struct writer *writer)
+{
+    struct placement place = timeline_place(ranges->timeline, at.thread, at.time_ns, writer);
+    uint32_t *op_id = &ranges->op_ids[place.op_call];
+    if (place.op_call && !*op_id)
+        *op_id = writer_op(writer, writer_signature(writer, place.op_name, NULL, 0), place.layer_id,
+                           NULL, 0);
+    task->op_id = *op_id;
+    task->layer_id = place.layer_id;
+    task->phase = place.phase;
+}
+
+uint32_t nvtx_ranges_pass(struct nvtx_ranges *ranges, struct host_moment at, struct task *task,
+                          struct writer *writer)
+{
+    struct placement place = timeline_place(ranges->timeline, at.thread, at.time_ns, writer);
+    task->step_mark = place.step_mark;
+    return place.pass;
+}
+
+void nvtx_ranges_free(struct nvtx_ranges *ranges)
+{
+    timeline_free(ranges->timeline);
+    free(ranges->op_ids);
+}

@@ -1,0 +1,28 @@
+/* Layers, ops and steps from a program's own NVTX ranges. */
+#pragma once
+
+#include "collectors/cupti/capture/intervals.h"
+#include "collectors/trace/timeline.h"
+
+struct nvtx_ranges {
+    struct timeline *timeline;
+    uint32_t *op_ids; /* by the timeline's number for the call */
+};
+
+void nvtx_ranges_begin(struct nvtx_ranges *ranges);
+
+/* `domain` is NULL for the default one. */
+void nvtx_ranges_add(struct nvtx_ranges *ranges, struct host_moment start, int64_t end_ns,
+                     const char *domain, const char *name);
+
+void nvtx_ranges_finish(struct nvtx_ranges *ranges);
+
+/* Gives the task the layer, phase and op at `at`, and stores those that are new. */
+void nvtx_ranges_label(struct nvtx_ranges *ranges, struct host_moment at, struct task *task,
+                       struct writer *writer);
+
+/* The number, from 1, of the pass around a launch, or 0. Sets the task's step mark. */
+uint32_t nvtx_ranges_pass(struct nvtx_ranges *ranges, struct host_moment at, struct task *task,
+                          struct writer *writer);
+
+void nvtx_ranges_free(struct nvtx_ranges *ranges);

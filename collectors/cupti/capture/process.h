@@ -1,0 +1,19 @@
+/* Joins one process's tasks to its layers, ops and passes. */
+#pragma once
+
+#include "collectors/cupti/capture/cuda_log.h"
+#include "collectors/cupti/capture/torch_log.h"
+
+struct process {
+    int64_t pid;
+    int64_t rank;      /* as it calls itself, or UNKNOWN */
+    size_t first_task; /* in the list that it was read into */
+    size_t task_count;
+    bool was_cut_off; /* it ended without handing in its last tasks */
+    bool yielded;     /* to the program's own profiler */
+    struct torch_log torch;
+};
+
+/* Appends the tasks of `folder`/`pid`.cuda. Free `process->torch` whatever the result. */
+bool process_read(struct process *process, const char *folder, int64_t pid, struct task_list *tasks,
+                  struct writer *writer, int64_t *invalid_lines, struct error *error);

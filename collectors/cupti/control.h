@@ -1,0 +1,96 @@
+/* How the processes of a recording meet: one private folder, named by $MEMPROF_CAPTURE.
+ *
+ *   control      this file's struct, mapped by everyone; the recorder holds a lock on it
+ *   run          from the recorder: when tracing was on
+ *   PID.cuda     from the tracer inside each process of the program
+ *   PID.torch    from the Python module inside each process of the program
+ *   N.device     from the sampler of the Nth device that the program used
+ *   N.samples    from the same: struct dram_sample after struct dram_sample
+ *
+ * All but the first and last are lines of tab-separated fields, described where they are read, in
+ * capture/. Times are nanoseconds of CLOCK_REALTIME, which is also CUPTI's clock. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+#include <time.h>
+
+#define CAPTURE_VARIABLE "MEMPROF_CAPTURE"
+#define CONTROL_FILE "control"
+
+enum { CONTROL_BYTES = 4096, MAX_DEVICES = 32 };
+enum { NS_PER_US = 1000, NS_PER_MS = 1000000, NS_PER_S = 1000000000 };
+
+struct dram_sample {
+    int64_t start_ns;
+    int64_t end_ns;
+    int64_t read_bytes;
+    int64_t write_bytes;
+};
+
+enum sampler_state {
+    SAMPLER_ASLEEP, /* or not yet started; a launch wakes it, and waits */
+    SAMPLER_RUNNING,
+    SAMPLER_CATCHING_UP, /* after a burst; only work never seen before waits for it */
+    SAMPLER_UNAVAILABLE,
+};
+
+struct device_control {
+    atomic_ullong key; /* device_key(); 0 while the slot is free */
+    atomic_int state;
+    atomic_uint launches;
+    /* A tracer asks for a burst of fine samples by storing how long its repeating work takes, and
+     * waits until the sampler has put 0 back. */
+    atomic_llong burst_period_ns;
+};
+
+struct control {
+    /* The Python module reads these two by their offsets, 0 and 1. */
+    atomic_uchar tracing;
+    atomic_uchar graph_captures; /* under way, in all processes */
+
+    atomic_uchar finished;      /* the program has ended */
+    atomic_uchar looks_welcome; /* the recorder would grant a look_request */
+    atomic_uint look_requests;
+    int64_t fixed_interval_ns; /* from --interval, or 0 */
+
+    /* Sums over all processes, from which the recorder judges whether it is still learning. */
+    atomic_uint processes;
+    atomic_ullong tasks;
+    atomic_ullong kernels;
+    atomic_ullong passes;
+    atomic_ullong novelties; /* kernel names, graphs and model inputs seen for the first time */
+    atomic_ullong sample_bytes;
+
+    struct device_control devices[MAX_DEVICES];
+};
+
+_Static_assert(sizeof(struct control) <= CONTROL_BYTES, "control fits its file");
+
+/* Half of a GPU's UUID: the same in every process, whatever CUDA_VISIBLE_DEVICES says. */
+static inline uint64_t device_key(const char uuid[16])
+{
+    uint64_t key;
+    memcpy(&key, uuid, sizeof key);
+    return key | 1;
+}
+
+static inline int64_t clock_ns(clockid_t clock)
+{
+    struct timespec time;
+    clock_gettime(clock, &time);
+    return (int64_t)time.tv_sec * NS_PER_S + time.tv_nsec;
+}
+
+static inline void sleep_ns(int64_t duration_ns)
+{
+    nanosleep(&(struct timespec){duration_ns / NS_PER_S, duration_ns % NS_PER_S}, NULL);
+}
+
+/* Maps the control file of a capture folder, CONTROL_BYTES of it, or gives NULL. */
+struct control *control_attach(const char *folder);
+
+/* False once the recorder has gone, however it went. */
+bool control_has_recorder(const char *folder);

@@ -1,0 +1,102 @@
+#include "collectors/cupti/folder.h"
+
+#include "schema/util/memory.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define TEMPORARY_PREFIX "memprof-capture-"
+
+/* A capture has no subfolders. */
+static void remove_folder(const char *path)
+{
+    DIR *folder = opendir(path);
+    for (struct dirent *entry; folder && (entry = readdir(folder));)
+        unlinkat(dirfd(folder), entry->d_name, 0);
+    if (folder)
+        closedir(folder);
+    rmdir(path);
+}
+
+/* Its control file is still there, and nobody holds the lock. A kept folder has no such file. */
+static bool is_abandoned(const char *path)
+{
+    struct stat folder, control;
+    char *control_path = text_format("%s/" CONTROL_FILE, path);
+    bool abandoned = lstat(path, &folder) == 0 && S_ISDIR(folder.st_mode) &&
+                     folder.st_uid == geteuid() && stat(control_path, &control) == 0 &&
+                     control.st_size == CONTROL_BYTES && !control_has_recorder(path);
+    free(control_path);
+    return abandoned;
+}
+
+static void remove_abandoned(const char *temporary)
+{
+    DIR *folder = opendir(temporary);
+    for (struct dirent *entry; folder && (entry = readdir(folder));) {
+        if (strncmp(entry->d_name, TEMPORARY_PREFIX, strlen(TEMPORARY_PREFIX)) != 0)
+            continue;
+        char *path = text_format("%s/%s", temporary, entry->d_name);
+        if (is_abandoned(path))
+            remove_folder(path);
+        free(path);
+    }
+    if (folder)
+        closedir(folder);
+}
+
+static char *make_folder(const char *wanted, struct error *error)
+{
+    const char *temporary = getenv("TMPDIR");
+    temporary = temporary && temporary[0] ? temporary : P_tmpdir;
+    if (!wanted)
+        remove_abandoned(temporary);
+    char *path =
+        wanted ? text_copy(wanted) : text_format("%s/" TEMPORARY_PREFIX "XXXXXX", temporary);
+    bool made = wanted ? mkdir(path, 0700) == 0 : mkdtemp(path) != NULL;
+    char *absolute = made ? realpath(path, NULL) : NULL;
+    if (!absolute)
+        error_set(error, "cannot make the folder %s: %m", path);
+    free(path);
+    return absolute;
+}
+
+bool folder_create(struct capture_folder *folder, const char *path, struct error *error)
+{
+    *folder = (struct capture_folder){make_folder(path, error), .lock = -1};
+    if (!folder->path)
+        return false;
+    /* Written out, since touching a hole in a mapped file on a full disk is a SIGBUS. */
+    static const char zeros[CONTROL_BYTES];
+    char *control_path = text_format("%s/" CONTROL_FILE, folder->path);
+    folder->lock = open(control_path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    free(control_path);
+    if (folder->lock >= 0 && flock(folder->lock, LOCK_EX) == 0 &&
+        write(folder->lock, zeros, sizeof zeros) == sizeof zeros)
+        folder->control = control_attach(folder->path);
+    if (folder->control)
+        return true;
+    error_set(error, "cannot write in %s: %m", folder->path);
+    folder_close(folder, false);
+    return false;
+}
+
+void folder_close(struct capture_folder *folder, bool keep)
+{
+    char *control_path = text_format("%s/" CONTROL_FILE, folder->path);
+    if (keep)
+        unlink(control_path);
+    else
+        remove_folder(folder->path);
+    if (folder->control)
+        munmap(folder->control, CONTROL_BYTES);
+    if (folder->lock >= 0)
+        close(folder->lock);
+    free(control_path);
+    free(folder->path);
+}

@@ -1,0 +1,31 @@
+/* The files that recording needs beside the memprof binary. */
+#pragma once
+
+#include "schema/util/error.h"
+
+#include <stdio.h>
+#include <sys/types.h>
+
+#define PART_TRACER "libmemprof-tracer.so"
+#define PART_SAMPLER "memprof-sampler"
+#define PART_PYTHON "python"
+
+/* Looks relative to the running binary, so that an installed tree can be moved. NULL, with the
+ * remedy, where this build lacks the part. The caller frees the path. */
+char *part_find(const char *name, struct error *error);
+
+/* Starts the sampler with `arguments`, which end with NULL, and its stdout on `output`. It dies
+ * with this process, and gets none of the terminal's signals. -1 on failure. */
+pid_t sampler_spawn(const char *const *arguments, int output, struct error *error);
+
+/* A sampler whose lines are read as they come. */
+struct sampler_pipe {
+    FILE *lines;
+    pid_t pid;
+};
+
+bool sampler_pipe_open(struct sampler_pipe *sampler, const char *const *arguments,
+                       struct error *error);
+
+/* Ends the sampler. Gives false if it had crashed. */
+bool sampler_pipe_close(struct sampler_pipe *sampler);

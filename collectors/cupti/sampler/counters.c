@@ -1,0 +1,196 @@
+#include "collectors/cupti/sampler/counters.h"
+
+#include "schema/util/memory.h"
+
+#include <sys/param.h>
+
+/* A sample takes less than this in the hardware's buffer, which is pinned host memory. */
+enum { RAW_SAMPLE_BYTES = 3 * 1024 };
+
+enum { OLDEST_COMPUTE_CAPABILITY = 75, FIRST_WITH_TIME_TRIGGER = 86 };
+enum { FEWEST_TRIGGER_CYCLES = 20000, FINEST_TIME_TRIGGER_NS = 1000 };
+
+bool counters_prepare(struct counters *counters, const struct gpu *gpu, struct error *error)
+{
+    *counters = (struct counters){.gpu = *gpu};
+    if (gpu->compute_capability < OLDEST_COMPUTE_CAPABILITY)
+        return FAIL(error, "%s has no PM sampling, which needs a Turing or later GPU", gpu->name);
+    CUPTI_PARAMS(CUpti_Device_GetChipName_Params, chip, .deviceIndex = gpu->ordinal);
+    if (!CUPTI_CALL(cuptiDeviceGetChipName, &chip, error))
+        return false;
+    counters->chip = chip.pChipName;
+    return metrics_prepare(counters->chip, &counters->metrics, error);
+}
+
+/* Turing and the A100 can only count clock cycles between samples. */
+static bool has_time_trigger(const struct counters *counters)
+{
+    return counters->gpu.compute_capability >= FIRST_WITH_TIME_TRIGGER;
+}
+
+int64_t counters_finest_interval_ns(const struct counters *counters)
+{
+    if (has_time_trigger(counters))
+        return FINEST_TIME_TRIGGER_NS;
+    return (int64_t)FEWEST_TRIGGER_CYCLES * NS_PER_MS / MAX(counters->gpu.clock_khz, 1) + 1;
+}
+
+static bool acquire(struct counters *counters, struct error *error)
+{
+    CUPTI_PARAMS(CUpti_PmSampling_Enable_Params, enable, .deviceIndex = counters->gpu.ordinal);
+    if (!CUPTI_CALL(cuptiPmSamplingEnable, &enable, error))
+        return false;
+    counters->sampling = enable.pPmSamplingObject;
+
+    CUPTI_PARAMS(CUpti_PmSampling_SetConfig_Params, config, .pPmSamplingObject = counters->sampling,
+                 .configSize = counters->metrics.config_bytes, .pConfig = counters->metrics.config,
+                 .hardwareBufferSize = (size_t)BACKLOG_SAMPLES * RAW_SAMPLE_BYTES,
+                 .triggerMode = CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_TIME_INTERVAL,
+                 .samplingInterval = counters->interval_ns);
+    if (!has_time_trigger(counters)) {
+        config.triggerMode = CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_SYSCLK_INTERVAL;
+        config.samplingInterval = counters->interval_ns * counters->gpu.clock_khz / NS_PER_MS;
+    }
+    return CUPTI_CALL(cuptiPmSamplingSetConfig, &config, error);
+}
+
+static bool start(struct counters *counters, struct error *error)
+{
+    CUPTI_PARAMS(CUpti_PmSampling_Start_Params, params, .pPmSamplingObject = counters->sampling);
+    counters->drained_ns = clock_ns(CLOCK_MONOTONIC);
+    counters->last_end_ns = 0;
+    counters->running = CUPTI_CALL(cuptiPmSamplingStart, &params, error);
+    return counters->running;
+}
+
+bool counters_start(struct counters *counters, int64_t interval_ns, struct error *error)
+{
+    interval_ns = MAX(interval_ns, counters_finest_interval_ns(counters));
+    /* A second SetConfig reports success and keeps the old interval. */
+    if (interval_ns != counters->interval_ns)
+        counters_release(counters);
+    counters->interval_ns = interval_ns;
+    if ((counters->sampling || acquire(counters, error)) && start(counters, error))
+        return true;
+    counters_release(counters);
+    return false;
+}
+
+void counters_stop(struct counters *counters)
+{
+    CUPTI_PARAMS(CUpti_PmSampling_Stop_Params, stop, .pPmSamplingObject = counters->sampling);
+    if (counters->running)
+        nvidia.cuptiPmSamplingStop(&stop);
+    counters->running = false;
+}
+
+static int64_t samples_due(const struct counters *counters)
+{
+    return (clock_ns(CLOCK_MONOTONIC) - counters->drained_ns) / counters->interval_ns;
+}
+
+/* Decoding silently drops what the image has no room for, and clearing an image costs by its
+ * size. So each drain gets one sized to its own backlog, with room for what comes meanwhile. */
+static bool prepare_image(struct counters *counters, size_t *image_bytes, struct error *error)
+{
+    enum { SPARE_NS = 20 * NS_PER_MS, SPARE_SAMPLES = 16 };
+    int64_t room = samples_due(counters) * 5 / 4 + SPARE_SAMPLES +
+                   (counters->running ? SPARE_NS / counters->interval_ns : 0);
+    CUPTI_PARAMS(CUpti_PmSampling_GetCounterDataSize_Params, size,
+                 .pPmSamplingObject = counters->sampling, .pMetricNames = counters->metrics.names,
+                 .numMetrics = METRIC_COUNT, .maxSamples = MIN(room, BACKLOG_SAMPLES * 5 / 4));
+    if (!CUPTI_CALL(cuptiPmSamplingGetCounterDataSize, &size, error))
+        return false;
+    *image_bytes = size.counterDataSize;
+    if (*image_bytes > counters->image_capacity_bytes) {
+        free(counters->image);
+        counters->image = allocate(*image_bytes, 1);
+        counters->image_capacity_bytes = *image_bytes;
+    }
+    CUPTI_PARAMS(CUpti_PmSampling_CounterDataImage_Initialize_Params, clear,
+                 .pPmSamplingObject = counters->sampling, .counterDataSize = *image_bytes,
+                 .pCounterData = counters->image);
+    return CUPTI_CALL(cuptiPmSamplingCounterDataImageInitialize, &clear, error);
+}
+
+static bool decode(struct counters *counters, size_t image_bytes, size_t *sample_count,
+                   struct error *error)
+{
+    CUPTI_PARAMS(CUpti_PmSampling_DecodeData_Params, data, .pPmSamplingObject = counters->sampling,
+                 .pCounterDataImage = counters->image, .counterDataImageSize = image_bytes);
+    CUPTI_PARAMS(CUpti_PmSampling_GetCounterDataInfo_Params, info,
+                 .pCounterDataImage = counters->image, .counterDataImageSize = image_bytes);
+    int64_t began_ns = clock_ns(CLOCK_MONOTONIC);
+    if (!CUPTI_CALL(cuptiPmSamplingDecodeData, &data, error) ||
+        !CUPTI_CALL(cuptiPmSamplingGetCounterDataInfo, &info, error))
+        return false;
+    if (data.overflow)
+        return FAIL(error, "samples came faster than this host could read them");
+    counters->drained_ns = began_ns;
+    *sample_count = info.numCompletedSamples;
+    return true;
+}
+
+static bool read_sample(const struct counters *counters, size_t image_bytes, size_t index,
+                        struct dram_sample *sample)
+{
+    double values[METRIC_COUNT];
+    CUPTI_PARAMS(CUpti_PmSampling_CounterData_GetSampleInfo_Params, times,
+                 .pPmSamplingObject = counters->sampling, .pCounterDataImage = counters->image,
+                 .counterDataImageSize = image_bytes, .sampleIndex = index);
+    CUPTI_PARAMS(CUpti_Profiler_Host_EvaluateToGpuValues_Params, evaluate,
+                 .pHostObject = counters->metrics.host, .pCounterDataImage = counters->image,
+                 .counterDataImageSize = image_bytes, .rangeIndex = index,
+                 .ppMetricNames = counters->metrics.names, .numMetrics = METRIC_COUNT,
+                 .pMetricValues = values);
+    if (nvidia.cuptiPmSamplingCounterDataGetSampleInfo(&times) != CUPTI_SUCCESS ||
+        nvidia.cuptiProfilerHostEvaluateToGpuValues(&evaluate) != CUPTI_SUCCESS ||
+        !(values[METRIC_READ] >= 0 && values[METRIC_WRITE] >= 0))
+        return false;
+    *sample = (struct dram_sample){(int64_t)times.startTimestamp, (int64_t)times.endTimestamp,
+                                   (int64_t)values[METRIC_READ], (int64_t)values[METRIC_WRITE]};
+    return true;
+}
+
+bool counters_drain(struct counters *counters, sample_handler *handle, void *context,
+                    struct error *error)
+{
+    size_t image_bytes, sample_count;
+    if (!prepare_image(counters, &image_bytes, error) ||
+        !decode(counters, image_bytes, &sample_count, error)) {
+        /* After an overflow every later start fails, unless the counters are taken anew. */
+        counters->lost_samples += samples_due(counters);
+        counters_release(counters);
+        return false;
+    }
+    for (size_t i = 0; i < sample_count; i++) {
+        struct dram_sample sample;
+        if (!read_sample(counters, image_bytes, i, &sample))
+            continue; /* counted as the gap that it leaves */
+        /* The first sample after a start spans all the time since the last stop. */
+        if (counters->last_end_ns) {
+            int64_t gap_ns = MAX(sample.start_ns - counters->last_end_ns, 0);
+            counters->lost_samples += (gap_ns + counters->interval_ns / 2) / counters->interval_ns;
+            handle(&sample, context);
+        }
+        counters->last_end_ns = sample.end_ns;
+    }
+    return true;
+}
+
+void counters_release(struct counters *counters)
+{
+    counters_stop(counters);
+    CUPTI_PARAMS(CUpti_PmSampling_Disable_Params, disable, .pPmSamplingObject = counters->sampling);
+    if (counters->sampling)
+        nvidia.cuptiPmSamplingDisable(&disable);
+    counters->sampling = NULL;
+}
+
+void counters_free(struct counters *counters)
+{
+    counters_release(counters);
+    metrics_free(&counters->metrics);
+    free(counters->image);
+    *counters = (struct counters){0};
+}

@@ -1,0 +1,42 @@
+/* PM sampling of one GPU's DRAM counters. They count every process's traffic. */
+#pragma once
+
+#include "collectors/cupti/control.h"
+#include "collectors/cupti/sampler/metrics.h"
+
+/* The most samples that may wait between two drains. */
+enum { BACKLOG_SAMPLES = 48 * 1024 };
+
+struct counters {
+    struct gpu gpu;
+    const char *chip;
+    struct metrics metrics;
+    CUpti_PmSampling_Object *sampling; /* NULL while other programs may have the counters */
+    bool running;
+    int64_t interval_ns;
+    int64_t drained_ns;   /* CLOCK_MONOTONIC */
+    int64_t last_end_ns;  /* of the newest sample; 0 right after a start */
+    int64_t lost_samples; /* ever */
+    uint8_t *image;
+    size_t image_capacity_bytes;
+};
+
+typedef void sample_handler(const struct dram_sample *sample, void *context);
+
+/* Does the slow part of the set-up, without taking the counters. Needs cupti_start(). */
+bool counters_prepare(struct counters *counters, const struct gpu *gpu, struct error *error);
+
+/* The finest interval that this GPU offers. */
+int64_t counters_finest_interval_ns(const struct counters *counters);
+
+/* Samples that were not drained before a start are lost. */
+bool counters_start(struct counters *counters, int64_t interval_ns, struct error *error);
+void counters_stop(struct counters *counters);
+
+/* Hands on the waiting samples, in order. After a failure the counters are released. */
+bool counters_drain(struct counters *counters, sample_handler *handle, void *context,
+                    struct error *error);
+
+/* Lets other programs have the counters until the next start. */
+void counters_release(struct counters *counters);
+void counters_free(struct counters *counters);

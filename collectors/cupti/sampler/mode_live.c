@@ -1,0 +1,70 @@
+#include "collectors/cupti/sampler/counters.h"
+#include "collectors/cupti/sampler/modes.h"
+#include "schema/util/memory.h"
+
+#include <stdio.h>
+
+/* Short enough that no hardware counter wraps, long enough to cost the host nothing. */
+enum { LIVE_INTERVAL_NS = NS_PER_MS };
+
+struct totals {
+    double time_ns;
+    double read_bytes;
+    double write_bytes;
+};
+
+static void add_sample(const struct dram_sample *sample, void *context)
+{
+    struct totals *totals = context;
+    totals->time_ns += sample->end_ns - sample->start_ns;
+    totals->read_bytes += sample->read_bytes;
+    totals->write_bytes += sample->write_bytes;
+}
+
+/* An interval without samples gets no line. A suspended reader overflows the buffer. */
+static void print_rate(struct counters *counters)
+{
+    struct error error;
+    struct totals totals = {0};
+    if (!counters->running || !counters_drain(counters, add_sample, &totals, &error))
+        counters_start(counters, LIVE_INTERVAL_NS, &error);
+    if (totals.time_ns > 0)
+        printf("rate\t%d\t%.0f\t%.0f\n", counters->gpu.ordinal,
+               totals.read_bytes / totals.time_ns * NS_PER_S,
+               totals.write_bytes / totals.time_ns * NS_PER_S);
+}
+
+int mode_live(int interval_ms)
+{
+    struct error error;
+    const char *path;
+    int gpu_count;
+    if (!driver_start(&gpu_count, &error) || !cupti_load(&path, &error) || !cupti_start(&error)) {
+        printf("problem\t%s\n", error.message);
+        return 1;
+    }
+    ARRAY(struct counters) watched = {0};
+    for (int ordinal = 0; ordinal < gpu_count; ordinal++) {
+        struct gpu gpu = gpu_describe(ordinal);
+        struct counters counters;
+        if (counters_prepare(&counters, &gpu, &error) &&
+            counters_start(&counters, LIVE_INTERVAL_NS, &error)) {
+            *ARRAY_PUSH(&watched) = counters;
+            print_gpu(&gpu);
+        } else {
+            printf("problem\tGPU %d: %s\n", ordinal, error.message);
+            counters_free(&counters);
+        }
+    }
+    /* It ends when its reader closes the pipe. */
+    while (watched.count && !ferror(stdout)) {
+        sleep_ns((int64_t)interval_ms * NS_PER_MS);
+        ARRAY_EACH (counters, &watched)
+            print_rate(counters);
+        puts("tick");
+    }
+    ARRAY_EACH (counters, &watched)
+        counters_free(counters);
+    free(watched.items);
+    return watched.count == 0;
+}

@@ -1,0 +1,250 @@
+/* Samples without gaps while the program launches work, and finely in short bursts where a tracer
+ * asks for it. One core cannot read fine samples as fast as they come. */
+#include "collectors/cupti/sampler/counters.h"
+#include "collectors/cupti/sampler/energy.h"
+#include "collectors/cupti/sampler/modes.h"
+#include "schema/util/memory.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sched.h>
+#include <sys/param.h>
+
+enum {
+    STEADY_INTERVAL_NS = 10 * NS_PER_US,
+    POLL_NS = NS_PER_MS,
+    DRAIN_PERIOD_NS = 40 * NS_PER_MS,
+    DOZE_AFTER_NS = 2 * NS_PER_S,
+    PERIODS_PER_BURST = 4,
+    BURSTS_PER_LOOK = 4,
+    MOST_FAILURES = 8,
+    CPUS_PER_SAMPLER = 4,
+    SLOW_DRAINS_BEFORE_COARSENING = 4,
+};
+
+struct sampler {
+    struct control *control;
+    struct device_control *device;
+    struct counters counters;
+    FILE *samples;
+    struct dram_sample empty_run; /* neighbours with no bytes, not yet written */
+    int64_t interval_ns;
+    int64_t active_ns; /* when the program last launched, or the device last moved much */
+    unsigned launches_seen;
+    int64_t drained_samples;
+    int bursts_left;
+    int slow_drains;
+    int failures;
+};
+
+static void write_sample(struct sampler *sampler, const struct dram_sample *sample)
+{
+    if (sample->end_ns > sample->start_ns)
+        sampler->control->sample_bytes +=
+            sizeof *sample * fwrite(sample, sizeof *sample, 1, sampler->samples);
+}
+
+static void keep_sample(const struct dram_sample *sample, void *context)
+{
+    enum { BUSY_BYTES_PER_NS = 10 };
+    struct sampler *sampler = context;
+    int64_t bytes = sample->read_bytes + sample->write_bytes;
+    sampler->drained_samples++;
+    if (bytes > BUSY_BYTES_PER_NS * (sample->end_ns - sample->start_ns))
+        sampler->active_ns = sampler->counters.drained_ns;
+    if (bytes == 0 && sample->start_ns == sampler->empty_run.end_ns) {
+        sampler->empty_run.end_ns = sample->end_ns;
+        return;
+    }
+    write_sample(sampler, &sampler->empty_run);
+    sampler->empty_run = bytes ? (struct dram_sample){0} : *sample;
+    if (bytes)
+        write_sample(sampler, sample);
+}
+
+/* False only once it is not worth trying again. */
+static bool drain(struct sampler *sampler, struct error *error)
+{
+    bool drained = counters_drain(&sampler->counters, keep_sample, sampler, error);
+    write_sample(sampler, &sampler->empty_run);
+    sampler->empty_run = (struct dram_sample){0};
+    if (sampler->counters.lost_samples)
+        printf("lost\t%" PRId64 "\n", sampler->counters.lost_samples);
+    sampler->counters.lost_samples = 0;
+    if (fflush(sampler->samples) != 0)
+        return FAIL(error, "cannot write samples: %s; point TMPDIR at a folder with more room",
+                    strerror(errno));
+    sampler->failures = drained ? 0 : sampler->failures + 1;
+    return sampler->failures < MOST_FAILURES;
+}
+
+static bool stop(struct sampler *sampler, enum sampler_state state, struct error *error)
+{
+    sampler->device->state = state;
+    if (!sampler->counters.running)
+        return true;
+    counters_stop(&sampler->counters);
+    return drain(sampler, error);
+}
+
+static bool start(struct sampler *sampler, int64_t interval_ns, struct error *error)
+{
+    if (!counters_start(&sampler->counters, interval_ns, error))
+        return false;
+    /* The first sample is stale, so nothing may be launched into it. */
+    sleep_ns(2 * sampler->counters.interval_ns);
+    sampler->active_ns = clock_ns(CLOCK_MONOTONIC);
+    sampler->device->state = SAMPLER_RUNNING;
+    return true;
+}
+
+/* Coarser with many devices, so that together the samplers take a fraction of the CPUs. */
+static int64_t steady_interval_ns(const struct sampler *sampler)
+{
+    if (sampler->control->fixed_interval_ns)
+        return sampler->control->fixed_interval_ns;
+    int devices = 1;
+    while (devices < MAX_DEVICES && sampler->control->devices[devices].key)
+        devices++;
+    cpu_set_t cpus;
+    int cpu_count = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+    int64_t fair_ns = (int64_t)STEADY_INTERVAL_NS * howmany(devices * CPUS_PER_SAMPLER, cpu_count);
+    return MAX(sampler->interval_ns, fair_ns);
+}
+
+static bool take_burst(struct sampler *sampler, int64_t period_ns, struct error *error)
+{
+    int64_t burst_samples = BACKLOG_SAMPLES * 3 / 4;
+    int64_t interval_ns = MAX(period_ns * PERIODS_PER_BURST / burst_samples,
+                              counters_finest_interval_ns(&sampler->counters));
+    if (!sampler->bursts_left || sampler->control->fixed_interval_ns ||
+        2 * interval_ns > sampler->counters.interval_ns) {
+        sampler->device->burst_period_ns = 0;
+        return true;
+    }
+    sampler->bursts_left--;
+    if (!stop(sampler, SAMPLER_CATCHING_UP, error) || !start(sampler, interval_ns, error))
+        return false;
+    sampler->device->burst_period_ns = 0;
+    sleep_ns(burst_samples * interval_ns);
+    return stop(sampler, SAMPLER_CATCHING_UP, error) &&
+           (sampler->control->finished || start(sampler, steady_interval_ns(sampler), error));
+}
+
+/* Drains, and goes to a coarser interval on a host that cannot keep up. */
+static bool keep_up(struct sampler *sampler, struct error *error)
+{
+    int64_t began_ns = clock_ns(CLOCK_MONOTONIC);
+    int64_t sampled_ns = began_ns - sampler->counters.drained_ns;
+    if (sampled_ns < MIN(DRAIN_PERIOD_NS, sampler->counters.interval_ns * BACKLOG_SAMPLES / 8))
+        return true;
+    if (!drain(sampler, error))
+        return false;
+    bool slow = clock_ns(CLOCK_MONOTONIC) - began_ns > sampled_ns;
+    sampler->slow_drains = slow ? sampler->slow_drains + 1 : 0;
+    if (sampler->slow_drains >= SLOW_DRAINS_BEFORE_COARSENING) {
+        sampler->interval_ns = sampler->counters.interval_ns * 3 / 2;
+        sampler->slow_drains = 0;
+    }
+    int64_t interval_ns = steady_interval_ns(sampler);
+    if (sampler->counters.running && interval_ns <= sampler->counters.interval_ns)
+        return true;
+    return stop(sampler, SAMPLER_ASLEEP, error) && start(sampler, interval_ns, error);
+}
+
+static bool take_turn(struct sampler *sampler, struct error *error)
+{
+    unsigned launches = sampler->device->launches;
+    bool launched = launches != sampler->launches_seen;
+    sampler->launches_seen = launches;
+    if (!sampler->control->tracing) {
+        bool ok = stop(sampler, SAMPLER_ASLEEP, error);
+        counters_release(&sampler->counters);
+        sampler->bursts_left = BURSTS_PER_LOOK;
+        return ok;
+    }
+    if (!sampler->counters.running)
+        return !launched || start(sampler, steady_interval_ns(sampler), error);
+    if (sampler->device->burst_period_ns)
+        return take_burst(sampler, sampler->device->burst_period_ns, error);
+    if (launched)
+        sampler->active_ns = clock_ns(CLOCK_MONOTONIC);
+    else if (clock_ns(CLOCK_MONOTONIC) - sampler->active_ns > DOZE_AFTER_NS)
+        return stop(sampler, SAMPLER_ASLEEP, error);
+    return keep_up(sampler, error);
+}
+
+static bool sample(struct sampler *sampler, const char *folder, int slot, struct error *error)
+{
+    char *path = text_format("%s/%d.samples", folder, slot);
+    sampler->samples = fopen(path, "we");
+    free(path);
+    if (!sampler->samples)
+        return FAIL(error, "cannot write samples: %s", strerror(errno));
+    bool ok = true;
+    for (; ok && !sampler->control->finished; sleep_ns(POLL_NS))
+        ok = take_turn(sampler, error);
+    ok = ok && stop(sampler, SAMPLER_UNAVAILABLE, error);
+    fclose(sampler->samples);
+    if (ok && sampler->counters.interval_ns && !sampler->drained_samples)
+        return FAIL(error, "the counters started but gave no samples, as on some virtual machines");
+    return ok;
+}
+
+static bool find_gpu(uint64_t key, int gpu_count, struct gpu *gpu, struct error *error)
+{
+    for (int ordinal = 0; ordinal < gpu_count; ordinal++) {
+        *gpu = gpu_describe(ordinal);
+        if (device_key(gpu->uuid.bytes) == key)
+            return true;
+    }
+    return FAIL(error, "the program's GPU is not a whole one that the sampler can see; MIG "
+                       "instances have no DRAM counters of their own");
+}
+
+/* The first sampler starts with the program, and guesses at GPU 0 while that is still loading. */
+static bool serve(struct sampler *sampler, struct energy_watch *energy, const char *folder,
+                  int slot, struct error *error)
+{
+    int gpu_count;
+    const char *cupti_path;
+    if (!driver_start(&gpu_count, error))
+        return false;
+    struct gpu gpu = gpu_describe(0);
+    bool has_cupti = cupti_load(&cupti_path, error) && cupti_start(error);
+    bool prepared = has_cupti && slot == 0 && counters_prepare(&sampler->counters, &gpu, error);
+
+    while (!sampler->device->key && !sampler->control->finished)
+        sleep_ns(POLL_NS);
+    if (!sampler->device->key)
+        return true;
+    if (!find_gpu(sampler->device->key, gpu_count, &gpu, error))
+        return false;
+    print_gpu(&gpu);
+    energy->uuid = gpu.uuid;
+    energy_watch_start(energy);
+
+    if (has_cupti && (!prepared || gpu.ordinal != 0)) {
+        counters_free(&sampler->counters);
+        prepared = counters_prepare(&sampler->counters, &gpu, error);
+    }
+    return prepared && sample(sampler, folder, slot, error);
+}
+
+int mode_record(const char *folder, int slot)
+{
+    struct control *control = control_attach(folder);
+    if (!control || slot < 0 || slot >= MAX_DEVICES)
+        return 2;
+    struct sampler sampler = {
+        .control = control, .device = &control->devices[slot], .bursts_left = BURSTS_PER_LOOK};
+    struct energy_watch energy = {.control = control, .log = stdout};
+    struct error error;
+    bool ok = serve(&sampler, &energy, folder, slot, &error);
+    if (!ok)
+        printf("problem\t%s\n", error.message);
+    sampler.device->state = SAMPLER_UNAVAILABLE;
+    counters_free(&sampler.counters);
+    energy_watch_join(&energy);
+    return !ok;
+}

@@ -1,0 +1,104 @@
+#include "collectors/cupti/schedule.h"
+
+#include "collectors/cupti/control.h"
+
+#include <sys/param.h>
+
+/* A look has lasted long enough once this much has gone by, in each process, with nothing new. */
+enum { SETTLED_KERNELS = 10000, SETTLED_PASSES = 12, SETTLED_MS = 600 };
+
+/* A program that launches little is given up on by time instead. */
+enum { SETTLED_WITHOUT_KERNELS_S = 30, SETTLED_WITHOUT_PASSES_S = 120 };
+
+enum { FIRST_REST_S = 15, LONGEST_REST_S = 900 };
+
+struct schedule schedule_begin(struct schedule_options options)
+{
+    return (struct schedule){.options = options, .next_look_ns = options.delay_ns};
+}
+
+static bool has_breaks(const struct schedule *schedule)
+{
+    return !schedule->options.all && !schedule->options.paused && !schedule->options.duration_ns;
+}
+
+static bool has_settled(const struct schedule *schedule, int64_t now_ns,
+                        const struct progress *progress)
+{
+    uint64_t processes = MAX(progress->processes, 1);
+    uint64_t kernels = progress->kernels - schedule->at_novelty.kernels;
+    uint64_t passes = progress->passes - schedule->at_novelty.passes;
+    int64_t calm_ms = (now_ns - schedule->novelty_ns) / NS_PER_MS;
+    bool enough_kernels = kernels >= SETTLED_KERNELS * processes ||
+                          (kernels && calm_ms >= SETTLED_WITHOUT_KERNELS_S * 1000);
+    bool enough_passes = !progress->passes || passes >= SETTLED_PASSES * processes ||
+                         calm_ms >= SETTLED_WITHOUT_PASSES_S * 1000;
+    return calm_ms >= SETTLED_MS && enough_kernels && enough_passes;
+}
+
+static void note_novelty(struct schedule *schedule, int64_t now_ns, const struct progress *progress)
+{
+    schedule->novelty_ns = now_ns;
+    schedule->at_novelty = *progress;
+}
+
+static bool has_news(const struct schedule *schedule, const struct progress *progress)
+{
+    return progress->novelties != schedule->at_novelty.novelties ||
+           progress->look_requests != schedule->at_novelty.look_requests;
+}
+
+/* Each look that finds nothing new doubles the rest after it. */
+static void plan_rest(struct schedule *schedule, int64_t now_ns, const struct progress *progress)
+{
+    bool learnt = progress->novelties != schedule->novelties_before_look;
+    schedule->rest_ns = learnt || !schedule->rest_ns
+                            ? (int64_t)FIRST_REST_S * NS_PER_S
+                            : MIN(2 * schedule->rest_ns, (int64_t)LONGEST_REST_S * NS_PER_S);
+    schedule->next_look_ns = now_ns + schedule->rest_ns;
+    schedule->novelties_before_look = progress->novelties;
+}
+
+static bool wants_look(struct schedule *schedule, int64_t now_ns, const struct progress *progress)
+{
+    bool is_due = !schedule->tracing && now_ns >= schedule->next_look_ns;
+    if (is_due || has_news(schedule, progress)) {
+        note_novelty(schedule, now_ns, progress);
+        return true;
+    }
+    if (!schedule->tracing || !has_settled(schedule, now_ns, progress))
+        return schedule->tracing;
+    plan_rest(schedule, now_ns, progress);
+    return false;
+}
+
+static bool wants_tracing(struct schedule *schedule, int64_t now_ns,
+                          const struct progress *progress)
+{
+    const struct schedule_options *options = &schedule->options;
+    if (schedule->is_full || now_ns < options->delay_ns)
+        return false;
+    if (has_breaks(schedule))
+        return wants_look(schedule, now_ns, progress);
+    if (!options->paused)
+        return !options->duration_ns || now_ns < options->delay_ns + options->duration_ns;
+    if (schedule->tracing && options->duration_ns &&
+        now_ns - schedule->traced_since_ns >= options->duration_ns)
+        schedule->switched_on = false;
+    return schedule->switched_on;
+}
+
+void schedule_update(struct schedule *schedule, int64_t now_ns, const struct progress *progress)
+{
+    schedule->is_full =
+        progress->tasks >= MOST_TASKS || progress->sample_bytes >> 20 >= MOST_SAMPLE_MIB;
+    bool tracing = wants_tracing(schedule, now_ns, progress);
+    if (tracing && !schedule->tracing)
+        schedule->traced_since_ns = now_ns;
+    schedule->tracing = tracing;
+}
+
+bool schedule_welcomes_looks(const struct schedule *schedule, int64_t now_ns)
+{
+    return has_breaks(schedule) && !schedule->is_full && now_ns >= schedule->options.delay_ns;
+}

@@ -1,0 +1,48 @@
+/* When to trace. Tracing slows a launch-bound program by a third, so by default memprof looks until
+ * it learns nothing new, goes quiet, and looks again at growing intervals. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct schedule_options {
+    int64_t delay_ns;
+    int64_t duration_ns; /* 0 for no limit; with one, tracing has no breaks */
+    bool all;            /* no breaks */
+    bool paused;         /* only between signals */
+};
+
+/* Totals since the program started. See struct control. */
+struct progress {
+    uint32_t processes;
+    uint32_t look_requests;
+    uint64_t tasks;
+    uint64_t kernels;
+    uint64_t passes;
+    uint64_t novelties;
+    uint64_t sample_bytes;
+};
+
+/* Recording stops for good at either, which bounds memory and the space in TMPDIR. */
+enum { MOST_TASKS = 2500000, MOST_SAMPLE_MIB = 2048 };
+
+struct schedule {
+    struct schedule_options options;
+    bool tracing;
+    bool is_full;
+    bool switched_on; /* by signal */
+    int64_t traced_since_ns;
+    int64_t next_look_ns;
+    int64_t rest_ns;
+    int64_t novelty_ns;
+    struct progress at_novelty;
+    uint64_t novelties_before_look;
+};
+
+struct schedule schedule_begin(struct schedule_options options);
+
+/* Sets `tracing`. Times count from the program's start. */
+void schedule_update(struct schedule *schedule, int64_t now_ns, const struct progress *progress);
+
+/* Whether a tracer's request would start a look now. */
+bool schedule_welcomes_looks(const struct schedule *schedule, int64_t now_ns);

@@ -1,0 +1,130 @@
+#include "collectors/cupti/tracer/tracer.h"
+
+#include "schema/facts.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* Small, so that little is lost when the program is killed. */
+enum { BUFFER_BYTES = 512 * 1024, MOST_BUFFERS = 256 };
+
+/* CUPTI adds fields to the end of its records, so the layouts of 12.0 read later ones too. */
+typedef CUpti_ActivityKernel9 kernel_record;
+typedef CUpti_ActivityMemcpy5 copy_record;
+#if CUPTI_API_VERSION >= 130000
+_Static_assert(offsetof(kernel_record, graphId) == offsetof(CUpti_ActivityKernel10, graphId) &&
+                   offsetof(copy_record, graphId) == offsetof(CUpti_ActivityMemcpy6, graphId),
+               "the fields that we read have not moved");
+#endif
+
+static const CUpti_ActivityKind traced_kinds[] = {
+    CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
+    CUPTI_ACTIVITY_KIND_MEMSET};
+
+static atomic_int buffers_out;
+
+/* Every kind of record spells these alike. */
+#define TASK_FORMAT "%" PRIu64 "\t%" PRIu64 "\t%u\t%u\t%u\t%u\t%" PRIu64
+#define TASK_FIELDS(record)                                                                        \
+    (record)->start, (record)->end, (record)->deviceId, (record)->streamId,                        \
+        (record)->correlationId, (record)->graphId, (record)->graphNodeId
+
+static void log_kernel(const kernel_record *kernel)
+{
+    bool is_new;
+    uint32_t name = log_name(kernel->name ? kernel->name : "(unnamed)", &is_new);
+    control->novelties += is_new;
+    control->kernels++;
+    log_line("kernel\t" TASK_FORMAT "\t%u\t%d\t%d\t%d\t%d\t%d\t%d\t%d\t%d", TASK_FIELDS(kernel),
+             name, kernel->gridX, kernel->gridY, kernel->gridZ, kernel->blockX, kernel->blockY,
+             kernel->blockZ, kernel->registersPerThread,
+             kernel->staticSharedMemory + kernel->dynamicSharedMemory);
+}
+
+static const char *copy_name(uint8_t kind)
+{
+    switch (kind) {
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOD:
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOA:
+        return COPY_TO_DEVICE;
+    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOH:
+    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOH:
+        return COPY_TO_HOST;
+    case CUPTI_ACTIVITY_MEMCPY_KIND_PTOP:
+        return COPY_TO_PEER;
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOH:
+        return "Memcpy HtoH";
+    default:
+        return COPY_ON_DEVICE;
+    }
+}
+
+#define LOG_TRANSFER(keyword, record, name)                                                        \
+    log_line(keyword "\t" TASK_FORMAT "\t%u\t%" PRIu64, TASK_FIELDS(record), log_name(name, NULL), \
+             (record)->bytes)
+
+static void log_record(const CUpti_Activity *record)
+{
+    if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
+        log_kernel((const kernel_record *)record);
+    } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
+        const copy_record *copy = (const copy_record *)record;
+        LOG_TRANSFER("memcpy", copy, copy_name(copy->copyKind));
+    } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY2) {
+        LOG_TRANSFER("memcpy", (const CUpti_ActivityMemcpyPtoP4 *)record, COPY_TO_PEER);
+    } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMSET) {
+        LOG_TRANSFER("memset", (const CUpti_ActivityMemset4 *)record, FILL_ON_DEVICE);
+    } else {
+        return;
+    }
+    control->tasks++;
+}
+
+/* Past MOST_BUFFERS, CUPTI gets none, and drops records and counts them. */
+static void lend_buffer(uint8_t **buffer, size_t *size_bytes, size_t *most_records)
+{
+    *buffer = buffers_out < MOST_BUFFERS ? malloc(BUFFER_BYTES) : NULL;
+    *size_bytes = *buffer ? BUFFER_BYTES : 0;
+    *most_records = 0;
+    buffers_out += *buffer != NULL;
+}
+
+static void take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size_bytes,
+                        size_t valid_bytes)
+{
+    (void)size_bytes;
+    CUpti_Activity *record = NULL;
+    while (valid_bytes &&
+           nvidia.cuptiActivityGetNextRecord(buffer, valid_bytes, &record) == CUPTI_SUCCESS)
+        log_record(record);
+    buffers_out -= buffer != NULL;
+    free(buffer);
+
+    size_t dropped = 0;
+    nvidia.cuptiActivityGetNumDroppedRecords(context, stream, &dropped);
+    if (dropped)
+        log_line("dropped\t%zu", dropped);
+}
+
+bool activity_register(void)
+{
+    return cupti_check(nvidia.cuptiActivityRegisterCallbacks(lend_buffer, take_buffer),
+                       "set up tracing");
+}
+
+bool activity_enable(bool on)
+{
+    for (size_t i = 0; i < sizeof traced_kinds / sizeof traced_kinds[0]; i++) {
+        if (!on)
+            nvidia.cuptiActivityDisable(traced_kinds[i]);
+        else if (!cupti_check(nvidia.cuptiActivityEnable(traced_kinds[i]), "trace the GPU"))
+            return false;
+    }
+    return true;
+}
+
+void activity_flush(bool even_unfinished)
+{
+    if (even_unfinished || buffers_out)
+        nvidia.cuptiActivityFlushAll(even_unfinished ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
+}

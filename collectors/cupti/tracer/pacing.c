@@ -1,0 +1,102 @@
+#include "collectors/cupti/tracer/tracer.h"
+
+enum { MOST_ORDINALS = 64, POLL_NS = 100 * NS_PER_US };
+
+/* By then the work is warm, and its instrumented calls are over. */
+enum { REPEATS_BEFORE_BURST = 4 };
+
+static const int64_t longest_wait_ns = 10LL * NS_PER_S;
+static const int64_t longest_wait_for_look_ns = 200LL * NS_PER_MS;
+
+/* After one wait in vain the program is never held back again. */
+static atomic_bool gave_up;
+
+static struct device_control *claim_slot(uint32_t ordinal)
+{
+    CUuuid uuid;
+    if (nvidia.cuDeviceGetUuid(&uuid, (CUdevice)ordinal) != CUDA_SUCCESS)
+        return NULL;
+    unsigned long long key = device_key(uuid.bytes);
+    for (int slot = 0; slot < MAX_DEVICES; slot++) {
+        unsigned long long holder = 0;
+        if (atomic_compare_exchange_strong(&control->devices[slot].key, &holder, key) ||
+            holder == key) {
+            log_line("device\t%u\t%d", ordinal, slot);
+            return &control->devices[slot];
+        }
+    }
+    return NULL;
+}
+
+struct device_control *pacing_device(CUcontext context)
+{
+    static _Atomic(struct device_control *) by_ordinal[MOST_ORDINALS];
+    static _Thread_local struct device_control *latest;
+    uint32_t ordinal;
+    if (!context || nvidia.cuptiGetDeviceId(context, &ordinal) != CUPTI_SUCCESS ||
+        ordinal >= MOST_ORDINALS)
+        return latest;
+    if (!by_ordinal[ordinal])
+        by_ordinal[ordinal] = claim_slot(ordinal);
+    latest = by_ordinal[ordinal];
+    return latest;
+}
+
+static bool is_asleep(const struct device_control *device)
+{
+    return device->state == SAMPLER_ASLEEP;
+}
+
+static bool is_not_sampling(const struct device_control *device)
+{
+    return device->state == SAMPLER_ASLEEP || device->state == SAMPLER_CATCHING_UP;
+}
+
+static bool has_burst_pending(const struct device_control *device)
+{
+    return device->burst_period_ns && device->state != SAMPLER_UNAVAILABLE;
+}
+
+static void wait_while(bool (*condition)(const struct device_control *),
+                       struct device_control *device)
+{
+    if (!condition(device))
+        return;
+    int64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + longest_wait_ns;
+    while (condition(device) && control->tracing && !gave_up) {
+        device->launches++; /* keeps the sampler awake */
+        sleep_ns(POLL_NS);
+        if (clock_ns(CLOCK_MONOTONIC) > deadline_ns)
+            gave_up = true;
+    }
+}
+
+void pacing_launch(struct device_control *device)
+{
+    if (!device)
+        return;
+    device->launches++;
+    wait_while(is_asleep, device);
+}
+
+void pacing_pass(struct device_control *device, int repeats, int64_t period_ns)
+{
+    control->passes++;
+    control->novelties += repeats == 0;
+    if (!device)
+        return;
+    if (repeats <= 0) {
+        wait_while(is_not_sampling, device);
+    } else if (repeats == REPEATS_BEFORE_BURST && period_ns > 0) {
+        device->burst_period_ns = period_ns;
+        wait_while(has_burst_pending, device);
+    }
+}
+
+void pacing_request_look(void)
+{
+    control->look_requests++;
+    int64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + longest_wait_for_look_ns;
+    while (control->looks_welcome && !control->tracing && clock_ns(CLOCK_MONOTONIC) < deadline_ns)
+        sleep_ns(POLL_NS);
+}
