@@ -121,26 +121,35 @@ static bool is_in_cycle(const struct passes *passes, const struct pass *pass)
     return 2 * callee->calls_in_cycle >= callee->calls;
 }
 
-/* The callee that opens each cycle: the first of those that a cycle calls least often. */
-static uint32_t find_opener(struct passes *passes, bool *once_per_cycle)
+/* Cycles are told apart by the callee that they call least often. */
+struct anchor {
+    uint32_t callee;
+    uint32_t opening_callee; /* the first that a cycle calls */
+    size_t offset;           /* in passes, from that call to the anchor's */
+    bool once_per_cycle;
+};
+
+static struct anchor find_anchor(struct passes *passes)
 {
-    const struct pass *list = passes->list.items;
+    const struct pass *list = passes->list.items, *first = NULL;
     size_t pairs = passes->list.count - passes->cycle;
     for (size_t i = 0; i < pairs; i++)
         passes->callees[list[i].callee].calls_in_cycle +=
             list[i].callee == list[i + passes->cycle].callee;
 
     double cycles = (double)pairs / passes->cycle, least = INFINITY;
-    uint32_t opener = 0;
+    struct anchor anchor = {0};
     ARRAY_EACH (pass, &passes->list) {
         double per_cycle = round(passes->callees[pass->callee].calls_in_cycle / cycles);
-        if (is_in_cycle(passes, pass) && per_cycle >= 1 && per_cycle < least) {
-            opener = pass->callee;
-            least = per_cycle;
-        }
+        if (!is_in_cycle(passes, pass) || per_cycle < 1 || per_cycle >= least)
+            continue;
+        if (!first)
+            first = pass;
+        size_t offset = (pass - first) % passes->cycle;
+        anchor = (struct anchor){pass->callee, (pass - offset)->callee, offset, per_cycle == 1};
+        least = per_cycle;
     }
-    *once_per_cycle = least == 1;
-    return opener;
+    return anchor;
 }
 
 static bool is_minor(const struct pass *pass, const struct pass *before)
@@ -151,15 +160,17 @@ static bool is_minor(const struct pass *pass, const struct pass *before)
 
 static void cut_cycles(struct passes *passes, uint8_t *cuts)
 {
-    bool once_per_cycle;
-    uint32_t opener = find_opener(passes, &once_per_cycle);
+    struct anchor anchor = find_anchor(passes);
     const struct pass *opening = NULL;
     ARRAY_EACH (pass, &passes->list) {
+        size_t anchor_index = pass - passes->list.items + anchor.offset;
         bool opens;
         if (!opening)
             opens = true;
-        else if (pass->callee == opener)
-            opens = once_per_cycle || opening->callee != opener || pass - opening >= passes->cycle;
+        else if (pass->callee == anchor.opening_callee && anchor_index < passes->list.count &&
+                 pass[anchor.offset].callee == anchor.callee)
+            opens = anchor.once_per_cycle || opening->callee != pass->callee ||
+                    pass - opening >= passes->cycle;
         else if (passes->cycle > 1 && is_in_cycle(passes, pass))
             opens = !is_in_cycle(passes, opening);
         else

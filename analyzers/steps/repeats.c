@@ -237,11 +237,24 @@ static uint32_t first_rare_task(const struct search *search, const struct landma
     for (uint32_t i = fmax(step.first, search->body.first); i < step.end; i++) {
         const struct landmark *landmark = &search->landmarks.items[landmark_at(search, i)];
         if (nearly_equal(landmark->period, chosen->period) &&
-            landmark->covered >= 0.9 * chosen->covered && landmark->count <= chosen->count + 1 &&
-            landmark->count >= chosen->count)
+            labs((long)landmark->count - (long)chosen->count) <= 1 &&
+landmark->covered + 1.1 * chosen->period >= 0.9 * chosen->covered)
             return i;
     }
     return step.end;
+}
+
+/* Separates what follows the last step. That step may lack a landmark that reaches beyond it. */
+static void end_last_step(const struct search *search, struct span step, uint32_t last_cut, uint8_t *cuts)
+{
+    uint32_t period = span_length(step);
+    for (struct span next = {last_cut, last_cut + period};
+         next.end <= search->rank.end && similarity(search->history, step, next, SAME_NAME) == 1;
+         next = (struct span){next.end, next.end + period}) {
+        cuts[next.first] = CUT_STEP;
+        if (next.end < search->rank.end)
+            cuts[next.end] = CUT_BETWEEN;
+    }
 }
 
 static void cut_steps(const struct search *search, const struct landmark *chosen, uint8_t *cuts)
@@ -258,10 +271,7 @@ static void cut_steps(const struct search *search, const struct landmark *chosen
             cuts[last_cut] = CUT_STEP;
         }
     }
-    if (last_cut + chosen->period < rank.end &&
-        similarity(search->history, step, (struct span){last_cut, last_cut + chosen->period},
-                   SAME_NAME) == 1)
-        cuts[last_cut + chosen->period] = CUT_BETWEEN;
+    end_last_step(search, step, last_cut, cuts);
 
     /* A first step of another kind, such as a prefill, may lack the landmark. */
     double head = (double)first_cut - search->body.first;

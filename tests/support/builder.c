@@ -117,3 +117,12 @@ void builder_kernels(struct builder *builder, const char *names)
         builder_task(builder, name, NULL, NAN, NAN);
     free(copy);
 }
+
+const char *builder_kinds(void)
+{
+    return sql_text("SELECT group_concat(printf('%%s:%%dx%%g', name, steady_steps, tasks), ' ')"
+                    " FROM (SELECT * FROM step_kinds k"
+                    "       WHERE session_id = (SELECT max(id) FROM sessions)"
+                    "       ORDER BY (SELECT min(step) FROM steps"
+                    "                 WHERE session_id = k.session_id AND kind = k.name))");
+}

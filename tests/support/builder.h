@@ -42,3 +42,9 @@ void builder_task(struct builder *builder, const char *kernel, const char *layer
 
 /* A task with no layer and no bytes for each of the names, which are separated by spaces. */
 void builder_kernels(struct builder *builder, const char *names);
+
+/* The newest session's kinds of step as they first appear, each as NAME:STEADY_STEPSxTASKS:
+ * "loading:0x5 train:4x12". */
+const char *builder_kinds(void);
+
+#define assert_kinds(expected) assert_string_equal(builder_kinds(), expected)
