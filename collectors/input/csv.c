@@ -305,6 +305,11 @@ struct number csv_whole_number(struct csv *csv, size_t column)
     return read_number(csv, column, true);
 }
 
+int64_t csv_integer(struct csv *csv, size_t column)
+{
+    return number_scaled(csv_whole_number(csv, column), 0);
+}
+
 void csv_note_damage(struct writer *writer, const char *path, const struct csv_damage *damage)
 {
     if (damage->cut_off_line) {

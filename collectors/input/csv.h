@@ -66,6 +66,9 @@ struct number csv_number(struct csv *csv, size_t column);
 /* The same for a figure that has no fraction, so that 89.728 by itself can only be 89728. */
 struct number csv_whole_number(struct csv *csv, size_t column);
 
+/* A whole number as it stands, or UNKNOWN. */
+int64_t csv_integer(struct csv *csv, size_t column);
+
 /* Refuses the file because of the current row. Only the first failure is kept. */
 void csv_fail(struct csv *csv, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
