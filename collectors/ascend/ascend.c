@@ -1,0 +1,132 @@
+/* Imports Ascend profiler dumps: finds their files, groups those into dumps and ranks, reads the
+ * ranks side by side, and says what the dumps lack and how to get it. */
+#include "collectors/importer.h"
+
+#include "collectors/ascend/forms.h"
+#include "collectors/ascend/notes.h"
+#include "collectors/ascend/text.h"
+
+/* A timeline takes about a tenth of its size in memory, so this many are read at once. */
+#define HOST_BYTES_AT_ONCE (INT64_C(2) << 30)
+enum { MAX_WORKERS = 16, GZIP_EXPANSION = 12 };
+
+typedef bool form_reader(const struct dump *dump, struct sink *sink, struct error *error);
+
+static const struct {
+    form_reader *read_tasks;
+    form_reader *read_host;
+    void (*survey)(struct dump *dump);
+} forms[PART_KIND_COUNT] = {
+    [PART_TIMELINE] = {timeline_read_tasks, timeline_read_host},
+    [PART_DATABASE] = {database_read_tasks, database_read_host, database_survey},
+    [PART_TASK_TABLE] = {task_table_read, .survey = task_table_survey},
+    [PART_KERNEL_PROFILE] = {kernel_profile_read},
+    [PART_MINDSPORE] = {mindspore_read},
+};
+
+struct import {
+    dump_list dumps;
+    ARRAY(const struct dump *) leaders; /* each is one job */
+    struct findings findings;
+};
+
+static bool read_dump(struct import *import, const struct dump *dump, struct lenders *lenders,
+                      struct worker *worker, struct error *error)
+{
+    struct sink *sink = sink_new(dump, lenders, &import->findings, worker);
+    bool ok = !dump->host_parts.count ||
+              forms[dump->host_parts.items[0]->kind].read_host(dump, sink, error);
+    host_finish(sink_host(sink));
+    ok = ok && forms[dump->task_parts.items[0]->kind].read_tasks(dump, sink, error);
+    sink_end(sink, ok);
+    return ok;
+}
+
+static bool read_leader(size_t job, struct worker *worker, void *context, struct error *error)
+{
+    struct import *import = context;
+    const struct dump *leader = import->leaders.items[job];
+    struct lenders lenders = {0};
+    bool ok = true;
+    ARRAY_EACH (dump, &import->dumps) {
+        if (ok && dump->leader == leader) {
+            lenders_begin(&lenders, dump_path(dump));
+            ok = read_dump(import, dump, &lenders, worker, error);
+        }
+    }
+    ok = ok && read_dump(import, leader, &lenders, worker, error) &&
+         lenders_report(&lenders, dump_path(leader), worker_take_turn(worker), error);
+    lenders_free(&lenders);
+    return ok;
+}
+
+static void plan_work(struct import *import, struct work *work)
+{
+    int64_t most_host_bytes = 1;
+    ARRAY_EACH (dump, &import->dumps) {
+        int64_t host_bytes = 0;
+        ARRAY_EACH (part, &dump->task_parts)
+            work->total_bytes += (*part)->size_bytes;
+        ARRAY_EACH (part, &dump->host_parts) {
+            work->total_bytes += (*part)->kind == PART_TIMELINE ? (*part)->size_bytes : 0;
+            host_bytes +=
+                (*part)->size_bytes * (has_suffix((*part)->name, ".gz") ? GZIP_EXPANSION : 1);
+        }
+        if (host_bytes > most_host_bytes)
+            most_host_bytes = host_bytes;
+        if (!dump->leader)
+            *ARRAY_PUSH(&import->leaders) = dump;
+    }
+    int64_t affordable = HOST_BYTES_AT_ONCE / most_host_bytes;
+    work->max_workers = affordable > MAX_WORKERS ? MAX_WORKERS : affordable > 1 ? affordable : 1;
+    work->job_count = import->leaders.count;
+}
+
+static bool read_dumps(struct import *import, const struct import_request *request,
+                       struct error *error)
+{
+    ARRAY_EACH (dump, &import->dumps)
+        if (forms[dump->task_parts.items[0]->kind].survey)
+            forms[dump->task_parts.items[0]->kind].survey(dump);
+    dumps_arrange(&import->dumps, request->writer);
+    import->findings.dumps = &import->dumps;
+
+    struct work work = {.run_job = read_leader, .context = import};
+    plan_work(import, &work);
+    writer_source(request->writer, "ascend", LEVEL_GM);
+    if (!workers_run(&work, request, error))
+        return false;
+    if (writer_task_count(request->writer) == 0 && !writer_failed(request->writer))
+        return FAIL(error,
+                    "%s holds no whole tasks; check that the file is complete, and that NPU work "
+                    "ran in the profiled steps",
+                    dump_path(&import->dumps.items[0]));
+    notes_on_findings(&import->findings, request);
+    return true;
+}
+
+static bool read_paths(const struct import_request *request, struct error *error)
+{
+    struct part_set parts = {0};
+    struct import import = {0};
+    for (size_t i = 0; i < request->path_count; i++)
+        parts_find(request->paths[i], &parts);
+    dumps_gather(&parts, &import.dumps);
+    bool ok =
+        notes_on_unusable_parts(&parts, request, error) && read_dumps(&import, request, error);
+
+    ARRAY_EACH (dump, &import.dumps)
+        dump_free(dump);
+    free(import.dumps.items);
+    free(import.leaders.items);
+    free(import.findings.added_ranks.items);
+    chip_evidence_free(&import.findings.chip);
+    parts_free(&parts);
+    return ok;
+}
+
+const struct importer ascend_importer = {
+    .description = "an Ascend profiler dump",
+    .recognises = parts_exist,
+    .read = read_paths,
+};

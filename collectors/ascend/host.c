@@ -1,0 +1,165 @@
+#include "collectors/ascend/host.h"
+
+#include "schema/util/intern.h"
+
+#include <string.h>
+
+enum {
+    START_TOLERANCE_NS = 2, /* the exports round one start time each in its own way */
+    MAX_SIMULTANEOUS_TASKS = 64,
+};
+
+/* A span that is either an op with a namespace, whose label is 0, or yet to be told apart. */
+struct op_span {
+    int64_t start_ns;
+    int64_t end_ns;
+    uint32_t thread;
+    uint32_t label;
+};
+
+struct host {
+    struct timeline *timeline;
+    ARRAY(struct op_span) op_spans;
+    struct intern_table labels;
+    ARRAY(struct launch) launches;
+};
+
+struct host *host_new(void)
+{
+    struct host *host = allocate(1, sizeof *host);
+    host->timeline = timeline_new();
+    return host;
+}
+
+void host_free(struct host *host)
+{
+    if (!host)
+        return;
+    timeline_free(host->timeline);
+    free(host->op_spans.items);
+    intern_free(&host->labels);
+    free(host->launches.items);
+    free(host);
+}
+
+struct timeline *host_timeline(struct host *host)
+{
+    return host->timeline;
+}
+
+int64_t host_thread(int64_t process_and_thread)
+{
+    return process_and_thread & UINT32_MAX;
+}
+
+void host_add_op(struct host *host, const struct host_span *span)
+{
+    bool is_plain = span_name_parse(span->name, SPAN_OP).kind == SPAN_OP;
+    bool has_namespace = strstr(span->name, "::");
+    bool is_in_doubt = is_plain && !has_namespace && span->sequence < 0;
+    if (!is_in_doubt)
+        timeline_add_span(host->timeline, span);
+    int64_t end_ns;
+    if ((is_in_doubt || (is_plain && has_namespace)) && is_known(span->start_ns) &&
+        span->duration_ns >= 0 &&
+        !__builtin_add_overflow(span->start_ns, span->duration_ns, &end_ns))
+        *ARRAY_PUSH(&host->op_spans) =
+            (struct op_span){span->start_ns, end_ns, span->thread,
+                             is_in_doubt ? intern_text(&host->labels, span->name, NULL) : 0};
+}
+
+void host_add_range(struct host *host, struct host_span *span, const char *domain)
+{
+    /* torch_npu marks each collective by itself; Huawei's tools put modules in this domain. */
+    if (strcmp(domain, "communication") == 0)
+        return;
+    span->kind = strcasecmp(domain, "Module") == 0 ? SPAN_MODULE : SPAN_RANGE;
+    timeline_add_span(host->timeline, span);
+}
+
+void host_add_launch(struct host *host, const struct launch *launch)
+{
+    if (launch->task_start_ns >= 0 && launch->time_ns >= 0)
+        *ARRAY_PUSH(&host->launches) = *launch;
+}
+
+static int compare_op_spans(const void *left, const void *right)
+{
+    const struct op_span *a = left, *b = right;
+    if (a->thread != b->thread)
+        return COMPARE(a->thread, b->thread);
+    return a->start_ns != b->start_ns ? COMPARE(a->start_ns, b->start_ns)
+                                      : COMPARE(b->end_ns, a->end_ns);
+}
+
+static bool encloses(const struct op_span *outer, const struct op_span *inner)
+{
+    return outer->thread == inner->thread && inner->start_ns < outer->end_ns;
+}
+
+/* A span inside an op, like aclnnAddmm inside aten::addmm, is torch_npu's own and is dropped. One
+ * around ops is the user's label. One that stands alone is the launch of a custom kernel. */
+static void sort_out_op_spans(struct host *host)
+{
+    ARRAY_SORT(&host->op_spans, compare_op_spans);
+    const struct op_span *spans = host->op_spans.items, *outermost_op = NULL;
+    size_t count = host->op_spans.count;
+    for (size_t i = 0, next_op = 0; i < count; i++) {
+        const struct op_span *span = &spans[i];
+        if (outermost_op && encloses(outermost_op, span))
+            continue;
+        if (!span->label) {
+            outermost_op = span;
+            continue;
+        }
+        while (next_op < count && (next_op < i || spans[next_op].label))
+            next_op++;
+        bool holds_ops = next_op < count && encloses(span, &spans[next_op]);
+        struct host_span sorted = {span->thread,
+                                   span->start_ns,
+                                   span->end_ns - span->start_ns,
+                                   intern_key(&host->labels, span->label),
+                                   holds_ops ? SPAN_RANGE : SPAN_OP,
+                                   .sequence = -1};
+        timeline_add_span(host->timeline, &sorted);
+    }
+    free(host->op_spans.items);
+    memset(&host->op_spans, 0, sizeof host->op_spans);
+}
+
+static int compare_launches(const void *left, const void *right)
+{
+    const struct launch *a = left, *b = right;
+    return a->task_start_ns != b->task_start_ns ? COMPARE(a->task_start_ns, b->task_start_ns)
+                                                : COMPARE(a->time_ns, b->time_ns);
+}
+
+void host_finish(struct host *host)
+{
+    sort_out_op_spans(host);
+    ARRAY_SORT(&host->launches, compare_launches);
+    timeline_finish(host->timeline);
+}
+
+const struct launch *host_find_launch(const struct host *host, int64_t task_start_ns,
+                                      int64_t stream)
+{
+    if (task_start_ns < 0)
+        return NULL;
+    const struct launch *launches = host->launches.items, *found = NULL;
+    size_t low = 0, high = host->launches.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (task_start_ns - launches[middle].task_start_ns > START_TOLERANCE_NS)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    for (size_t i = low; i < host->launches.count && i < low + MAX_SIMULTANEOUS_TASKS; i++) {
+        if (launches[i].task_start_ns - task_start_ns > START_TOLERANCE_NS)
+            break;
+        if (!found || launches[i].stream == stream)
+            found = &launches[i];
+    }
+    return found;
+}

@@ -1,0 +1,136 @@
+#include "collectors/ascend/notes.h"
+
+#include "collectors/ascend/text.h"
+
+#include <inttypes.h>
+
+#define BYTE_COUNTER_OPTIONS                                                                       \
+    "aic_metrics=AiCMetrics.MemoryAccess at Level1 (msprof: --aic-metrics=MemoryAccess)"
+
+/* Whether the part is the first of a dump that has only raw files. */
+static bool starts_raw_dump(const struct part_set *parts, const struct part *part)
+{
+    if (part->kind != PART_RAW)
+        return false;
+    ARRAY_EACH (other, &parts->list)
+        if (strcmp(other->root, part->root) == 0 && (other->kind != PART_RAW || other < part))
+            return false;
+    return true;
+}
+
+/* As one word of a shell command. */
+static char *shell_quoted(const char *text)
+{
+    char *quoted = allocate(4 * strlen(text) + 3, 1), *end = stpcpy(quoted, "'");
+    for (; *text; text++)
+        end = *text == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, text, 1);
+    stpcpy(end, "'");
+    return quoted;
+}
+
+static void explain_export(const struct part *part, struct error *message)
+{
+    const char *name = basename(part->root);
+    bool is_msprof = !part->is_inner && !has_prefix(part->name, "profiler_info") &&
+                     strcmp(part->name, "FRAMEWORK") != 0;
+    char *folder = shell_quoted(part->root);
+    if (is_msprof)
+        error_set(message, "msprof --export=on --output=%s", folder);
+    else
+        error_set(message,
+                  "python3 -c 'import sys; from %s.profiler.profiler import analyse; "
+                  "analyse(sys.argv[1])' %s",
+                  has_suffix(name, "_ascend_ms") ? "mindspore" : "torch_npu", folder);
+    error_prefix(message, "%s is a raw dump that was never exported; where CANN is installed, run",
+                 name);
+    free(folder);
+}
+
+bool notes_on_unusable_parts(const struct part_set *parts, const struct import_request *request,
+                             struct error *error)
+{
+    bool has_tasks = false;
+    ARRAY_EACH (part, &parts->list)
+        has_tasks |= part->kind >= PART_TIMELINE;
+    ARRAY_EACH (part, &parts->list) {
+        if (part->is_named || !starts_raw_dump(parts, part))
+            continue;
+        explain_export(part, error);
+        if (!has_tasks)
+            return false;
+        writer_incomplete(request->writer);
+        writer_note(request->writer, NOTE_WARNING, "%s", error->message);
+    }
+    return has_tasks ||
+           FAIL(error,
+                "%s holds no tasks, only totals, settings or rates of the whole device; import the "
+                "dump's folder, or its kernel_details.csv, op_summary CSV or database",
+                request->paths[0]);
+}
+
+static bool has_form(const struct findings *findings, enum part_kind kind)
+{
+    ARRAY_EACH (dump, findings->dumps)
+        if (dump->task_parts.items[0]->kind == kind)
+            return true;
+    return false;
+}
+
+static void note_bytes(const struct findings *findings, struct writer *writer)
+{
+    if (findings->has_writes)
+        return;
+    if (has_form(findings, PART_KERNEL_PROFILE))
+        writer_note(writer, NOTE_INFO,
+                    "The profile lacks byte counters. Collect them with `msprof op "
+                    "--aic-metrics=Default`, and keep its Memory.csv.");
+    else if (findings->has_reads)
+        writer_note(
+            writer, NOTE_INFO,
+            "The L2Cache group measures reads only. To measure writes too, profile with %s.",
+            BYTE_COUNTER_OPTIONS);
+    else
+        writer_note(writer, findings->has_shapes ? NOTE_INFO : NOTE_WARNING,
+                    "The dump has no byte counters%s. To measure bytes, profile with %s.",
+                    findings->has_shapes ? ", so bytes are estimated from shapes"
+                                         : " and no shapes, so bytes are unknown",
+                    BYTE_COUNTER_OPTIONS);
+    ARRAY_EACH (dump, findings->dumps)
+        if (dump->group == GROUP_MEMORY)
+            writer_note(writer, NOTE_INFO,
+                        "The Memory group's main_mem bandwidths were not used: they count requests "
+                        "of any size as 8 bytes.");
+}
+
+static void note_layers(const struct findings *findings, struct writer *writer)
+{
+    if (!findings->has_layers && !has_form(findings, PART_KERNEL_PROFILE))
+        writer_note(writer, NOTE_INFO,
+                    "The dump names no layers. Profile with with_stack=True and with_modules=True, "
+                    "and import the whole folder; memprof-ascend(7) shows how to get attribute "
+                    "paths.");
+}
+
+static void set_device(const struct findings *findings, const struct import_request *request)
+{
+    struct device *device = writer_device(request->writer);
+    if (!request->device && chip_guess(&findings->chip, device) && device->assumed)
+        writer_note(request->writer, NOTE_INFO,
+                    "The chip is assumed to be an %s, from its clock and cores. If `npu-smi info` "
+                    "says otherwise, name it with --device.",
+                    device->name);
+}
+
+void notes_on_findings(const struct findings *findings, const struct import_request *request)
+{
+    if (findings->invalid_tasks) {
+        writer_count(request->writer, COUNTER_INVALID_RECORDS, findings->invalid_tasks);
+        writer_note(request->writer, NOTE_WARNING,
+                    "Tasks with a start of 0 or an end before their start were set aside: %" PRId64
+                    ".",
+                    findings->invalid_tasks);
+    }
+    note_bytes(findings, request->writer);
+    note_layers(findings, request->writer);
+    set_device(findings, request);
+}

@@ -1,0 +1,81 @@
+#include "collectors/ascend/recognise.h"
+
+#include "collectors/ascend/database.h"
+#include "collectors/ascend/forms.h"
+#include "collectors/ascend/l2_cache.h"
+#include "collectors/ascend/text.h"
+
+enum { HEAD_BYTES = 64 * 1024 };
+
+#define HEADER_OF(first, second)                                                                   \
+    &(const struct csv_layout)                                                                     \
+    {                                                                                              \
+        (const struct csv_column[]){{{first}, true}, {{second}, true}}, 2                          \
+    }
+
+/* A header is looked for only in a file that has the keyword, which saves most of the work. */
+static const struct {
+    enum part_kind kind;
+    const char *keyword;
+    const struct csv_layout *layout;
+} tables[] = {
+    {PART_TASK_TABLE, "duration", &task_table_layout},
+    {PART_KERNEL_PROFILE, "block", &kernel_info_layout},
+    {PART_KERNEL_PROFILE, "block", &kernel_cores_layout},
+    {PART_MINDSPORE, "full", &mindspore_ops_layout},
+    {PART_MINDSPORE, "full", &mindspore_times_layout},
+    {PART_L2_CACHE, "victim", &l2_cache_layout},
+    {PART_TASKLESS, "MB/s", HEADER_OF("Read(MB/s)", "Write(MB/s)")},
+    {PART_TASKLESS, "Core Type", HEADER_OF("OP Type", "Total Time(us)")},
+    {PART_TASKLESS, "API Name", HEADER_OF("API Name", "Time(us)")},
+    {PART_TASKLESS, "With AICore", HEADER_OF("Name", "Device Self Duration(us)")},
+    {PART_TASKLESS, "Not Overlapped", HEADER_OF("Computing", "Communication(Not Overlapped)")},
+};
+
+/* Of all Chrome traces, only Ascend's give their times as strings. */
+static bool has_quoted_time(const char *head)
+{
+    const char *time = strstr(head, "\"ts\"");
+    return time && time[4 + strspn(time + 4, ": \t\r\n")] == '"';
+}
+
+static bool is_timeline(const char *head, const char *name)
+{
+    /* These two repeat tracks of the full timeline, and have no tasks. */
+    if (has_prefix(name, "step_trace") || has_prefix(name, "msprof_tx"))
+        return false;
+    return has_quoted_time(head) || strstr(head, "\"Ascend Hardware\"") ||
+           strstr(head, "\"Task Type\"") || strstr(head, "\"torch_to_npu\"") ||
+           has_prefix(name, "trace_view.json");
+}
+
+static enum part_kind recognise_head(const char *path, const char *name, const char *head)
+{
+    if (strcmp(head, "SQLite format 3") == 0) {
+        bool has_export_name = has_prefix(name, "msprof_") || has_prefix(name, "ascend_pytorch_");
+        return has_export_name || database_is_export(path) ? PART_DATABASE : PART_NONE;
+    }
+    if (has_prefix(name, "profiler_info") || has_prefix(name, "info.json"))
+        return strstr(head, "_config\"") || strstr(head, "\"DeviceInfo\"") ? PART_RAW : PART_NONE;
+
+    char opening = head[strspn(head, "\xef\xbb\xbf \t\r\n")];
+    if (opening == '[' && is_timeline(head, name))
+        return PART_TIMELINE;
+    if (opening == '{')
+        return PART_NONE;
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        if (strcasestr(head, tables[i].keyword) && csv_has_header(path, tables[i].layout))
+            return tables[i].kind;
+    bool is_table_name = has_prefix(name, "kernel_details") || has_prefix(name, "op_summary");
+    bool is_csv_name = has_suffix(name, ".csv") || has_suffix(name, ".csv.gz");
+    return is_table_name && is_csv_name ? PART_TASK_TABLE : PART_NONE;
+}
+
+enum part_kind recognise_file(const char *path, const char *name)
+{
+    char *head = allocate(HEAD_BYTES, 1);
+    stream_peek(path, head, HEAD_BYTES);
+    enum part_kind kind = recognise_head(path, name, head);
+    free(head);
+    return kind;
+}

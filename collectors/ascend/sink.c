@@ -1,0 +1,216 @@
+#include "collectors/ascend/sink.h"
+
+#include "collectors/ascend/task_class.h"
+
+#include <strings.h>
+
+enum { BATCH_TASKS = 4096, MAX_DEVICES = 1024 };
+
+struct pending_task {
+    struct task task;
+    struct measurement measurement;
+    uint32_t class_id;
+    const struct launch *launch;
+};
+
+struct device_rank {
+    int64_t device, rank;
+};
+
+struct sink {
+    const struct dump *dump;
+    struct lenders *lenders;
+    struct findings *findings;
+    struct worker *worker;
+    struct host *host;
+    struct task_classes classes;
+    ARRAY(struct pending_task) batch;
+    ARRAY(struct device_rank) device_ranks;
+    struct chip_evidence chip;
+    int64_t invalid_tasks;
+};
+
+struct dump_task dump_task_unknown(void)
+{
+    struct dump_task task = {"",      "",      "",      {"", ""}, {"", ""}, UNKNOWN,
+                             UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN,  UNKNOWN,  .l2_hit_rate = NAN};
+    counters_clear(&task.counters);
+    return task;
+}
+
+struct sink *sink_new(const struct dump *dump, struct lenders *lenders, struct findings *findings,
+                      struct worker *worker)
+{
+    struct sink *sink = allocate(1, sizeof *sink);
+    *sink = (struct sink){dump, lenders, findings, worker, host_new()};
+    return sink;
+}
+
+struct host *sink_host(struct sink *sink)
+{
+    return sink->host;
+}
+
+struct writer *sink_writer(struct sink *sink)
+{
+    return worker_take_turn(sink->worker);
+}
+
+struct findings *sink_findings(struct sink *sink)
+{
+    worker_take_turn(sink->worker);
+    return sink->findings;
+}
+
+bool sink_close_csv(struct sink *sink, struct csv *csv, const char *path, struct error *error)
+{
+    struct csv_damage damage;
+    if (!csv_close(csv, &damage, error))
+        return false;
+    if (damage.cut_off_line || damage.rounded_line)
+        csv_note_damage(sink_writer(sink), path, &damage);
+    return true;
+}
+
+static bool is_rank_taken(const struct findings *findings, int64_t rank)
+{
+    ARRAY_EACH (dump, findings->dumps)
+        if (dump->rank == rank)
+            return true;
+    ARRAY_EACH (added, &findings->added_ranks)
+        if (*added == rank)
+            return true;
+    return false;
+}
+
+/* msprof puts all of a host's devices in one file, and each is a rank. */
+static int64_t rank_of_device(struct sink *sink, int64_t device)
+{
+    if (device < 0 || device >= MAX_DEVICES)
+        return sink->dump->rank;
+    ARRAY_EACH (known, &sink->device_ranks)
+        if (known->device == device)
+            return known->rank;
+    int64_t rank = sink->dump->rank;
+    if (sink->device_ranks.count) {
+        while (is_rank_taken(sink->findings, rank))
+            rank++;
+        *ARRAY_PUSH(&sink->findings->added_ranks) = rank;
+    }
+    *ARRAY_PUSH(&sink->device_ranks) = (struct device_rank){device, rank};
+    return rank;
+}
+
+/* Gives the framework's name for the op, or NULL. */
+static const char *place(struct sink *sink, struct pending_task *pending, struct writer *writer)
+{
+    struct task *task = &pending->task;
+    if (!pending->launch)
+        return NULL;
+    struct placement placement = timeline_place(host_timeline(sink->host), pending->launch->thread,
+                                                pending->launch->time_ns, writer);
+    task->launch_ns = pending->launch->time_ns;
+    task->layer_id = placement.layer_id;
+    task->phase = placement.phase;
+    task->pass = placement.pass;
+    if (!is_known(task->step_mark))
+        task->step_mark = placement.step_mark;
+    return placement.op_name;
+}
+
+static void store_task(struct sink *sink, struct pending_task *pending, struct writer *writer)
+{
+    struct task *task = &pending->task;
+    struct task_class *class = task_class_get(&sink->classes, pending->class_id);
+    struct loan own = {pending->measurement, .op_name = place(sink, pending, writer),
+                       .layer_id = task->layer_id, .phase = task->phase};
+    if (sink->dump->leader) {
+        lenders_add(sink->lenders, class->site_key, &own);
+        return;
+    }
+    lenders_complete(sink->lenders, class->site_key, &own);
+    task->layer_id = own.layer_id;
+    task->phase = own.phase;
+    task->rank = rank_of_device(sink, task->device);
+    task->read_bytes = own.measurement.read_bytes;
+    task->write_bytes = own.measurement.write_bytes;
+    task_class_apply(class, own.op_name, task, writer);
+    writer_task(writer, task,
+                measurement_has_units(&own.measurement) ? &own.measurement.units : NULL);
+
+    struct findings *findings = sink->findings;
+    findings->has_reads |= is_known(task->read_bytes);
+    findings->has_writes |= is_known(task->write_bytes);
+    findings->has_shapes |= tensors_are_listed(&class->inputs);
+    findings->has_layers |= task->layer_id != 0;
+}
+
+static void store_batch(struct sink *sink)
+{
+    struct writer *writer = sink_writer(sink);
+    ARRAY_EACH (pending, &sink->batch)
+        store_task(sink, pending, writer);
+    sink->batch.count = 0;
+    worker_pass_turn(sink->worker);
+    task_classes_trim(&sink->classes);
+}
+
+static void observe_chip(struct sink *sink, const struct dump_task *given)
+{
+    /* Block Dim counts the blocks of a mixed task's leading side. */
+    bool is_vector = !(given->counters.values[SIDE_CUBE][METRIC_CYCLES] > 0) ||
+                     strcasecmp(given->core_type, "MIX_AIV") == 0;
+    chip_observe_task(&sink->chip, &given->counters, is_vector ? SIDE_VECTOR : SIDE_CUBE,
+                      given->blocks);
+}
+
+static bool has_impossible_time(const struct sink *sink, const struct dump_task *task)
+{
+    int64_t end_ns;
+    if (is_known(task->duration_ns) && task->duration_ns < 0)
+        return true;
+    if (!is_known(task->start_ns))
+        return false;
+    return task->start_ns < (sink->dump->first_start_ns > WALL_CLOCK_MIN_NS ? 1 : 0) ||
+           __builtin_add_overflow(task->start_ns, task->duration_ns, &end_ns);
+}
+
+bool sink_add(struct sink *sink, const struct dump_task *given)
+{
+    if (has_impossible_time(sink, given)) {
+        sink->invalid_tasks++;
+        return true;
+    }
+    observe_chip(sink, given);
+    struct pending_task *pending = ARRAY_PUSH(&sink->batch);
+    *pending = (struct pending_task){task_unknown(), counters_measurement(&given->counters),
+                                     task_class_of(&sink->classes, given),
+                                     host_find_launch(sink->host, given->start_ns, given->stream)};
+    if (!isnan(given->l2_hit_rate))
+        pending->measurement.units.l2_hit_rate = given->l2_hit_rate;
+    pending->task.device = given->device;
+    pending->task.stream = given->stream;
+    pending->task.start_ns = given->start_ns;
+    pending->task.duration_ns = given->duration_ns;
+    pending->task.step_mark = given->step_mark;
+    pending->task.stretch = sink->dump->stretch;
+    if (sink->batch.count == BATCH_TASKS)
+        store_batch(sink);
+    return !worker_should_stop(sink->worker);
+}
+
+void sink_end(struct sink *sink, bool ok)
+{
+    if (ok) {
+        struct findings *findings = sink_findings(sink);
+        findings->invalid_tasks += sink->invalid_tasks;
+        chip_evidence_add(&findings->chip, &sink->chip);
+        store_batch(sink);
+    }
+    chip_evidence_free(&sink->chip);
+    task_classes_free(&sink->classes);
+    host_free(sink->host);
+    free(sink->batch.items);
+    free(sink->device_ranks.items);
+    free(sink);
+}

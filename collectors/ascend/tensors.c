@@ -1,0 +1,83 @@
+#include "collectors/ascend/tensors.h"
+
+#include "collectors/ascend/text.h"
+#include "collectors/input/csv.h"
+#include "schema/util/memory.h"
+
+enum { MAX_SLOTS = 4096 }; /* far more tensors than a task can take */
+
+typedef ARRAY(struct operand) operand_array;
+
+/* By prefix, so that FLOAT8 stands for FLOAT8_E4M3FN too; hence plain FLOAT comes last. */
+static const struct {
+    const char *prefix;
+    enum dtype dtype;
+} dtype_names[] = {
+    {"BOOL", DTYPE_BOOL},       {"INT4", DTYPE_INT4},           {"INT8", DTYPE_INT8},
+    {"INT16", DTYPE_INT16},     {"INT32", DTYPE_INT32},         {"INT64", DTYPE_INT64},
+    {"UINT8", DTYPE_UINT8},     {"UINT16", DTYPE_UINT16},       {"UINT32", DTYPE_UINT32},
+    {"UINT64", DTYPE_UINT64},   {"BF16", DTYPE_BFLOAT16},       {"BFLOAT16", DTYPE_BFLOAT16},
+    {"DOUBLE", DTYPE_FLOAT64},  {"COMPLEX64", DTYPE_COMPLEX64}, {"COMPLEX128", DTYPE_COMPLEX128},
+    {"HIFLOAT8", DTYPE_FLOAT8}, {"FLOAT4", DTYPE_FLOAT4},       {"FLOAT8", DTYPE_FLOAT8},
+    {"FLOAT16", DTYPE_FLOAT16}, {"FLOAT64", DTYPE_FLOAT64},     {"FLOAT6", DTYPE_UNKNOWN},
+    {"FLOAT", DTYPE_FLOAT32},
+};
+
+enum dtype tensors_dtype(const char *name)
+{
+    name = without_prefix(without_prefix(name, "DT_"), "NUMBER_TYPE_");
+    for (size_t i = 0; i < COUNT_OF(dtype_names); i++)
+        if (has_prefix(name, dtype_names[i].prefix))
+            return dtype_names[i].dtype;
+    return DTYPE_UNKNOWN;
+}
+
+bool tensors_are_listed(const struct tensor_list *list)
+{
+    return !csv_is_missing(list->dtypes) || !csv_is_missing(list->shapes);
+}
+
+/* Cuts the next slot off `*list`, without the second pair of quotes that shapes come in. */
+static const char *take_slot(char **list)
+{
+    if (!*list)
+        return "";
+    char *slot = strsep(list, ";");
+    slot += strspn(slot, "\" \r\n");
+    slot[strcspn(slot, "\"\r\n")] = '\0';
+    return slot;
+}
+
+/* A slot without a shape is a scalar, or an optional input that was left out. The dump tells
+ * which only where it gives no type either. */
+static void add_operands(operand_array *operands, const struct tensor_list *list, bool is_output)
+{
+    if (!tensors_are_listed(list))
+        return;
+    char *shapes = text_copy(list->shapes), *dtypes = text_copy(list->dtypes);
+    char *next_shape = shapes, *next_dtype = dtypes;
+    for (int slot = 0; (next_shape || next_dtype) && slot < MAX_SLOTS; slot++) {
+        bool has_shape_slot = next_shape;
+        const char *shape = take_slot(&next_shape);
+        struct operand operand = {is_output, slot, .dtype = tensors_dtype(take_slot(&next_dtype))};
+        if (!*shape && operand.dtype == DTYPE_UNKNOWN)
+            continue;
+        if (!has_shape_slot || !shape_parse(shape, &operand.shape))
+            operand.shape = (struct shape){.rank = 1, .dims = {-1}};
+        *ARRAY_PUSH(operands) = operand;
+    }
+    free(shapes);
+    free(dtypes);
+}
+
+uint32_t tensors_store_signature(struct writer *writer, const char *op_name,
+                                 const struct tensor_list *inputs,
+                                 const struct tensor_list *outputs)
+{
+    operand_array operands = {0};
+    add_operands(&operands, inputs, false);
+    add_operands(&operands, outputs, true);
+    uint32_t id = writer_signature(writer, op_name, operands.items, operands.count);
+    free(operands.items);
+    return id;
+}

@@ -1,0 +1,19 @@
+/* A task's tensors, from the lists that every Ascend export has: "8,64;64" and "FLOAT;DT_BF16". */
+#pragma once
+
+#include "schema/writer.h"
+
+/* Both are "" or N/A where the dump has none. */
+struct tensor_list {
+    const char *shapes;
+    const char *dtypes;
+};
+
+bool tensors_are_listed(const struct tensor_list *list);
+
+/* Takes CANN's and MindSpore's spellings. */
+enum dtype tensors_dtype(const char *name);
+
+uint32_t tensors_store_signature(struct writer *writer, const char *op_name,
+                                 const struct tensor_list *inputs,
+                                 const struct tensor_list *outputs);
