@@ -2,8 +2,6 @@
 
 #include "collectors/input/number.h"
 
-#include <string.h>
-
 static const struct node *node_at(const struct node *base, size_t offset)
 {
     return (const struct node *)((const char *)base + offset);
@@ -22,7 +20,7 @@ const struct node *node_member(const struct node *object, const char *key)
 {
     const struct node *member = NULL;
     while ((member = node_next(object, member)))
-        if (member->key[0] == key[0] && strcmp(member->key, key) == 0)
+        if (node_has_key(member, key))
             break;
     return member;
 }
@@ -48,8 +46,10 @@ int64_t node_microseconds_as_ns(const struct node *value)
     return scaled_integer(node_text(value), 3);
 }
 
-/* Writes `length` bytes at `offset`, then NULs up to a node's alignment, and gives the end. */
-static size_t put_text(struct node_builder *builder, size_t offset, const char *text, size_t length)
+/* Writes `length` bytes at `offset`, then NULs up to a node's alignment, and gives the end.
+ * It runs twice for each token of a trace, half the time for no text at all. */
+static inline size_t put_text(struct node_builder *builder, size_t offset, const char *text,
+                              size_t length)
 {
     enum { ALIGNMENT = _Alignof(struct node) };
     size_t end = (offset + length + ALIGNMENT) / ALIGNMENT * ALIGNMENT;
@@ -57,8 +57,10 @@ static size_t put_text(struct node_builder *builder, size_t offset, const char *
         builder->bytes.capacity = 2 * end;
         builder->bytes.items = reallocate(builder->bytes.items, 2 * end, 1);
     }
-    memset(builder->bytes.items + end - ALIGNMENT, 0, ALIGNMENT);
-    memcpy(builder->bytes.items + offset, text, length);
+    char *bytes = builder->bytes.items;
+    memset(bytes + end - ALIGNMENT, 0, ALIGNMENT);
+    if (length)
+        memcpy(bytes + offset, text, length);
     return end;
 }
 
@@ -69,12 +71,12 @@ void node_add_key(struct node_builder *builder, const char *key, size_t length)
 
 void node_add(struct node_builder *builder, enum node_type type, const char *text, size_t length)
 {
-    if (!builder->key_end)
-        node_add_key(builder, "", 0);
     size_t start = builder->bytes.count;
-    size_t end = put_text(builder, builder->key_end, text, length);
+    size_t key_end =
+        builder->key_end ? builder->key_end : put_text(builder, start + sizeof(struct node), "", 0);
+    size_t end = put_text(builder, key_end, text, length);
     *(struct node *)(builder->bytes.items + start) =
-        (struct node){end - start, builder->key_end - start, end - start, type};
+        (struct node){end - start, key_end - start, end - start, type};
     builder->bytes.count = end;
     builder->key_end = 0;
     if (type == NODE_ARRAY || type == NODE_OBJECT)

@@ -5,11 +5,13 @@
 #include "schema/util/memory.h"
 #include "schema/util/unknown.h"
 
+#include <string.h>
+
 enum node_type { NODE_NULL, NODE_SCALAR, NODE_ARRAY, NODE_OBJECT };
 
 enum { NODE_MAX_DEPTH = 64 };
 
-/* Followed by its text and then its children. Equal values under equal keys have equal bytes. */
+/* Followed by its text and then its children. */
 struct node {
     uint32_t size_bytes; /* with all that follows it */
     uint32_t text_offset;
@@ -18,7 +20,13 @@ struct node {
     char key[]; /* empty but for a member of an object */
 };
 
-/* Every function here takes NULL for a missing value. */
+/* Most keys differ at once, and this is asked some fifty times for each event. */
+static inline bool node_has_key(const struct node *member, const char *key)
+{
+    return member->key[0] == key[0] && strcmp(member->key, key) == 0;
+}
+
+/* The functions below take NULL for a missing value. */
 const struct node *node_member(const struct node *object, const char *key);
 
 /* A string, or a number, true or false as it was written; otherwise "". */

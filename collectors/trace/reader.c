@@ -27,24 +27,23 @@ static void deliver_event(const struct trace_handler *handler, const struct node
         .category = "", .name = "", .pid = UNKNOWN, .start_ns = UNKNOWN, .duration_ns = UNKNOWN};
     int64_t tid = UNKNOWN;
     for (const struct node *member = NULL; (member = node_next(object, member));) {
-        const char *key = member->key;
-        if (strcmp(key, "ph") == 0)
+        if (node_has_key(member, "ph"))
             event.phase = node_text(member)[0];
-        else if (strcmp(key, "ts") == 0)
+        else if (node_has_key(member, "ts"))
             event.start_ns = node_microseconds_as_ns(member);
-        else if (strcmp(key, "id") == 0)
+        else if (node_has_key(member, "id"))
             event.id = member;
-        else if (strcmp(key, "cat") == 0)
+        else if (node_has_key(member, "cat"))
             event.category = node_text(member);
-        else if (strcmp(key, "pid") == 0)
+        else if (node_has_key(member, "pid"))
             event.pid = node_integer(member);
-        else if (strcmp(key, "tid") == 0)
+        else if (node_has_key(member, "tid"))
             tid = node_integer(member);
-        else if (strcmp(key, "dur") == 0)
+        else if (node_has_key(member, "dur"))
             event.duration_ns = node_microseconds_as_ns(member);
-        else if (strcmp(key, "name") == 0)
+        else if (node_has_key(member, "name"))
             event.name = node_text(member);
-        else if (strcmp(key, "args") == 0)
+        else if (node_has_key(member, "args"))
             event.args = member;
     }
     event.thread = (event.pid & INT32_MAX) << 32 | (tid & UINT32_MAX);
