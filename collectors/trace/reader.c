@@ -188,6 +188,11 @@ static bool parse(struct reader *reader, yajl_handle parser, struct stream *stre
     enum stream_status status;
     int64_t last_token_offset = 0;
     while ((status = stream_next(stream, &bytes, &count, error)) == STREAM_DATA) {
+        if (stream_offset(stream) == (int64_t)count && count >= 3 &&
+            memcmp(bytes, "\xef\xbb\xbf", 3) == 0) { /* a byte order mark */
+            bytes += 3;
+            count -= 3;
+        }
         reader->saw_token = false;
         yajl_status parsed = yajl_parse(parser, (const unsigned char *)bytes, count);
         *offset = stream_offset(stream) - count + yajl_get_bytes_consumed(parser);

@@ -1,0 +1,233 @@
+#include "tests/support/support.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define TRAINING "tests/data/traces/training.json"
+
+#define TASKS                                                                                      \
+    " FROM task t JOIN kernel k ON k.session_id = t.session_id AND k.id = t.kernel_id"             \
+    " LEFT JOIN layer l ON l.session_id = t.session_id AND l.id = t.layer_id"                      \
+    " LEFT JOIN op_call c ON c.session_id = t.session_id AND c.id = t.op_id"                       \
+    " LEFT JOIN signature s ON s.session_id = t.session_id AND s.id = c.signature_id "
+
+static const char *span(const char *category, const char *name, int start_us, int duration_us,
+                        const char *args)
+{
+    return format("{\"ph\":\"X\",\"cat\":\"%s\",\"name\":\"%s\",\"pid\":1,\"tid\":1,\"ts\":%d,"
+                  "\"dur\":%d,\"args\":{%s}},",
+                  category, name, start_us, duration_us, args);
+}
+
+/* The correlation of both is the time of the launch. */
+static const char *kernel(const char *name, int launch_us)
+{
+    return span("kernel", name, launch_us + 1000, 1, format("\"correlation\":%d", launch_us));
+}
+
+static const char *launch(const char *call, int launch_us)
+{
+    return span("cuda_runtime", call, launch_us, 1, format("\"correlation\":%d", launch_us));
+}
+
+static const char *launched_kernel(const char *name, int launch_us)
+{
+    return format("%s%s", launch("cudaLaunchKernel", launch_us), kernel(name, launch_us));
+}
+
+static struct outcome import_events(const char *const *events)
+{
+    const char *text = "";
+    for (; *events; events++)
+        text = format("%s%s", text, *events);
+    return shell("memprof import %s", scratch_file("t.json", format("[%s{}]", text)));
+}
+
+#define IMPORT_EVENTS(...) import_events((const char *[]){__VA_ARGS__, NULL})
+
+static const char *operands_of(const char *kernel_name)
+{
+    return sql_text(
+        "SELECT argument, dtype, shape, strides, value FROM operand WHERE signature_id ="
+        " (SELECT s.id" TASKS "WHERE k.name = '%s') ORDER BY position",
+        kernel_name);
+}
+
+TEST_CASE(gives_each_task_its_op_layer_phase_and_step)
+{
+    assert_contains(shell("memprof import " TRAINING).err, "1 of 10 tasks have no launch");
+    assert_string_equal(
+        sql_text("SELECT k.name, kind, s.name, l.path, phase, step_mark, pass NOT NULL,"
+                 " copy_bytes" TASKS "ORDER BY start_ns"),
+        "Memcpy HtoD|1|aten::copy_|NULL|NULL|7|0|1024\n"
+        "gemm|0|aten::mm|Net_0/Linear_0|1|7|1|NULL\n"
+        "lost_launch|0|NULL|NULL|NULL|7|0|NULL\n"
+        "cat|0|aten::cat|Net_0/Head_0|1|7|1|NULL\n"
+        "abs|0|aten::abs|Net_0/Head_0|1|7|1|NULL\n"
+        "add|0|aten::add_|Net_0/Head_0|2|7|0|NULL\n"       /* by flow */
+        "abs_again|0|aten::abs|Net_0/Head_0|2|7|0|NULL\n"  /* recomputed */
+        "gemm_grad|0|aten::mm|Net_0/Linear_0|2|7|0|NULL\n" /* by sequence number */
+        "ncclDevKernel_AllReduce|3|c10d::allreduce_|Net_0/Linear_0|2|7|0|4096\n"
+        "Memset|2|aten::zero_|(optimizer)|3|7|0|4096\n");
+    assert_string_equal(sql_text("SELECT l.class, p.path FROM layer l JOIN layer p"
+                                 " ON p.id = l.parent_id WHERE l.path = 'Net_0/Linear_0'"),
+                        "Linear|Net_0\n");
+}
+
+TEST_CASE(keeps_times_exact_and_operands_in_their_places)
+{
+    shell_ok("memprof import " TRAINING);
+    assert_string_equal(sql_text("SELECT start_ns, duration_ns, launch_ns, grid_x, registers" TASKS
+                                 "WHERE k.name = 'gemm'"),
+                        "1790000000000620251|3500|1790000000000120001|4|32\n");
+    assert_string_equal(operands_of("gemm"),
+                        "0|float16|[8,64]|[64,1]|NULL\n1|float16|[64,32]|[1,64]|NULL\n");
+    assert_string_equal(operands_of("cat"),
+                        "0|NULL|[8,32]|NULL|NULL\n0|NULL|[8,16]|NULL|NULL\n1|NULL|NULL|NULL|1\n");
+    assert_string_equal(operands_of("abs"), "0|float16|[8,48]|NULL|NULL\n");
+}
+
+TEST_CASE(takes_ranges_as_layers_where_there_are_no_modules)
+{
+    IMPORT_EVENTS(
+        span("user_annotation", "step 3", 1, 99, ""), span("user_annotation", "block0", 10, 20, ""),
+        span("user_annotation", "attn", 11, 9, ""), launched_kernel("a", 12),
+        span("user_annotation", "block1", 40, 20, ""), span("user_annotation", "attn", 41, 9, ""),
+        launched_kernel("b", 42), launched_kernel("c", 55));
+    assert_string_equal(sql_text("SELECT l.path, step_mark" TASKS "ORDER BY start_ns"),
+                        "block0/attn|3\nblock1/attn|3\nblock1|3\n");
+}
+
+TEST_CASE(prefers_attribute_paths_to_class_names)
+{
+    IMPORT_EVENTS(span("python_function", "nn.Module: Mlp_0", 1, 50, ""),
+                  span("user_annotation", "{'Module': 'model.mlp', 'Inputs': [[2]]}", 2, 40, ""),
+                  launched_kernel("a", 12));
+    assert_string_equal(sql_text("SELECT l.path" TASKS), "model.mlp\n");
+}
+
+TEST_CASE(tells_graphs_and_their_replays_apart)
+{
+    struct outcome outcome =
+        IMPORT_EVENTS(launch("cudaGraphLaunch", 10), kernel("a", 10), kernel("b", 10),
+                      launch("cudaGraphLaunch", 20), kernel("a", 20), kernel("b", 20),
+                      launch("cudaGraphLaunch", 30), kernel("a", 30), kernel("c", 30));
+    assert_contains(outcome.err, "6 of 6 tasks were replayed");
+    assert_string_equal(sql_text("SELECT count(*), count(DISTINCT pass) FROM task GROUP BY graph"),
+                        "4|2\n2|1\n");
+}
+
+TEST_CASE(finds_the_op_of_a_lost_launch_by_external_id)
+{
+    IMPORT_EVENTS(span("cpu_op", "aten::neg", 10, 5, "\"External id\":4"),
+                  span("kernel", "neg", 50, 1, "\"External id\":4,\"correlation\":9"));
+    assert_string_equal(sql_text("SELECT s.name" TASKS), "aten::neg\n");
+}
+
+TEST_CASE(reads_dram_counters_from_counter_mode)
+{
+    IMPORT_EVENTS(span("cpu_op", "aten::neg", 10, 5, ""), launch("cudaLaunchKernel", 11),
+                  span("cuda_profiler_range", "neg", 50, 999,
+                       "\"dram__bytes_read.sum\":640,\"dram__bytes_write.sum\":32"));
+    assert_string_equal(sql_text("SELECT s.name, read_bytes, write_bytes, duration_ns" TASKS),
+                        "aten::neg|640|32|NULL\n");
+}
+
+TEST_CASE(sets_impossible_times_aside_and_takes_any_bytes_in_a_name)
+{
+    struct outcome outcome =
+        IMPORT_EVENTS(span("kernel", "zero", 0, 5, ""), span("kernel", "backwards", 9, -5, ""),
+                      kernel("bad\xff\\u001b", 1));
+    assert_int_equal(outcome.status, 0);
+    assert_string_equal(sql_text("SELECT hex(full_name) FROM kernel"), "626164FF1B\n");
+    assert_int_equal(sql_number("SELECT value FROM counters WHERE name = 'lost_invalid_records'"),
+                     2);
+}
+
+TEST_CASE(keeps_what_precedes_a_cut_or_a_syntax_error)
+{
+    const char *text = read_file(TRAINING);
+    long offset = strstr(text, "\"lost_launch\"") - text;
+    struct outcome cut = shell("head -c %ld " TRAINING " > $SCRATCH/cut.json &&"
+                               " memprof import $SCRATCH/cut.json",
+                               offset);
+    assert_contains(cut.err, format("cut.json: byte %ld: the file is cut off", offset));
+    assert_contains(cut.out, "2 tasks, incomplete");
+
+    struct outcome broken = shell("sed 's/\"lost_launch\"/?/' " TRAINING " > $SCRATCH/bad.json &&"
+                                  " memprof import $SCRATCH/bad.json");
+    assert_contains(broken.err, format("bad.json: byte %ld: not valid JSON", offset + 1));
+    assert_contains(shell_ok("gzip -c " TRAINING " | head -c -4 > $SCRATCH/cut.gz &&"
+                             " memprof import $SCRATCH/cut.gz"),
+                    "10 tasks, incomplete");
+    assert_int_equal(sql_number("SELECT max(complete) FROM sessions"), 0);
+}
+
+TEST_CASE(reads_a_file_that_an_editor_saved_with_a_byte_order_mark)
+{
+    const char *path = scratch_file("bom.json", format("\xef\xbb\xbf%s", read_file(TRAINING)));
+    assert_contains(shell_ok("memprof import %s", path), "10 tasks;");
+}
+
+TEST_CASE(makes_one_session_of_a_folder_of_ranks_and_cycles)
+{
+    shell_ok("mkdir $SCRATCH/run && cp " TRAINING " $SCRATCH/run/a.json && cd $SCRATCH/run &&"
+             " gzip -k a.json && sed 's/\"rank\": 0/\"rank\": 5/' a.json > b.json &&"
+             " sed 's/1790/1791/' a.json > c.json && echo '{\"traceEvents\":[]}' > host.json &&"
+             " echo notes > README && memprof import .");
+    assert_string_equal(sql_text("SELECT rank, stretch, count(*) FROM task GROUP BY 1, 2"),
+                        "0|0|10\n0|1|10\n5|0|10\n");
+    assert_string_equal(sql_text("SELECT name FROM sessions"), "run\n");
+    assert_contains(sql_text("SELECT text FROM notes"), "host.json has no GPU kernels");
+}
+
+TEST_CASE(public_traces_have_the_expected_totals)
+{
+    char *rows = strdup(read_file(shared_path("public/expected.csv"))), *rest = rows;
+    int checked = 0;
+    for (const char *row; (row = strsep(&rest, "\n"));) {
+        const char *figures = strchr(row, ',');
+        if (strncmp(row, "kineto/", strlen("kineto/")) != 0)
+            continue;
+        shell_ok("memprof import %s/%.*s", shared_path("public"), (int)(figures - row), row);
+        const char *kernels =
+            format("FROM task WHERE kind IN (0, 3) AND session_id = %d", ++checked);
+        char *end;
+        assert_int_equal(sql_number("SELECT count(*) %s", kernels), strtol(figures + 1, &end, 10));
+        assert_near(sql_number("SELECT sum(duration_ns) / 1e3 %s", kernels), strtod(end + 1, NULL),
+                    0.1);
+    }
+    free(rows);
+    assert_true(checked >= 7);
+    assert_contains(
+        shell("memprof import %s", shared_path("public/kineto/cupti_range_profiler.json.gz")).err,
+        "no DRAM bytes");
+}
+
+TEST_CASE(nearly_all_backward_work_of_a_real_trace_has_a_layer)
+{
+    shell_ok("memprof import %s", shared_path("reference/traces/train.pt.trace.json.gz"));
+    assert_true(sql_number("SELECT avg(layer_id NOT NULL) FROM task WHERE phase = 2") > 0.95);
+    assert_int_equal(sql_number("SELECT count(*) FROM task WHERE op_id IS NULL"), 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(gives_each_task_its_op_layer_phase_and_step),
+        TEST(keeps_times_exact_and_operands_in_their_places),
+        TEST(takes_ranges_as_layers_where_there_are_no_modules),
+        TEST(prefers_attribute_paths_to_class_names),
+        TEST(tells_graphs_and_their_replays_apart),
+        TEST(finds_the_op_of_a_lost_launch_by_external_id),
+        TEST(reads_dram_counters_from_counter_mode),
+        TEST(sets_impossible_times_aside_and_takes_any_bytes_in_a_name),
+        TEST(keeps_what_precedes_a_cut_or_a_syntax_error),
+        TEST(reads_a_file_that_an_editor_saved_with_a_byte_order_mark),
+        TEST(makes_one_session_of_a_folder_of_ranks_and_cycles),
+        TEST(public_traces_have_the_expected_totals),
+        TEST(nearly_all_backward_work_of_a_real_trace_has_a_layer),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,138 @@
+#include "tests/support/support.h"
+
+#define LONG_FILE "tests/data/traces/ncu_long.csv"
+#define WIDE_FILE "tests/data/traces/ncu_wide.csv"
+
+#define FIGURES "25170176|1536|89728\n4096|0|2048\n1048576|524288|10240\n"
+
+static const char *newest_figures(void)
+{
+    return sql_text("SELECT read_bytes, write_bytes, duration_ns FROM task"
+                    " WHERE session_id = (SELECT max(id) FROM session) ORDER BY id");
+}
+
+static struct outcome import_metrics(const char *rows)
+{
+    const char *text = format("ID,Kernel Name,Metric Name,Metric Unit,Metric Value\n%s", rows);
+    return shell("memprof import %s", scratch_file("metrics.csv", text));
+}
+
+TEST_CASE(long_and_wide_files_give_the_same_tasks)
+{
+    shell_ok("memprof import " LONG_FILE);
+    assert_string_equal(newest_figures(), FIGURES);
+    shell_ok("gzip -c " WIDE_FILE " > $SCRATCH/wide.gz && memprof import $SCRATCH/wide.gz");
+    assert_string_equal(newest_figures(), FIGURES);
+    assert_string_equal(sql_text("SELECT name, assumed FROM devices"),
+                        "NVIDIA H100 SXM|1\nNVIDIA H200|0\n");
+    assert_string_equal(sql_text("SELECT DISTINCT grid_x, grid_y, block_x FROM kernel"),
+                        "16|2|128\n");
+}
+
+TEST_CASE(ranges_give_layers_ops_and_backward_work)
+{
+    shell_ok("memprof import " LONG_FILE);
+    assert_string_equal(sql_text("SELECT l.path, p.path, phase, s.name FROM task t"
+                                 " JOIN layer l ON l.id = t.layer_id"
+                                 " JOIN layer p ON p.id = l.parent_id"
+                                 " LEFT JOIN op_call c ON c.id = t.op_id"
+                                 " LEFT JOIN signature s ON s.id = c.signature_id ORDER BY t.id"),
+                        "body.fc|body|1|aten::mm\nhead|Net|NULL|NULL\nbody.fc|body|2|NULL\n");
+}
+
+TEST_CASE(every_locale_gives_the_same_figures)
+{
+    static const char *const edits[] = {
+        "s/\\([0-9]\\),\\([0-9]\\)/\\1.\\2/g", "s/\\([0-9]\\),\\([0-9]\\)/\\1 \\2/g",
+        "s/\\([0-9]\\),\\([0-9]\\)/\\1'\\2/g", "s/\\([0-9]\\),\\([0-9]\\)/\\1\\2/g",
+        "s/25,170,176/2,51,70,176/",
+    };
+    for (size_t i = 0; i < sizeof edits / sizeof *edits; i++) {
+        shell_ok("sed \"%s\" " LONG_FILE " > $SCRATCH/l.csv && memprof import $SCRATCH/l.csv",
+                 edits[i]);
+        assert_string_equal(newest_figures(), FIGURES);
+    }
+}
+
+TEST_CASE(reads_scaled_units_and_sectors)
+{
+    struct outcome outcome = import_metrics("0,k,dram__bytes_read.sum,Mbyte,\"2,33\"\n"
+                                            "0,k,dram__sectors_write.sum,sector,10\n"
+                                            "0,k,Duration,usecond,\"6,75\"\n");
+    assert_string_equal(newest_figures(), "2330000|320|6750\n");
+    assert_contains(outcome.err, "--print-units base");
+}
+
+TEST_CASE(rows_may_be_sorted_and_mixed_with_other_output)
+{
+    struct outcome outcome = import_metrics("1,b,dram__bytes_read.sum,byte,2\n"
+                                            "==PROF== Disconnected\n"
+                                            "0,a,dram__bytes_read.sum,byte,1\n"
+                                            "1,b,dram__bytes_write.sum,byte,4\n"
+                                            "0,a,dram__bytes_write.sum,byte,n/a\n");
+    assert_string_equal(newest_figures(), "1|NULL|NULL\n2|4|NULL\n");
+    assert_contains(outcome.err, "2 have bytes read, 1 bytes written and 0 a duration");
+}
+
+TEST_CASE(refuses_what_it_cannot_be_sure_of)
+{
+    static const char *const cases[][2] = {
+        {"0,k,dram__bytes_read.sum,Mbyte,1.234\n", "line 2: \"1.234\""},
+        {"0,k,dram__bytes_read.sum,parsec,1\n", "line 2: dram__bytes_read.sum has the unit"},
+        {"0,k,dram__bytes_read.sum,byte,-5\n", "cannot be -5"},
+        {"0,k,dram__bytes_read.sum,byte,9,216\n", "more cells than the header"},
+        {"0,k,Duration,us,6.75\n", "no DRAM bytes; run ncu again with --csv --nvtx --metrics dram"},
+        {"0,k,dram__bytes.sum,byte,5\n", "does not tell reads from writes"},
+        {"", "no kernels"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        struct outcome outcome = import_metrics(cases[i][0]);
+        assert_int_equal(outcome.status, 1);
+        assert_contains(outcome.err, cases[i][1]);
+    }
+}
+
+TEST_CASE(a_cut_off_file_keeps_its_whole_rows)
+{
+    assert_contains(shell_ok("head -c -4 " LONG_FILE " > $SCRATCH/cut.csv &&"
+                             " memprof import $SCRATCH/cut.csv"),
+                    "incomplete");
+    assert_contains(newest_figures(), "1048576|524288|NULL\n");
+}
+
+TEST_CASE(public_files_import_or_say_what_they_lack)
+{
+    const char *folder = shared_path("public/ncu");
+    shell_ok("memprof import %s/kernel_0001.details.csv", folder);
+    assert_string_equal(newest_figures(), "2330000|0|6750\n");
+    shell_ok("memprof import %s/kernel_0002.details.csv", folder);
+    assert_contains(shell("memprof import %s/output1.csv", folder).err, "--metrics");
+    assert_contains(shell("memprof import %s/swiss-locale-no-dram-bytes.csv", folder).err,
+                    "--metrics");
+}
+
+TEST_CASE(the_reference_decode_step_ranks_lm_head_first)
+{
+    shell_ok("memprof import %s", shared_path("reference/ncu/decode.csv.gz"));
+    assert_string_equal(sql_text("SELECT count(*), sum(read_bytes), min(basis) FROM tasks"),
+                        "653|2477930496|measured\n");
+    assert_string_equal(
+        sql_text("SELECT layer FROM layers ORDER BY read_bytes + write_bytes DESC LIMIT 1"),
+        "lm_head\n");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(long_and_wide_files_give_the_same_tasks),
+        TEST(ranges_give_layers_ops_and_backward_work),
+        TEST(every_locale_gives_the_same_figures),
+        TEST(reads_scaled_units_and_sectors),
+        TEST(rows_may_be_sorted_and_mixed_with_other_output),
+        TEST(refuses_what_it_cannot_be_sure_of),
+        TEST(a_cut_off_file_keeps_its_whole_rows),
+        TEST(public_files_import_or_say_what_they_lack),
+        TEST(the_reference_decode_step_ranks_lm_head_first),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
