@@ -11,7 +11,6 @@ enum column {
     ID = METRIC_COUNT,
     KERNEL_NAME,
     PID,
-    HOST,
     RANGES,
     STREAM,
     BLOCK,
@@ -45,7 +44,6 @@ static const struct csv_column columns[COLUMN_COUNT] = {
     [ID] = {{"ID"}, .required = true},
     [KERNEL_NAME] = {{"Kernel Name"}, .required = true},
     [PID] = {{"Process ID"}},
-    [HOST] = {{"Host Name"}},
     [RANGES] = {{"thread Domain:Push/Pop_Range:PL_Type:PL_Value:CLR_Type:Color:Msg_Type:Msg"}},
     [STREAM] = {{"Stream"}},
     [BLOCK] = {{"Block Size"}},
@@ -82,7 +80,11 @@ struct reading {
 
 bool ncu_is_csv(const char *path)
 {
-    return csv_has_header(path, &layout);
+    /* The header may be far down, and a folder may hold checkpoints, which are not worth a search.
+     */
+    char head[512];
+    size_t count = stream_peek(path, head, sizeof head);
+    return count == strlen(head) && csv_has_header(path, &layout);
 }
 
 static enum dimension dimension_of(size_t figure)
@@ -193,7 +195,7 @@ static struct ncu_launch *launch_of_row(struct reading *reading)
 {
     struct ncu_launches *launches = reading->launches;
     struct csv *csv = reading->csv;
-    struct ncu_process process = {label_number(csv, PID), text_of(reading, HOST)};
+    struct ncu_process process = {label_number(csv, PID), launches->file_count};
     struct ncu_launch launch = {.process =
                                     intern(&launches->processes, &process, sizeof process, NULL),
                                 .name = text_of(reading, KERNEL_NAME),
@@ -236,6 +238,7 @@ bool ncu_read(struct ncu_launches *launches, const char *path, stream_progress *
               struct csv_damage *damage, struct error *error)
 {
     struct reading reading = {launches, csv_open(path, &layout, progress)};
+    launches->file_count++;
     while (csv_next(reading.csv))
         take_row(&reading);
     for (size_t metric = 0; metric < METRIC_COUNT; metric++)

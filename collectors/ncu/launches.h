@@ -24,12 +24,13 @@ enum ncu_figure {
 /* A figure above this is refused, which keeps sums far from overflow. */
 #define NCU_MAX_FIGURE 1000000000000000LL
 
-/* Text is known by its id in `texts`. */
+/* Pids repeat from one container to the next, so each file has processes of its own. */
 struct ncu_process {
     int64_t pid;
-    int64_t host;
+    int64_t file;
 };
 
+/* Text is known by its id in `texts`. */
 struct ncu_launch {
     uint32_t process; /* in `processes` */
     uint32_t name;
@@ -48,6 +49,7 @@ struct ncu_launches {
     struct intern_table keys; /* of `all`, in the same order */
     struct intern_table processes;
     struct intern_table texts;
+    int64_t file_count;
     uint32_t gpu_name;
     uint32_t compute_capability;
     bool has_total_bytes; /* dram__bytes.sum, which does not tell reads from writes */
@@ -56,7 +58,7 @@ struct ncu_launches {
 
 bool ncu_is_csv(const char *path);
 
-/* Adds the file's launches. Metrics of a launch that is already there are added to it. */
+/* Adds the file's launches. Its rows may come in any order. */
 bool ncu_read(struct ncu_launches *launches, const char *path, stream_progress *progress,
               struct csv_damage *damage, struct error *error);
 

@@ -11,9 +11,30 @@ enum { SECTOR_BYTES = 32 };
 
 #define METRICS_OPTION "--metrics dram__bytes_read.sum,dram__bytes_write.sum,gpu__time_duration.sum"
 
+static bool head_holds(const char *path, const char *text)
+{
+    char head[16 * 1024];
+    stream_peek(path, head, sizeof head);
+    return strstr(head, text);
+}
+
 static bool recognises(const char *path)
 {
-    return files_exist(path, ncu_is_csv);
+    return files_exist(path, ncu_is_csv) || head_holds(path, "==PROF==") ||
+           head_holds(path, "Metric Name");
+}
+
+static bool refuse_other_output(const char *path, struct error *error)
+{
+    if (head_holds(path, "ERR_NVGPUCTRPERM"))
+        return FAIL(error,
+                    "%s: ncu was not allowed to read the GPU's counters; "
+                    "import a torch.profiler trace for an estimate instead",
+                    path);
+    return FAIL(error,
+                "%s is ncu's output, but has no CSV header with \"ID\" and \"Kernel Name\"; "
+                "run ncu again with --csv --nvtx " METRICS_OPTION,
+                path);
 }
 
 static int64_t dram_bytes(const struct ncu_launch *launch, enum ncu_figure bytes,
@@ -107,7 +128,7 @@ static void store_processes_and_gpu(const struct ncu_launches *launches, struct 
 {
     for (uint32_t id = 1; id <= intern_count(&launches->processes); id++) {
         const struct ncu_process *process = intern_key(&launches->processes, id);
-        writer_process(writer, id - 1, process->pid, intern_key(&launches->texts, process->host));
+        writer_process(writer, id - 1, process->pid, NULL);
     }
     const int64_t *figures = launches->all.items[0].figures;
     const char *name = intern_key(&launches->texts, launches->gpu_name);
@@ -142,14 +163,6 @@ static bool check_metrics(const struct ncu_launches *launches, const char *path,
     return true;
 }
 
-/* ncu says so above the header when it leaves the caches alone. */
-static bool states_warm_caches(const char *path)
-{
-    char head[16 * 1024];
-    stream_peek(path, head, sizeof head);
-    return strstr(head, "uncontrolled GPU caches");
-}
-
 static void store_session(struct ncu_launches *launches, const char *path, struct writer *writer)
 {
     writer_source(writer, "ncu", LEVEL_DRAM);
@@ -162,7 +175,8 @@ static void store_session(struct ncu_launches *launches, const char *path, struc
     if (launches->has_rounded_bytes)
         writer_note(writer, NOTE_INFO,
                     "ncu rounded the bytes to scaled units; --print-units base keeps them exact.");
-    if (!states_warm_caches(path))
+    /* ncu says so above the header when it leaves the caches alone. */
+    if (!head_holds(path, "uncontrolled GPU caches"))
         writer_note(
             writer, NOTE_INFO,
             "Unless it is run with --cache-control none, ncu empties L2 before each kernel, "
@@ -172,10 +186,13 @@ static void store_session(struct ncu_launches *launches, const char *path, struc
 static bool read_files(const struct import_request *request, struct error *error)
 {
     struct file_list list = {0};
-    for (size_t i = 0; i < request->path_count; i++)
-        files_find(request->paths[i], ncu_is_csv, &list);
-    struct ncu_launches launches = {0};
     bool ok = true;
+    for (size_t i = 0; ok && i < request->path_count; i++) {
+        const char *path = request->paths[i];
+        ok = files_exist(path, ncu_is_csv) || refuse_other_output(path, error);
+        files_find(path, ncu_is_csv, &list);
+    }
+    struct ncu_launches launches = {0};
     for (size_t i = 0; ok && i < list.paths.count; i++) {
         struct csv_damage damage;
         ok = ncu_read(&launches, list.paths.items[i], request->progress, &damage, error);

@@ -33,7 +33,7 @@ TEST_CASE(prints_its_result_in_each_format)
     assert_string_equal(shell_ok("memprof import --format csv --name base --batch 8 " NCU),
                         "id,name,source,tasks,complete\n2,base,ncu,3,1\n");
     assert_contains(shell_ok("memprof import --format json " NCU), "\"tasks\"");
-    assert_string_equal(sql_text("SELECT batch FROM session"), "NULL\n8\nNULL\n");
+    assert_string_equal(sql_text("SELECT batch FROM session"), "NULL\n8\nNULL");
 }
 
 TEST_CASE(the_user_can_name_the_chip_and_override_its_figures)
@@ -42,7 +42,7 @@ TEST_CASE(the_user_can_name_the_chip_and_override_its_figures)
     assert_string_equal(
         sql_text("SELECT name, assumed, bandwidth_bytes_per_s = 4000.5e9, l2_bytes, cores"
                  " FROM devices"),
-        "NVIDIA H200|0|1|10485760|132\n");
+        "NVIDIA H200 SXM|0|1|10485760|132");
     struct outcome unknown = shell("memprof import --device abacus " NCU);
     assert_int_equal(unknown.status, 2);
     assert_contains(unknown.err, "MI300X");
@@ -100,13 +100,13 @@ TEST_CASE(merges_node_files_and_keeps_their_ranks)
              second, first);
     assert_string_equal(sql_text("SELECT rank, device, count(*), count(op_id), count(layer_id)"
                                  " FROM task GROUP BY rank"),
-                        "0|0|10|9|8\n8|1|10|9|8\n");
+                        "0|0|10|9|8\n8|1|10|9|8");
     assert_string_equal(sql_text("SELECT source, device, complete FROM sessions"),
-                        "kineto|NVIDIA H100 80GB HBM3|0\n");
+                        "kineto|NVIDIA H100 80GB HBM3|0");
     assert_string_equal(sql_text("SELECT name, value FROM counters ORDER BY name"),
-                        "lost_records|3\nrun_ns|9\n");
+                        "lost_records|3\nrun_ns|9");
     assert_string_equal(sql_text("SELECT op_id, position, address FROM operand_address"),
-                        "2|1|4096\n");
+                        "2|1|4096");
     assert_int_equal(sql_number("SELECT count(*) FROM layer"), 4);
 }
 
@@ -117,14 +117,14 @@ TEST_CASE(renumbers_ranks_that_two_nodes_share)
     struct outcome outcome = shell("memprof import %s %s", first, node_file("b.db", ""));
     assert_contains(outcome.err, "they now start at 1");
     assert_contains(outcome.err, "Only the newest run");
-    assert_string_equal(sql_text("SELECT rank, count(*) FROM task GROUP BY rank"), "0|10\n1|10\n");
+    assert_string_equal(sql_text("SELECT rank, count(*) FROM task GROUP BY rank"), "0|10\n1|10");
 }
 
 TEST_CASE(takes_every_session_of_a_run_that_recorded_each_rank_apart)
 {
     node_file("a.db", "UPDATE task SET rank = 1; UPDATE process SET rank = 1");
     shell_ok("memprof import %s", node_file("a.db", ""));
-    assert_string_equal(sql_text("SELECT rank, count(*) FROM task GROUP BY rank"), "0|10\n1|10\n");
+    assert_string_equal(sql_text("SELECT rank, count(*) FROM task GROUP BY rank"), "0|10\n1|10");
 }
 
 TEST_CASE(refuses_a_damaged_node_file)

@@ -69,10 +69,10 @@ TEST_CASE(gives_each_task_its_op_layer_phase_and_step)
         "abs_again|0|aten::abs|Net_0/Head_0|2|7|0|NULL\n"  /* recomputed */
         "gemm_grad|0|aten::mm|Net_0/Linear_0|2|7|0|NULL\n" /* by sequence number */
         "ncclDevKernel_AllReduce|3|c10d::allreduce_|Net_0/Linear_0|2|7|0|4096\n"
-        "Memset|2|aten::zero_|(optimizer)|3|7|0|4096\n");
+        "Memset|2|aten::zero_|(optimizer)|3|7|0|4096");
     assert_string_equal(sql_text("SELECT l.class, p.path FROM layer l JOIN layer p"
                                  " ON p.id = l.parent_id WHERE l.path = 'Net_0/Linear_0'"),
-                        "Linear|Net_0\n");
+                        "Linear|Net_0");
 }
 
 TEST_CASE(keeps_times_exact_and_operands_in_their_places)
@@ -80,12 +80,12 @@ TEST_CASE(keeps_times_exact_and_operands_in_their_places)
     shell_ok("memprof import " TRAINING);
     assert_string_equal(sql_text("SELECT start_ns, duration_ns, launch_ns, grid_x, registers" TASKS
                                  "WHERE k.name = 'gemm'"),
-                        "1790000000000620251|3500|1790000000000120001|4|32\n");
+                        "1790000000000620251|3500|1790000000000120001|4|32");
     assert_string_equal(operands_of("gemm"),
-                        "0|float16|[8,64]|[64,1]|NULL\n1|float16|[64,32]|[1,64]|NULL\n");
+                        "0|float16|[8,64]|[64,1]|NULL\n1|float16|[64,32]|[1,64]|NULL");
     assert_string_equal(operands_of("cat"),
-                        "0|NULL|[8,32]|NULL|NULL\n0|NULL|[8,16]|NULL|NULL\n1|NULL|NULL|NULL|1\n");
-    assert_string_equal(operands_of("abs"), "0|float16|[8,48]|NULL|NULL\n");
+                        "0|NULL|[8,32]|NULL|NULL\n0|NULL|[8,16]|NULL|NULL\n1|NULL|NULL|NULL|1");
+    assert_string_equal(operands_of("abs"), "0|float16|[8,48]|NULL|NULL");
 }
 
 TEST_CASE(takes_ranges_as_layers_where_there_are_no_modules)
@@ -96,7 +96,7 @@ TEST_CASE(takes_ranges_as_layers_where_there_are_no_modules)
         span("user_annotation", "block1", 40, 20, ""), span("user_annotation", "attn", 41, 9, ""),
         launched_kernel("b", 42), launched_kernel("c", 55));
     assert_string_equal(sql_text("SELECT l.path, step_mark" TASKS "ORDER BY start_ns"),
-                        "block0/attn|3\nblock1/attn|3\nblock1|3\n");
+                        "block0/attn|3\nblock1/attn|3\nblock1|3");
 }
 
 TEST_CASE(prefers_attribute_paths_to_class_names)
@@ -104,7 +104,7 @@ TEST_CASE(prefers_attribute_paths_to_class_names)
     IMPORT_EVENTS(span("python_function", "nn.Module: Mlp_0", 1, 50, ""),
                   span("user_annotation", "{'Module': 'model.mlp', 'Inputs': [[2]]}", 2, 40, ""),
                   launched_kernel("a", 12));
-    assert_string_equal(sql_text("SELECT l.path" TASKS), "model.mlp\n");
+    assert_string_equal(sql_text("SELECT l.path" TASKS), "model.mlp");
 }
 
 TEST_CASE(tells_graphs_and_their_replays_apart)
@@ -115,14 +115,14 @@ TEST_CASE(tells_graphs_and_their_replays_apart)
                       launch("cudaGraphLaunch", 30), kernel("a", 30), kernel("c", 30));
     assert_contains(outcome.err, "6 of 6 tasks were replayed");
     assert_string_equal(sql_text("SELECT count(*), count(DISTINCT pass) FROM task GROUP BY graph"),
-                        "4|2\n2|1\n");
+                        "4|2\n2|1");
 }
 
 TEST_CASE(finds_the_op_of_a_lost_launch_by_external_id)
 {
     IMPORT_EVENTS(span("cpu_op", "aten::neg", 10, 5, "\"External id\":4"),
                   span("kernel", "neg", 50, 1, "\"External id\":4,\"correlation\":9"));
-    assert_string_equal(sql_text("SELECT s.name" TASKS), "aten::neg\n");
+    assert_string_equal(sql_text("SELECT s.name" TASKS), "aten::neg");
 }
 
 TEST_CASE(reads_dram_counters_from_counter_mode)
@@ -131,7 +131,7 @@ TEST_CASE(reads_dram_counters_from_counter_mode)
                   span("cuda_profiler_range", "neg", 50, 999,
                        "\"dram__bytes_read.sum\":640,\"dram__bytes_write.sum\":32"));
     assert_string_equal(sql_text("SELECT s.name, read_bytes, write_bytes, duration_ns" TASKS),
-                        "aten::neg|640|32|NULL\n");
+                        "aten::neg|640|32|NULL");
 }
 
 TEST_CASE(sets_impossible_times_aside_and_takes_any_bytes_in_a_name)
@@ -140,7 +140,7 @@ TEST_CASE(sets_impossible_times_aside_and_takes_any_bytes_in_a_name)
         IMPORT_EVENTS(span("kernel", "zero", 0, 5, ""), span("kernel", "backwards", 9, -5, ""),
                       kernel("bad\xff\\u001b", 1));
     assert_int_equal(outcome.status, 0);
-    assert_string_equal(sql_text("SELECT hex(full_name) FROM kernel"), "626164FF1B\n");
+    assert_string_equal(sql_text("SELECT hex(full_name) FROM kernel"), "626164FF1B");
     assert_int_equal(sql_number("SELECT value FROM counters WHERE name = 'lost_invalid_records'"),
                      2);
 }
@@ -177,8 +177,8 @@ TEST_CASE(makes_one_session_of_a_folder_of_ranks_and_cycles)
              " sed 's/1790/1791/' a.json > c.json && echo '{\"traceEvents\":[]}' > host.json &&"
              " echo notes > README && memprof import .");
     assert_string_equal(sql_text("SELECT rank, stretch, count(*) FROM task GROUP BY 1, 2"),
-                        "0|0|10\n0|1|10\n5|0|10\n");
-    assert_string_equal(sql_text("SELECT name FROM sessions"), "run\n");
+                        "0|0|10\n0|1|10\n5|0|10");
+    assert_string_equal(sql_text("SELECT name FROM sessions"), "run");
     assert_contains(sql_text("SELECT text FROM notes"), "host.json has no GPU kernels");
 }
 

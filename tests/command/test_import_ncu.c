@@ -3,7 +3,7 @@
 #define LONG_FILE "tests/data/traces/ncu_long.csv"
 #define WIDE_FILE "tests/data/traces/ncu_wide.csv"
 
-#define FIGURES "25170176|1536|89728\n4096|0|2048\n1048576|524288|10240\n"
+#define FIGURES "25170176|1536|89728\n4096|0|2048\n1048576|524288|10240"
 
 static const char *newest_figures(void)
 {
@@ -24,9 +24,9 @@ TEST_CASE(long_and_wide_files_give_the_same_tasks)
     shell_ok("gzip -c " WIDE_FILE " > $SCRATCH/wide.gz && memprof import $SCRATCH/wide.gz");
     assert_string_equal(newest_figures(), FIGURES);
     assert_string_equal(sql_text("SELECT name, assumed FROM devices"),
-                        "NVIDIA H100 SXM|1\nNVIDIA H200|0\n");
+                        "NVIDIA H100 SXM|1\nNVIDIA H200|0");
     assert_string_equal(sql_text("SELECT DISTINCT grid_x, grid_y, block_x FROM kernel"),
-                        "16|2|128\n");
+                        "16|2|128");
 }
 
 TEST_CASE(ranges_give_layers_ops_and_backward_work)
@@ -37,7 +37,7 @@ TEST_CASE(ranges_give_layers_ops_and_backward_work)
                                  " JOIN layer p ON p.id = l.parent_id"
                                  " LEFT JOIN op_call c ON c.id = t.op_id"
                                  " LEFT JOIN signature s ON s.id = c.signature_id ORDER BY t.id"),
-                        "body.fc|body|1|aten::mm\nhead|Net|NULL|NULL\nbody.fc|body|2|NULL\n");
+                        "body.fc|body|1|aten::mm\nhead|Net|NULL|NULL\nbody.fc|body|2|NULL");
 }
 
 TEST_CASE(every_locale_gives_the_same_figures)
@@ -59,7 +59,7 @@ TEST_CASE(reads_scaled_units_and_sectors)
     struct outcome outcome = import_metrics("0,k,dram__bytes_read.sum,Mbyte,\"2,33\"\n"
                                             "0,k,dram__sectors_write.sum,sector,10\n"
                                             "0,k,Duration,usecond,\"6,75\"\n");
-    assert_string_equal(newest_figures(), "2330000|320|6750\n");
+    assert_string_equal(newest_figures(), "2330000|320|6750");
     assert_contains(outcome.err, "--print-units base");
 }
 
@@ -70,7 +70,7 @@ TEST_CASE(rows_may_be_sorted_and_mixed_with_other_output)
                                             "0,a,dram__bytes_read.sum,byte,1\n"
                                             "1,b,dram__bytes_write.sum,byte,4\n"
                                             "0,a,dram__bytes_write.sum,byte,n/a\n");
-    assert_string_equal(newest_figures(), "1|NULL|NULL\n2|4|NULL\n");
+    assert_string_equal(newest_figures(), "1|NULL|NULL\n2|4|NULL");
     assert_contains(outcome.err, "2 have bytes read, 1 bytes written and 0 a duration");
 }
 
@@ -92,19 +92,32 @@ TEST_CASE(refuses_what_it_cannot_be_sure_of)
     }
 }
 
+TEST_CASE(output_that_is_no_csv_gets_the_options_to_use)
+{
+    const char *path =
+        scratch_file("ncu.txt", "==PROF== Connected to process 1\n  Duration us 6\n");
+    assert_contains(shell("memprof import %s", path).err, "run ncu again with --csv");
+}
+
+TEST_CASE(each_file_is_a_rank_even_where_pids_repeat)
+{
+    shell_ok("memprof import " LONG_FILE " " WIDE_FILE);
+    assert_string_equal(sql_text("SELECT rank, count(*) FROM task GROUP BY rank"), "0|3\n1|3");
+}
+
 TEST_CASE(a_cut_off_file_keeps_its_whole_rows)
 {
     assert_contains(shell_ok("head -c -4 " LONG_FILE " > $SCRATCH/cut.csv &&"
                              " memprof import $SCRATCH/cut.csv"),
                     "incomplete");
-    assert_contains(newest_figures(), "1048576|524288|NULL\n");
+    assert_contains(newest_figures(), "1048576|524288|NULL");
 }
 
 TEST_CASE(public_files_import_or_say_what_they_lack)
 {
     const char *folder = shared_path("public/ncu");
     shell_ok("memprof import %s/kernel_0001.details.csv", folder);
-    assert_string_equal(newest_figures(), "2330000|0|6750\n");
+    assert_string_equal(newest_figures(), "2330000|0|6750");
     shell_ok("memprof import %s/kernel_0002.details.csv", folder);
     assert_contains(shell("memprof import %s/output1.csv", folder).err, "--metrics");
     assert_contains(shell("memprof import %s/swiss-locale-no-dram-bytes.csv", folder).err,
@@ -115,10 +128,10 @@ TEST_CASE(the_reference_decode_step_ranks_lm_head_first)
 {
     shell_ok("memprof import %s", shared_path("reference/ncu/decode.csv.gz"));
     assert_string_equal(sql_text("SELECT count(*), sum(read_bytes), min(basis) FROM tasks"),
-                        "653|2477930496|measured\n");
+                        "653|2477930496|measured");
     assert_string_equal(
         sql_text("SELECT layer FROM layers ORDER BY read_bytes + write_bytes DESC LIMIT 1"),
-        "lm_head\n");
+        "lm_head");
 }
 
 int main(void)
@@ -130,6 +143,8 @@ int main(void)
         TEST(reads_scaled_units_and_sectors),
         TEST(rows_may_be_sorted_and_mixed_with_other_output),
         TEST(refuses_what_it_cannot_be_sure_of),
+        TEST(output_that_is_no_csv_gets_the_options_to_use),
+        TEST(each_file_is_a_rank_even_where_pids_repeat),
         TEST(a_cut_off_file_keeps_its_whole_rows),
         TEST(public_files_import_or_say_what_they_lack),
         TEST(the_reference_decode_step_ranks_lm_head_first),
