@@ -14,17 +14,32 @@ static int compare_by_mark(const void *left, const void *right, void *context)
     return a->start_ns != b->start_ns ? COMPARE(a->start_ns, b->start_ns) : COMPARE(a->row, b->row);
 }
 
+/* A profiler that starts mid-run first sees the unmarked end of an earlier step, which on another
+ * stream may outlast the start of the first marked one. Any other gap in the marks is filled. */
+static void fill_missing_marks(struct timed_task *tasks, struct span rank, struct span marked)
+{
+    uint32_t last_of_first_step = marked.first, last_unmarked = marked.first;
+    for (uint32_t i = marked.first; i < marked.end; i++) {
+        if (tasks[i].mark == tasks[marked.first].mark)
+            last_of_first_step = i;
+        if (!tasks[i].mark)
+            last_unmarked = i;
+    }
+    if (marked.first > rank.first && last_unmarked < last_of_first_step)
+        return;
+    for (uint32_t i = marked.first + 1; i < marked.end; i++)
+        if (!tasks[i].mark)
+            tasks[i].mark = tasks[i - 1].mark;
+}
+
 /* On several streams the end of one step can overlap the start of the next. */
 static void group_by_mark(struct history *history, struct span marked)
 {
     struct timed_task *tasks = history->tasks;
     uint32_t *order = allocate(intern_count(&history->marks) + 1, sizeof *order);
     bool grouped = true;
-    order[tasks[marked.first].mark] = 1;
-    for (uint32_t i = marked.first + 1, seen = 1; i < marked.end; i++) {
-        if (!tasks[i].mark)
-            tasks[i].mark = tasks[i - 1].mark;
-        if (!order[tasks[i].mark])
+    for (uint32_t i = marked.first, seen = 0; i < marked.end; i++) {
+        if (tasks[i].mark && !order[tasks[i].mark])
             order[tasks[i].mark] = ++seen;
         grouped = grouped && order[tasks[i].mark] == seen;
     }
@@ -35,7 +50,7 @@ static void group_by_mark(struct history *history, struct span marked)
 
 static bool cut_at_marks(struct history *history, struct span rank, uint8_t *cuts)
 {
-    const struct timed_task *tasks = history->tasks;
+    struct timed_task *tasks = history->tasks;
     struct span marked = rank;
     while (marked.first < marked.end && !tasks[marked.first].mark)
         marked.first++;
@@ -44,12 +59,11 @@ static bool cut_at_marks(struct history *history, struct span rank, uint8_t *cut
     if (span_length(marked) == 0)
         return false;
 
+    fill_missing_marks(tasks, rank, marked);
     group_by_mark(history, marked);
-    for (uint32_t i = marked.first; i < marked.end; i++)
-        if (i == marked.first || tasks[i].mark != tasks[i - 1].mark)
-            cuts[i] = CUT_STEP;
-    if (marked.end < rank.end)
-        cuts[marked.end] = CUT_BETWEEN;
+    for (uint32_t i = marked.first; i < rank.end; i++)
+        if (tasks[i].mark != (i > rank.first ? tasks[i - 1].mark : 0))
+            cuts[i] = tasks[i].mark ? CUT_STEP : CUT_BETWEEN;
     return true;
 }
 
@@ -92,7 +106,7 @@ void cut_rank(struct history *history, struct span rank, uint8_t *cuts)
         cuts[rank.first] = CUT_BETWEEN;
     for (uint32_t i = rank.first + 1; i < rank.end; i++)
         if (history->tasks[i].lane != history->tasks[i - 1].lane && cuts[i] == CUT_NONE)
-            cuts[i] = repeats && !marked ? CUT_BETWEEN : CUT_STEP;
+            cuts[i] = repeats && !history->tasks[i].mark ? CUT_BETWEEN : CUT_STEP;
     if (has_passes)
         refine_cuts(history, rank, cuts);
 }

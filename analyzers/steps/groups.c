@@ -93,6 +93,15 @@ static void place_step(struct grouper *grouper, struct step *step)
     make_recent(grouper, step);
 }
 
+/* What comes before the first step of a dump may instead be the end of an earlier step. */
+static bool is_loading(const struct history *history, const struct step *step)
+{
+    uint32_t setup_count = 0;
+    for (uint32_t i = step->first; i < step->first + step->count; i++)
+        setup_count += variant_at(history, i)->is_setup;
+    return history->has_whole_program || 2 * setup_count > step->count;
+}
+
 void list_group_members(struct rank_steps *steps)
 {
     ARRAY_EACH (group, &steps->groups)
@@ -108,7 +117,8 @@ void group_steps(struct rank_steps *steps)
     struct grouper grouper = {.steps = steps};
     ARRAY_EACH (step, steps) {
         if (step->is_between)
-            step->kind_id = step == steps->items ? GROUP_LOADING : GROUP_OTHER;
+            step->kind_id = step == steps->items && is_loading(steps->history, step) ? GROUP_LOADING
+                                                                                     : GROUP_OTHER;
         else
             place_step(&grouper, step);
     }

@@ -10,6 +10,12 @@ static bool trains(const struct mean_step *mean_step)
     return false;
 }
 
+static bool is_replayed(const struct group *group)
+{
+    const struct step *step = group->steps.items[0];
+    return 2 * step->graph_task_count > step->count;
+}
+
 static bool handles_tokens(const struct run *run, const struct mean_step *mean_step)
 {
     ARRAY_EACH (site, &mean_step->sites) {
@@ -52,7 +58,7 @@ static void choose_names(const struct run *run, const struct rank_steps *steps,
         if (groups[i].steps.count == 0)
             continue;
         bool is_training = trains(mean_step);
-        names[i] = groups[i].graph ? "graph" : is_training ? "train" : "forward";
+        names[i] = is_replayed(&groups[i]) ? "graph" : is_training ? "train" : "forward";
         generates[i] = !is_training && (groups[i].drifts || handles_tokens(run, mean_step));
         mean_step++;
     }
@@ -105,7 +111,7 @@ void name_kinds(struct run *run, struct rank_steps *steps, struct mean_step *mea
             steady_steps += (*step)->steady;
         }
         struct step_kind *kind = &run->kinds.items[id];
-        kind->is_graph |= group->graph != 0;
+        kind->is_graph |= i >= FIRST_STEADY_GROUP && is_replayed(group);
         if (steady_steps > kind->steady_steps)
             kind->steady_steps = steady_steps;
         (mean_steps++)->kind_id = id;

@@ -17,6 +17,7 @@ struct pass {
     uint32_t layer_id; /* the module that was called */
     bool has_layer;
     bool is_replay;
+    bool instrumented;
     uint32_t callee; /* equal for passes that call the same thing */
 };
 
@@ -50,6 +51,7 @@ static void collect_passes(const struct history *history, struct span rank, stru
             continue;
         struct pass *pass = find_pass(passes, task->pass, i);
         pass->task_count++;
+        pass->instrumented |= task->instrumented;
         pass->is_replay |= task->graph != 0;
         if (task->layer_id) {
             pass->layer_id = pass->has_layer
@@ -58,6 +60,24 @@ static void collect_passes(const struct history *history, struct span rank, stru
             pass->has_layer = true;
         }
     }
+}
+
+/* An instrumented call shows that all of a wrapper's work is its child's. It is still a call of
+ * the wrapper, which the other passes name. */
+static void lift_instrumented_passes(const struct run *run, struct passes *passes)
+{
+    struct intern_table called = {0};
+    ARRAY_EACH (pass, &passes->list)
+        if (!pass->instrumented)
+            intern(&called, &pass->layer_id, sizeof pass->layer_id, NULL);
+    ARRAY_EACH (pass, &passes->list) {
+        uint32_t id = pass->layer_id;
+        while (id && !intern_find(&called, &id, sizeof id))
+            id = run->layers.items[id].parent_id;
+        if (id)
+            pass->layer_id = id;
+    }
+    intern_free(&called);
 }
 
 static void identify_callees(const struct history *history, struct passes *passes)
@@ -186,6 +206,7 @@ bool cut_at_passes(const struct history *history, struct span rank, uint8_t *cut
 {
     struct passes passes = {0};
     collect_passes(history, rank, &passes);
+    lift_instrumented_passes(history->run, &passes);
     identify_callees(history, &passes);
     passes.cycle = find_cycle(&passes);
     if (passes.cycle)

@@ -18,7 +18,7 @@ static bool all_unlabelled(const struct history *history, struct span span)
     return true;
 }
 
-/* How many unlabelled tasks the two spans end with alike. Neither is used up if it is a step. */
+/* How many unlabelled tasks the two spans end with alike.  */
 static uint32_t common_ending(const struct history *history, struct span a, struct span b)
 {
     uint32_t length = 0;
@@ -33,22 +33,24 @@ static uint32_t common_ending(const struct history *history, struct span a, stru
 }
 
 /* What comes just before the first pass and also before the second, such as the copy of a batch
- * to the device, leads into a step and does not end the one before. */
+ * to the device, leads into a step and does not end the one before, unless the run ends with it
+ * too. */
 static void move_lead_ins(const struct history *history, struct span rank, uint8_t *cuts)
 {
     struct span before = piece_at(cuts, rank.first, rank), first = piece_at(cuts, before.end, rank);
     if (cuts[rank.first] != CUT_BETWEEN || first.end == rank.end)
         return;
     struct span lead_in = {before.end - common_ending(history, before, first), before.end};
-    if (span_length(lead_in) == 0)
+    uint32_t length = span_length(lead_in);
+    if (length == 0 || length == LONGEST_LEAD_IN || common_ending(history, lead_in, rank) == length)
         return;
     EACH_PIECE(piece, cuts, rank)
     {
         bool step_follows = piece.end < rank.end && cuts[piece.end] == CUT_STEP &&
                             history->tasks[piece.end].lane == history->tasks[piece.first].lane;
-        if (step_follows && common_ending(history, lead_in, piece) == span_length(lead_in)) {
+        if (step_follows && common_ending(history, lead_in, piece) == length) {
             cuts[piece.end] = CUT_NONE;
-            cuts[piece.end - span_length(lead_in)] = CUT_STEP;
+            cuts[piece.end - length] = CUT_STEP;
         }
     }
 }

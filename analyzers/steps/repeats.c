@@ -238,14 +238,15 @@ static uint32_t first_rare_task(const struct search *search, const struct landma
         const struct landmark *landmark = &search->landmarks.items[landmark_at(search, i)];
         if (nearly_equal(landmark->period, chosen->period) &&
             labs((long)landmark->count - (long)chosen->count) <= 1 &&
-landmark->covered + 1.1 * chosen->period >= 0.9 * chosen->covered)
+            landmark->covered + 1.1 * chosen->period >= 0.9 * chosen->covered)
             return i;
     }
     return step.end;
 }
 
 /* Separates what follows the last step. That step may lack a landmark that reaches beyond it. */
-static void end_last_step(const struct search *search, struct span step, uint32_t last_cut, uint8_t *cuts)
+static void end_last_step(const struct search *search, struct span step, uint32_t last_cut,
+                          uint8_t *cuts)
 {
     uint32_t period = span_length(step);
     for (struct span next = {last_cut, last_cut + period};

@@ -7,6 +7,7 @@
 enum {
     MOST_ORDERED_SITES = 250000, /* in a session; pooling bounds memory where nothing repeats */
     MOST_DONORS = 8,
+    LONGEST_DONOR = 8, /* times the reference */
 };
 
 struct site_draft {
@@ -104,22 +105,29 @@ static void place_tasks(struct builder *builder, const struct step *step, bool i
     free(matches);
 }
 
+/* The share of the reference that the step has too. */
+static double share_in(const struct builder *builder, const struct step *step,
+                       enum likeness likeness)
+{
+    return (double)count_shared(builder->history, builder->reference, step_span(step), likeness) /
+           span_length(builder->reference);
+}
+
 /* Takes labels from a step of another group: one with other shapes gives layers and phases, and
- * the eager rehearsal of a graph gives ops as well. */
+ * one with the same launches, such as a warm-up step, gives ops as well. */
 static void borrow_labels(struct builder *builder, const struct step *const *donors)
 {
     const struct history *history = builder->history;
     const struct step *donor = NULL;
     double best = 0;
     for (size_t i = 0; i < MOST_DONORS && donors[i]; i++) {
-        struct span span = step_span(donors[i]);
-        if (span_length(span) > 2 * span_length(builder->reference) ||
-            similarity(history, builder->reference, span, SAME_NAME) < 0.6)
+        if (donors[i]->count > LONGEST_DONOR * (double)span_length(builder->reference) ||
+            share_in(builder, donors[i], SAME_NAME) < 0.6)
             continue;
-        double closeness = similarity(history, builder->reference, span, SAME_LAUNCH);
-        if (closeness >= best) {
+        double share = share_in(builder, donors[i], SAME_LAUNCH);
+        if (!donor || share > best || (share == best && donors[i]->count < donor->count)) {
             donor = donors[i];
-            best = closeness;
+            best = share;
         }
     }
     if (!donor)

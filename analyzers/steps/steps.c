@@ -37,6 +37,7 @@ static void describe_step(const struct history *history, struct step *step)
     for (uint32_t i = step->first; i < step->first + step->count; i++) {
         const struct timed_task *task = &history->tasks[i];
         step->op_task_count += task->op_id != 0;
+        step->graph_task_count += task->graph != 0;
         step->instrumented |= task->instrumented;
         if (!step->graph)
             step->graph = task->graph;

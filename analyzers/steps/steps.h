@@ -18,7 +18,8 @@ struct step {
     uint32_t first; /* its tasks in the history */
     uint32_t count;
     uint32_t op_task_count; /* those that name their op */
-    uint32_t kind_id;       /* an index into the rank's groups, until kinds are named */
+    uint32_t graph_task_count;
+    uint32_t kind_id; /* an index into the rank's groups, until kinds are named */
     uint32_t stretch;
     uint32_t graph;
     uint32_t root_id;    /* the outermost layer that it calls first */

@@ -42,7 +42,7 @@ TEST_CASE(marks_are_steps_and_what_lies_outside_them_is_not_steady)
     builder_kernels(b, "after");
     builder_end(b);
     assert_string_equal(sql_text("SELECT step, mark, kind, steady, tasks FROM steps"),
-                        "1|NULL|loading|0|1\n2|7|forward|1|4\n3|8|forward|1|4\n"
+                        "1|NULL|other|0|1\n2|7|forward|1|4\n3|8|forward|1|4\n"
                         "4|9|forward|1|4\n5|NULL|other|0|1");
 }
 
@@ -56,6 +56,29 @@ TEST_CASE(marked_steps_may_overlap)
     }
     builder_end(b);
     assert_kinds("forward:3x4");
+}
+
+TEST_CASE(the_end_of_an_earlier_step_stays_out_of_the_first_marked_one)
+{
+    struct builder *b = builder_begin("mid-run");
+    for (int i = 0; i < 12; i++) {
+        b->task.step_mark = i == 0 || i == 2 ? UNKNOWN : i / 7;
+        builder_kernels(b, "k");
+    }
+    builder_end(b);
+    assert_kinds("other:0x2 forward:2x5");
+}
+
+TEST_CASE(an_instrumented_call_of_a_wrapper_is_the_same_call)
+{
+    struct builder *b = builder_begin("wrapped");
+    for (int step = 0; step < 12; step++) {
+        b->task.instrumented = step == 2;
+        call(b, step == 2 ? "ddp.module" : "ddp", "m", 6);
+        call(b, "loss", "l", 3);
+    }
+    builder_end(b);
+    assert_kinds("forward:11x9");
 }
 
 TEST_CASE(a_step_holds_its_loss_backward_and_optimizer)
@@ -124,7 +147,8 @@ TEST_CASE(the_copy_of_a_batch_opens_its_step)
     }
     builder_end(b);
     assert_kinds("loading:0x1 forward:4x6");
-    assert_string_equal(sql_text("SELECT kind FROM sites WHERE is_main AND position = 1"), "memcpy");
+    assert_string_equal(sql_text("SELECT kind FROM sites WHERE is_main AND position = 1"),
+                        "memcpy");
 }
 
 TEST_CASE(steps_without_a_pass_are_cut_out_and_trailing_work_is_cut_off)
@@ -204,7 +228,7 @@ TEST_CASE(a_loop_over_plain_kernels_is_steps)
         const char *before, *loop, *after, *kinds;
     } cases[] = {{"", "copy", "", "forward:20x1"},
                  {"fill", "copy", "check", "loading:0x1 forward:20x1 other:0x1"},
-                 {"prepare", "a b c d e", "", "loading:0x1 forward:20x5"},
+                 {"prepare", "a b c d e", "", "other:0x1 forward:20x5"},
                  {"", "gemm relu gemm relu gemm", "", "forward:20x5"}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         struct builder *b = builder_begin("plain");
@@ -271,6 +295,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(marks_are_steps_and_what_lies_outside_them_is_not_steady),
         TEST(marked_steps_may_overlap),
+        TEST(the_end_of_an_earlier_step_stays_out_of_the_first_marked_one),
+        TEST(an_instrumented_call_of_a_wrapper_is_the_same_call),
         TEST(a_step_holds_its_loss_backward_and_optimizer),
         TEST(a_step_holds_both_halves_of_a_gan),
         TEST(blocks_called_without_a_parent_module_make_one_step),

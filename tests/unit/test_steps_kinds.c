@@ -79,8 +79,8 @@ TEST_CASE(an_optimizer_that_runs_every_fourth_step_counts_a_quarter)
     }
     builder_end(b);
     assert_kinds("train:8x51");
-    assert_string_equal(sql_text("SELECT calls, read_bytes FROM layers WHERE layer = '(optimizer)'"),
-                        "1|2000000");
+    assert_string_equal(
+        sql_text("SELECT calls, read_bytes FROM layers WHERE layer = '(optimizer)'"), "1|2000000");
 }
 
 TEST_CASE(a_first_step_that_tunes_or_waits_is_not_steady)
@@ -156,7 +156,8 @@ TEST_CASE(ranks_are_averaged_and_can_be_compared)
     assert_string_equal(sql_text("SELECT rank, steady_steps, read_bytes, collective_ns FROM ranks"),
                         "0|3|20000000|10000\n1|3|60000000|10000");
     assert_string_equal(sql_text("SELECT ranks, read_bytes FROM step_kinds"), "2|40000000");
-    assert_string_equal(sql_text("SELECT read_bytes FROM layers WHERE layer = 'model.3'"), "2000000");
+    assert_string_equal(sql_text("SELECT read_bytes FROM layers WHERE layer = 'model.3'"),
+                        "2000000");
     assert_string_equal(sql_text("SELECT read_bytes FROM layer_details WHERE layer = 'model.3'"),
                         "1000000\n3000000");
 }

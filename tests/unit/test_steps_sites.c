@@ -43,7 +43,8 @@ TEST_CASE(a_step_with_other_shapes_gets_layers_but_no_ops)
 
 TEST_CASE(sites_survive_missing_and_reordered_tasks)
 {
-    static const char *const steps[] = {"a x b x c x d e f g", "a x b c x d e f g", "b a x x c x e d f g"};
+    static const char *const steps[] = {"a x b x c x d e f g", "a x b c x d e f g",
+                                        "b a x x c x e d f g"};
     struct builder *b = builder_begin("diff");
     for (b->task.step_mark = 0; b->task.step_mark < 3; b->task.step_mark++)
         builder_kernels(b, steps[b->task.step_mark]);
@@ -136,7 +137,8 @@ static void build_random_session(unsigned seed)
             b->task.stretch += rand_r(&seed) % 300 == 0;
             b->task.instrumented = rand_r(&seed) % 200 == 0;
             b->gap_ns = rand_r(&seed) % 9000 - 3000;
-            const char *layer = work % 7 && luck != 1 ? format("m.%d.%d", work % 3, work % 5) : NULL;
+            const char *layer =
+                work % 7 && luck != 1 ? format("m.%d.%d", work % 3, work % 5) : NULL;
             double bytes = luck == 2 ? NAN : work % 900000 + rand_r(&seed) % 1000;
             if (luck != 0 || position == 0)
                 builder_task(b, format("k%d", work % 11), layer, bytes, bytes / 3);
@@ -156,7 +158,8 @@ TEST_CASE(layers_sum_to_the_step_in_random_sessions)
     for (unsigned seed = 1; seed <= SESSIONS; seed++)
         build_random_session(seed);
     assert_int_equal(sql_number("SELECT count(*) FROM step_kinds WHERE is_main"), SESSIONS);
-    assert_none("SELECT session_id, id FROM tasks WHERE step IS NULL OR steady AND site_id IS NULL");
+    assert_none(
+        "SELECT session_id, id FROM tasks WHERE step IS NULL OR steady AND site_id IS NULL");
     assert_none("SELECT session_id, rank, step FROM steps JOIN"
                 " (SELECT session_id, rank, step, count(*) AS n, sum(read_bytes) AS bytes"
                 "  FROM tasks GROUP BY 1, 2, 3) USING (session_id, rank, step)"
@@ -166,11 +169,13 @@ TEST_CASE(layers_sum_to_the_step_in_random_sessions)
                 " SELECT session_id FROM layers l GROUP BY 1 HAVING abs(total(read_bytes) -"
                 " (SELECT avg(bytes) FROM by_rank"
                 "  WHERE session_id = l.session_id AND kind = l.step_kind)) > count(*)");
-    assert_none("SELECT session_id FROM layers GROUP BY 1 HAVING abs(total(read_bytes + write_bytes)"
-                " - total(subtree_bytes) FILTER (WHERE depth = 0)) > 2 * count(*)");
-    assert_none("SELECT session_id FROM layer_details JOIN ranks r USING (session_id, rank, step_kind)"
-                " GROUP BY session_id, rank, step_kind"
-                " HAVING abs(total(layer_details.read_bytes) - r.read_bytes) > count(*)");
+    assert_none(
+        "SELECT session_id FROM layers GROUP BY 1 HAVING abs(total(read_bytes + write_bytes)"
+        " - total(subtree_bytes) FILTER (WHERE depth = 0)) > 2 * count(*)");
+    assert_none(
+        "SELECT session_id FROM layer_details JOIN ranks r USING (session_id, rank, step_kind)"
+        " GROUP BY session_id, rank, step_kind"
+        " HAVING abs(total(layer_details.read_bytes) - r.read_bytes) > count(*)");
 }
 
 static bool analyze_again(struct error *error)
@@ -186,8 +191,9 @@ TEST_CASE(damaged_facts_are_ignored_or_refused)
 {
     struct error error;
     build_random_session(3);
-    sql_text("UPDATE task SET kernel_id = 9999, layer_id = -5, op_id = 1 << 40, kind = 9, phase = 9,"
-             " start_ns = 9223372036854775807, duration_ns = 9223372036854775807 WHERE id %% 3 = 0");
+    sql_text(
+        "UPDATE task SET kernel_id = 9999, layer_id = -5, op_id = 1 << 40, kind = 9, phase = 9,"
+        " start_ns = 9223372036854775807, duration_ns = 9223372036854775807 WHERE id %% 3 = 0");
     sql_text("UPDATE task SET start_ns = -9223372036854775807, id = id + 1e6 WHERE id %% 5 = 0");
     sql_text("UPDATE layer SET parent_id = id");
     assert_true(analyze_again(&error));
