@@ -8,12 +8,19 @@
 #include <stdarg.h>
 #include <string.h>
 
+#define ELLIPSIS "..."
+
 enum { EIGHTHS = 8, LONGEST_CHARACTER_BYTES = 4 };
+
+struct area screen_area(void)
+{
+    return (struct area){.width = COLS, .height = LINES, .end_visible_y = LINES};
+}
 
 struct area frame_begin(void)
 {
     erase();
-    return (struct area){.width = COLS, .height = LINES, .end_visible_y = LINES};
+    return screen_area();
 }
 
 void frame_end(void)
@@ -57,13 +64,17 @@ void draw_text(struct area *line, enum style style, const char *text)
     free(safe);
 }
 
+/* Declares `text` as the formatted arguments of the function around it. It outlasts any line. */
+#define FORMAT_LINE(text, format)                                                                  \
+    char(text)[4096];                                                                              \
+    va_list arguments;                                                                             \
+    va_start(arguments, format);                                                                   \
+    vsnprintf(text, sizeof(text), format, arguments);                                              \
+    va_end(arguments)
+
 void draw_format(struct area *line, enum style style, const char *format, ...)
 {
-    char text[4096];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
+    FORMAT_LINE(text, format);
     draw_text(line, style, text);
 }
 
@@ -86,12 +97,36 @@ void draw_elided(struct area *line, enum style style, const char *text)
     free(elided);
 }
 
-void draw_item(struct area *line, bool is_first, enum style style, const char *text)
+void draw_cut(struct area *line, enum style style, const char *text)
 {
-    if (text_width(text) + (is_first ? 0 : 3) > line->width)
+    struct area end = take_right(line, text_width(text) > line->width ? strlen(ELLIPSIS) : 0);
+    draw_text(line, style, text);
+    draw_text(&end, style, ELLIPSIS);
+}
+
+void draw_tail(struct area *line, enum style style, const char *text)
+{
+    char *safe = text_safe(text);
+    const char *tail = safe;
+    int width = text_width(safe);
+    if (width > line->width) {
+        draw_text(line, STYLE_FAINT, ELLIPSIS);
+        while (*tail && (width > line->width || *tail == '.')) {
+            struct character dropped = first_character(tail);
+            width -= dropped.width;
+            tail += dropped.bytes;
+        }
+    }
+    draw_text(line, style, tail);
+    free(safe);
+}
+
+void draw_item(struct area *line, enum style style, const char *format, ...)
+{
+    FORMAT_LINE(text, format);
+    if (text_width(" | ") + text_width(text) > line->width)
         return;
-    if (!is_first)
-        draw_format(line, STYLE_FAINT, " %s ", glyph(GLYPH_SEPARATOR));
+    draw_format(line, STYLE_FAINT, " %s ", glyph(GLYPH_SEPARATOR));
     draw_text(line, style, text);
 }
 
@@ -119,7 +154,10 @@ static void draw_paragraph(struct area *area, enum style style, const char *text
     do {
         int bytes = bytes_of_row(rest, area->width);
         struct area line = take_top(area, 1);
-        draw_format(&line, style, "%.*s", bytes, rest);
+        if (area->height > 0)
+            draw_format(&line, style, "%.*s", bytes, rest);
+        else
+            draw_cut(&line, style, rest);
         rest += bytes + strspn(rest + bytes, " ");
     } while (*rest && area->height > 0);
     free(safe);
@@ -133,8 +171,9 @@ void draw_wrapped(struct area *area, enum style style, const char *text)
     free(copy);
 }
 
-void draw_heading(struct area *area, const char *title)
+void draw_heading(struct area *area, const char *format, ...)
 {
+    FORMAT_LINE(title, format);
     struct area line = take_top(area, 1);
     draw_elided(&line, STYLE_TITLE, title);
     take_left(&line, 1);
@@ -197,23 +236,23 @@ static int eighths_of(double fraction, int cells)
     return fraction > 0 ? fmax(1, round(fmin(fraction, 1) * cells * EIGHTHS)) : 0;
 }
 
-static const char *write_mark(void)
+/* Otherwise writes are told from reads by their shading. */
+static bool can_blend(void)
 {
-    return glyph(style_has_colour() && style_has_unicode() ? GLYPH_FULL : GLYPH_SHADED);
+    return style_has_colour() && style_has_unicode();
 }
 
 /* `read` and `total` are the eighths of this cell that each covers. */
 static void draw_traffic_cell(struct area cell, enum direction direction, int read, int total)
 {
-    bool can_blend = style_has_colour() && style_has_unicode();
-    if (can_blend && total == EIGHTHS && read > 0 && read < EIGHTHS)
+    if (can_blend() && total == EIGHTHS && read > 0 && read < EIGHTHS)
         draw_text(&cell, STYLE_READ_ON_WRITE, partial_block(direction, read));
     else if (2 * read >= total)
         draw_text(&cell, STYLE_READ, partial_block(direction, total));
-    else if (can_blend || total < EIGHTHS / 2)
+    else if (can_blend() || total < EIGHTHS / 2)
         draw_text(&cell, STYLE_WRITE, partial_block(direction, total));
     else
-        draw_text(&cell, STYLE_WRITE, write_mark());
+        draw_text(&cell, STYLE_WRITE, glyph(GLYPH_SHADED));
 }
 
 void draw_traffic_bar(struct area area, enum direction direction, double read, double write)
@@ -228,14 +267,6 @@ void draw_traffic_bar(struct area area, enum direction direction, double read, d
 
 void draw_traffic_legend(struct area *line)
 {
-    draw_text(line, STYLE_READ, glyph(GLYPH_FULL));
-    draw_text(line, STYLE_FAINT, "read ");
-    draw_text(line, STYLE_WRITE, write_mark());
-    draw_text(line, STYLE_FAINT, "write");
-}
-
-void draw_bar(struct area line, enum style style, double fraction)
-{
-    for (int left = eighths_of(fraction, line.width); left > 0; left -= EIGHTHS)
-        draw_text(&line, style, partial_block(RIGHTWARD, clamp(left, 1, EIGHTHS)));
+    draw_format(line, STYLE_READ, "%sread ", can_blend() ? "" : glyph(GLYPH_FULL));
+    draw_format(line, STYLE_WRITE, "%swrite", can_blend() ? "" : glyph(GLYPH_SHADED));
 }

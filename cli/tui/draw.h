@@ -5,6 +5,8 @@
 #include "cli/tui/area.h"
 #include "cli/tui/style.h"
 
+struct area screen_area(void);
+
 /* Blanks the screen and gives all of it. Nothing shows until frame_end(). */
 struct area frame_begin(void);
 void frame_end(void);
@@ -15,17 +17,21 @@ void draw_format(struct area *line, enum style style, const char *format, ...)
 void draw_right(struct area *line, enum style style, const char *text);
 void draw_centred(struct area line, enum style style, const char *text);
 
-/* Drops the middle of a text that is too long. */
+/* Where the text is too long these drop its middle, its end (for prose) and its start (for paths).
+ */
 void draw_elided(struct area *line, enum style style, const char *text);
+void draw_cut(struct area *line, enum style style, const char *text);
+void draw_tail(struct area *line, enum style style, const char *text);
 
-/* Draws `text`, after a separator unless it is the first, or nothing if it does not fit whole. */
-void draw_item(struct area *line, bool is_first, enum style style, const char *text);
+/* A separator and then the text, or nothing if they do not fit. */
+void draw_item(struct area *line, enum style style, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 
-/* Breaks at spaces and newlines, and uses up the rows that it draws on. */
+/* Breaks at spaces and newlines, and uses up the rows that it draws on. NULL draws nothing. */
 void draw_wrapped(struct area *area, enum style style, const char *text);
 
 /* A title with a rule after it, on the top row, which it uses up. */
-void draw_heading(struct area *area, const char *title);
+void draw_heading(struct area *area, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 void draw_glyph(struct area area, int x, int y, enum style style, enum glyph mark);
 void draw_fill(struct area area, enum style style, enum glyph mark);
@@ -41,6 +47,3 @@ enum direction { RIGHTWARD, UPWARD };
 /* Reads and then writes, each a fraction of the area's length. A NAN counts as nothing. */
 void draw_traffic_bar(struct area area, enum direction direction, double read, double write);
 void draw_traffic_legend(struct area *line);
-
-/* A rightward bar in one style. */
-void draw_bar(struct area line, enum style style, double fraction);

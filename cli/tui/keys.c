@@ -22,8 +22,8 @@ const struct binding bindings[] = {
     {NULL, ACTION_PAGE_DOWN, {PAGE_DOWN_KEY, ' '}, "page down"},
     {NULL, ACTION_FIRST, {HOME_KEY, 'g'}, "first"},
     {NULL, ACTION_LAST, {END_KEY, 'G'}, "last"},
-    {NULL, ACTION_EXPAND, {'+', '='}, "unfold all, or zoom in"},
-    {NULL, ACTION_COLLAPSE, {'-'}, "fold all, or zoom out"},
+    {NULL, ACTION_EXPAND, {'+', '='}, "unfold, or zoom in"},
+    {NULL, ACTION_COLLAPSE, {'-'}, "fold, or zoom out"},
 
     {"Tables", ACTION_SEARCH, {'/'}, "search"},
     {NULL, ACTION_NEXT_MATCH, {'n'}, "next match"},
@@ -42,6 +42,7 @@ const struct binding bindings[] = {
     {NULL, ACTION_RANK, {'R'}, "timeline's next rank"},
     {NULL, ACTION_SESSIONS, {'s'}, "pick a session"},
     {NULL, ACTION_COMPARE, {'d'}, "diff against a session"},
+    {NULL, ACTION_NOTES, {'i'}, "session's notes"},
     {NULL, ACTION_SQL, {':'}, "run an SQL query"},
 };
 

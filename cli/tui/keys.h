@@ -37,11 +37,13 @@ enum action {
     ACTION_RANK,
     ACTION_SESSIONS,
     ACTION_COMPARE,
+    ACTION_NOTES,
     ACTION_SQL,
     ACTION_HELP,
     ACTION_REDRAW,
     /* Only the mouse gives these. */
     ACTION_SELECT,
+    ACTION_FOLD_ROW,
     ACTION_SORT_BY,
 };
 

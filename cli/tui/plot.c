@@ -115,8 +115,8 @@ static void draw_x_axis(const struct plot *plot, struct area area)
         struct shown label = tick_label(&plot->x, ticks.values[i]);
         int cells = text_width(label.text);
         draw_glyph(line, column, 0, STYLE_FAINT, GLYPH_BOTTOM_TICK);
-        take_left(&area, line.x + column - cells / 2 - area.x);
-        if (cells < area.width)
+        take_left(&area, fmin(line.x + column - cells / 2 - area.x, area.width - cells));
+        if (cells <= area.width && area.x + cells > line.x + column)
             draw_format(&area, STYLE_FAINT, "%s ", label.text);
     }
 }

@@ -9,7 +9,7 @@
 struct axis {
     double min;
     double max;
-    int log_base;   /* 2 or 10, with ticks on its powers; 0 for a linear axis */
+    int log_base; /* 2 or 10, with ticks on its powers; 0 for a linear axis */
     enum quantity quantity;
     const char *title; /* may be NULL */
 };

@@ -11,9 +11,9 @@ static int length_of(const struct prompt *prompt)
     return wcslen(prompt->text);
 }
 
-void prompt_start(struct prompt *prompt, const char *label, const char *text)
+void prompt_set_text(struct prompt *prompt, const char *text)
 {
-    *prompt = (struct prompt){.label = label};
+    wmemset(prompt->text, 0, PROMPT_CAPACITY);
     if (text)
         mbstowcs(prompt->text, text, PROMPT_CAPACITY - 1);
     prompt->cursor = length_of(prompt);
@@ -58,6 +58,10 @@ enum prompt_state prompt_edit(struct prompt *prompt, int key)
         return PROMPT_ACCEPTED;
     case ESCAPE_KEY:
         return PROMPT_CANCELLED;
+    case UP_KEY:
+        if (prompt->previous)
+            prompt_set_text(prompt, prompt->previous);
+        break;
     case LEFT_KEY:
     case RIGHT_KEY:
         prompt->cursor = clamp(cursor + (key == LEFT_KEY ? -1 : 1), 0, length);

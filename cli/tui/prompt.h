@@ -9,6 +9,7 @@ enum { PROMPT_CAPACITY = 4096 };
 
 struct prompt {
     const char *label;
+    const char *previous; /* what Up recalls, or NULL */
     wchar_t text[PROMPT_CAPACITY];
     int cursor;
 };
@@ -16,7 +17,7 @@ struct prompt {
 enum prompt_state { PROMPT_EDITING, PROMPT_ACCEPTED, PROMPT_CANCELLED };
 
 /* `text` may be NULL. */
-void prompt_start(struct prompt *prompt, const char *label, const char *text);
+void prompt_set_text(struct prompt *prompt, const char *text);
 enum prompt_state prompt_edit(struct prompt *prompt, int key);
 
 /* The caller frees it. */

@@ -25,6 +25,7 @@ enum style {
 };
 
 enum glyph {
+    GLYPH_BLANK,
     GLYPH_SEPARATOR,
     GLYPH_FOLDED,
     GLYPH_UNFOLDED,
@@ -50,7 +51,13 @@ enum glyph {
     GLYPH_ARROW_RIGHT,
     GLYPH_POINT,
     GLYPH_HOLLOW_POINT,
+    GLYPH_HALF_POINT,
     GLYPH_CHOSEN_POINT,
+    GLYPH_MEMORY_BOUND,
+    GLYPH_COMPUTE_BOUND,
+    GLYPH_LATENCY_BOUND,
+    GLYPH_LAUNCH_BOUND,
+    GLYPH_COMMUNICATION_BOUND,
 };
 
 /* Needs an open terminal. Honours NO_COLOR. */

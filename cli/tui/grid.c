@@ -1,0 +1,309 @@
+/* Which rows a grid shows, and in what order. */
+#include "cli/tui/grid.h"
+
+#include "cli/output/text.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+
+struct grid_column *grid_add_column(struct grid *grid, struct column column, int drop_order)
+{
+    struct grid_column *added = ARRAY_PUSH(&grid->columns);
+    *added = (struct grid_column){column, drop_order};
+    return added;
+}
+
+struct grid_row *grid_add_row(struct grid *grid, const void *fields)
+{
+    struct grid_row *added = ARRAY_PUSH(&grid->rows);
+    *added = (struct grid_row){.fields = fields, .parent = NO_ROW};
+    return added;
+}
+
+void grid_add_columns(struct grid *grid, const struct grid_column *columns, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        *ARRAY_PUSH(&grid->columns) = columns[i];
+}
+
+void grid_sort_at_first_by(struct grid *grid, int column)
+{
+    if (!grid->sort_is_chosen)
+        grid->sort_column = column;
+}
+
+void grid_clear(struct grid *grid)
+{
+    grid->columns.count = grid->rows.count = grid->order.count = grid->shown.count = 0;
+    grid->scroller = (struct scroller){0};
+}
+
+void grid_free(struct grid *grid)
+{
+    free(grid->columns.items);
+    free(grid->rows.items);
+    free(grid->order.items);
+    free(grid->shown.items);
+    free(grid->filter);
+    *grid = (struct grid){0};
+}
+
+int grid_selected_row(const struct grid *grid)
+{
+    size_t place = grid->scroller.selected;
+    return place < grid->shown.count ? grid->shown.items[place] : NO_ROW;
+}
+
+const void *grid_selected_fields(const struct grid *grid)
+{
+    int row = grid_selected_row(grid);
+    return row == NO_ROW ? NULL : grid->rows.items[row].fields;
+}
+
+static bool row_matches(const struct grid *grid, int row, const char *text)
+{
+    ARRAY_EACH (column, &grid->columns) {
+        struct cell cell = column_cell(&column->column, grid->rows.items[row].fields);
+        if (cell.type == CELL_TEXT && strcasestr(cell.text, text))
+            return true;
+    }
+    return false;
+}
+
+/* A filter shows the rows that match and their ancestors; without one, folding decides. */
+static bool *find_visible_rows(const struct grid *grid)
+{
+    const struct grid_row *rows = grid->rows.items;
+    bool *visible = allocate(grid->rows.count, sizeof *visible);
+    for (int row = 0; row < (int)grid->rows.count; row++) {
+        int parent = rows[row].parent;
+        if (!grid->filter)
+            visible[row] = parent == NO_ROW || (visible[parent] && rows[parent].unfolded);
+        else if (row_matches(grid, row, grid->filter))
+            for (int at = row; at != NO_ROW && !visible[at]; at = rows[at].parent)
+                visible[at] = true;
+    }
+    return visible;
+}
+
+/* Selects `wanted` if it is shown, and otherwise the first row. */
+static void show_rows(struct grid *grid, int wanted)
+{
+    bool *visible = find_visible_rows(grid);
+    grid->shown.count = 0;
+    grid->scroller.selected = 0;
+    ARRAY_EACH (row, &grid->order) {
+        if (!visible[*row])
+            continue;
+        if (*row == wanted)
+            grid->scroller.selected = grid->shown.count;
+        *ARRAY_PUSH(&grid->shown) = *row;
+    }
+    grid->scroller.count = grid->shown.count;
+    free(visible);
+}
+
+static int compare_rows(const void *left, const void *right, void *context)
+{
+    const struct grid *grid = context;
+    int a = *(const int *)left, b = *(const int *)right;
+    const struct column *column = &grid->columns.items[grid->sort_column].column;
+    const void *first = grid->rows.items[a].fields, *second = grid->rows.items[b].fields;
+    int order = column_compare(column, first, second);
+    /* The unknown stays last either way. */
+    if (grid->reversed && column_cell(column, first).type != CELL_NULL &&
+        column_cell(column, second).type != CELL_NULL)
+        order = -order;
+    return order ? order : COMPARE(a, b);
+}
+
+/* Puts each row's children after it, keeping the order that siblings have. */
+static void order_as_tree(struct grid *grid)
+{
+    int count = grid->rows.count;
+    struct links {
+        int child;
+        int sibling;
+    } *storage = allocate(count + 1, sizeof *storage), *links = storage - NO_ROW;
+    for (int row = NO_ROW; row < count; row++)
+        links[row].child = NO_ROW;
+    for (int i = count - 1; i >= 0; i--) {
+        int row = grid->order.items[i], parent = grid->rows.items[row].parent;
+        links[row].sibling = links[parent].child;
+        links[parent].child = row;
+    }
+    for (int i = 0, row = links[NO_ROW].child; i < count; i++) {
+        grid->order.items[i] = row;
+        int next = links[row].child;
+        for (; next == NO_ROW && row != NO_ROW; row = grid->rows.items[row].parent)
+            next = links[row].sibling;
+        row = next;
+    }
+    free(storage);
+}
+
+static void sort_rows(struct grid *grid)
+{
+    grid->order.count = 0;
+    for (size_t row = 0; row < grid->rows.count; row++)
+        *ARRAY_PUSH(&grid->order) = row;
+    if (!grid->keeps_order && grid->sort_column != AS_ADDED && grid->order.count > 1)
+        qsort_r(grid->order.items, grid->order.count, sizeof(int), compare_rows, grid);
+    if (grid->is_tree)
+        order_as_tree(grid);
+    show_rows(grid, NO_ROW);
+}
+
+static void measure_column(const struct grid *grid, struct grid_column *column)
+{
+    bool is_first = column == grid->columns.items;
+    column->is_empty = column->drop_order > 0;
+    column->widest_cells = 0;
+    ARRAY_EACH (row, &grid->rows) {
+        struct cell cell = column_cell(&column->column, row->fields);
+        column->is_empty &= cell.type == CELL_NULL;
+        if (column->column.quantity != AS_TEXT && !column->is_empty)
+            return;
+        int cells = cell.type == CELL_TEXT ? text_width(cell.text) : (int)strlen(UNKNOWN_TEXT);
+        if (is_first && row->label)
+            cells = text_width(row->label);
+        if (is_first)
+            cells += 2 * (row->depth + grid->is_tree) +
+                     (row->repeats > 1 ? snprintf(NULL, 0, " x%d", row->repeats) : 0);
+        column->widest_cells = MAX(column->widest_cells, cells);
+    }
+}
+
+void grid_arrange(struct grid *grid)
+{
+    grid->is_tree = false;
+    grid->longest_bar = 0;
+    ARRAY_EACH (row, &grid->rows) {
+        double length = fmax(row->bar[0], 0) + fmax(fabs(row->bar[1]), 0);
+        grid->longest_bar = fmax(grid->longest_bar, length);
+        if (row->parent == NO_ROW)
+            continue;
+        struct grid_row *parent = &grid->rows.items[row->parent];
+        grid->is_tree = parent->has_children = true;
+        row->depth = parent->depth + 1;
+    }
+    ARRAY_EACH (column, &grid->columns)
+        measure_column(grid, column);
+    grid->sort_column = clamp(grid->sort_column, AS_ADDED, grid->columns.count - 1);
+    sort_rows(grid);
+}
+
+void grid_select_row(struct grid *grid, int row)
+{
+    for (int at = grid->rows.items[row].parent; at != NO_ROW; at = grid->rows.items[at].parent)
+        grid->rows.items[at].unfolded = true;
+    show_rows(grid, row);
+}
+
+void grid_set_filter(struct grid *grid, const char *text)
+{
+    int selected = grid_selected_row(grid);
+    free(grid->filter);
+    grid->filter = text && *text ? text_copy(text) : NULL;
+    show_rows(grid, selected);
+}
+
+bool grid_search(struct grid *grid, const char *text, int step)
+{
+    int selected = grid_selected_row(grid);
+    int count = grid->order.count;
+    if (selected == NO_ROW)
+        return false;
+    int place = 0;
+    while (grid->order.items[place] != selected)
+        place++;
+    for (int i = 0; i < count; i++) {
+        int row = grid->order.items[(count + place + step + (step < 0 ? -i : i)) % count];
+        if (row_matches(grid, row, text) &&
+            (!grid->filter || row_matches(grid, row, grid->filter))) {
+            grid_select_row(grid, row);
+            return true;
+        }
+    }
+    return false;
+}
+
+static void unfold_below(struct grid *grid, int top)
+{
+    bool *is_below = allocate(grid->rows.count, sizeof *is_below);
+    for (int row = top; row < (int)grid->rows.count; row++) {
+        int parent = grid->rows.items[row].parent;
+        is_below[row] = row == top || (parent != NO_ROW && is_below[parent]);
+        grid->rows.items[row].unfolded |= is_below[row];
+    }
+    free(is_below);
+}
+
+static void fold(struct grid *grid, enum action action)
+{
+    int selected = grid_selected_row(grid);
+    if (selected == NO_ROW)
+        return;
+    struct grid_row *row = &grid->rows.items[selected];
+    if (action == ACTION_EXPAND) {
+        unfold_below(grid, selected);
+    } else if (action == ACTION_RIGHT) {
+        row->unfolded = true;
+    } else {
+        if (!(row->has_children && row->unfolded) && row->parent != NO_ROW)
+            selected = row->parent;
+        grid->rows.items[selected].unfolded = false;
+    }
+    show_rows(grid, selected);
+}
+
+static void sort_by_neighbour(struct grid *grid, int step)
+{
+    int count = grid->columns.count;
+    for (int tried = 0; tried < count; tried++) {
+        grid->sort_column = (MAX(grid->sort_column + step, -1) + count) % count;
+        if (!grid->columns.items[grid->sort_column].is_empty)
+            break;
+    }
+    grid->reversed = false;
+}
+
+static bool sort(struct grid *grid, struct request request)
+{
+    if (request.action == ACTION_SORT_LEFT || request.action == ACTION_SORT_RIGHT) {
+        sort_by_neighbour(grid, request.action == ACTION_SORT_LEFT ? -1 : 1);
+    } else if (request.action == ACTION_SORT_BY) {
+        grid->reversed = request.index == grid->sort_column && !grid->reversed;
+        grid->sort_column = request.index;
+    } else if (request.action == ACTION_REVERSE) {
+        grid->reversed = !grid->reversed;
+    } else {
+        return false;
+    }
+    grid->sort_is_chosen = true;
+    sort_rows(grid);
+    return true;
+}
+
+bool grid_act(struct grid *grid, struct request request)
+{
+    enum action action = request.action;
+    bool sideways = action == ACTION_LEFT || action == ACTION_RIGHT;
+    if (grid->is_tree && (sideways || action == ACTION_EXPAND || action == ACTION_COLLAPSE)) {
+        fold(grid, action);
+        return true;
+    }
+    if (action == ACTION_FOLD_ROW) {
+        int row = grid->shown.items[request.index];
+        grid->rows.items[row].unfolded = !grid->rows.items[row].unfolded;
+        show_rows(grid, row);
+        return true;
+    }
+    if (grid->keeps_order && sideways) {
+        grid->first_column = clamp(grid->first_column + (action == ACTION_LEFT ? -1 : 1), 0,
+                                   grid->columns.count - 1);
+        return true;
+    }
+    return scroller_move(&grid->scroller, request) || (!grid->keeps_order && sort(grid, request));
+}

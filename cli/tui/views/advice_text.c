@@ -1,0 +1,113 @@
+#include "cli/tui/views/advice_text.h"
+
+#include "cli/output/sentence.h"
+#include "cli/tui/views/views.h"
+
+enum { LABEL_CELLS = 10, READABLE_CELLS = 110 };
+
+/* The caller frees it. NULL where nothing is saved. */
+static char *describe_gain(const struct advice_summary *item)
+{
+    struct sentence gain = {0};
+    if (item->saved_bytes > 0)
+        sentence_add(&gain, "%s", show_bytes(item->saved_bytes).text);
+    if (item->saved_bytes > 0 && !isnan(item->saved_percent))
+        sentence_add(&gain, " (%.*f%%)", item->saved_percent < 9.5, item->saved_percent);
+    if (item->saved_ns > 0)
+        sentence_list(&gain, ", ", "%s", show_ns(item->saved_ns).text);
+    return gain.text;
+}
+
+void draw_advice_line(struct area line, const struct summary *summary, size_t index)
+{
+    const struct advice_summary *item = &summary->advice.items[index];
+    char *gain = describe_gain(item);
+    draw_format(&line, STYLE_KEY, "%zu ", index + 1);
+    if (gain) {
+        draw_right(&line, STYLE_GOOD, gain);
+        draw_right(&line, STYLE_FAINT, " saves ~");
+    }
+    draw_cut(&line, STYLE_STRONG, item->summary);
+    free(gain);
+}
+
+static void draw_field(struct area *area, const char *label, enum style style, const char *text)
+{
+    if (!text)
+        return;
+    struct area body = *area;
+    struct area margin = take_left(&body, LABEL_CELLS);
+    draw_text(&margin, STYLE_FAINT, label);
+    body.width = MIN(body.width, READABLE_CELLS);
+    draw_wrapped(&body, style, text);
+    take_top(area, body.y - area->y);
+}
+
+void draw_advice_in_full(struct area *area, const struct summary *summary, size_t index)
+{
+    const struct advice_summary *item = &summary->advice.items[index];
+    char *gain = describe_gain(item);
+    char *prediction = gain ? text_format("about %s a step", gain) : NULL;
+    draw_field(area, "Change", STYLE_STRONG, item->summary);
+    draw_field(area, "Saves", STYLE_GOOD, prediction);
+    draw_field(area, "Where", STYLE_PLAIN, item->layer);
+    draw_field(area, "Evidence", STYLE_PLAIN, item->evidence);
+    draw_field(area, "Remedy", STYLE_PLAIN, item->remedy);
+    draw_field(area, "Check", STYLE_CODE, item->check_command);
+    free(prediction);
+    free(gain);
+}
+
+struct advice_page {
+    size_t index;
+    ARRAY(char *) layers;
+};
+
+static bool load(struct app *app, struct pane *pane, struct error *error)
+{
+    struct advice_page *page = pane->state;
+    const struct summary *summary = &app->report.summary;
+    struct query query = query_begin(
+        app->db,
+        "SELECT layer FROM advice_layers WHERE session_id = ?1 AND advice_id ="
+        " (SELECT id FROM advice WHERE session_id = ?1 AND step_kind = ?2 AND priority = ?3)",
+        "itn", summary->id, summary->kind->name, (int)page->index + 1);
+    while (query_next(&query))
+        *ARRAY_PUSH(&page->layers) = text_copy(query_text(&query, 0));
+    return query_end(&query, error);
+}
+
+static void unload(struct pane *pane)
+{
+    struct advice_page *page = pane->state;
+    ARRAY_EACH (layer, &page->layers)
+        free(*layer);
+    free(page->layers.items);
+    *page = (struct advice_page){page->index};
+}
+
+static void draw(struct app *app, struct pane *pane, struct area area)
+{
+    const struct advice_page *page = pane->state;
+    draw_heading(&area, "Advice %zu", page->index + 1);
+    struct area text = scroller_begin_page(&pane->page, area);
+    draw_advice_in_full(&text, &app->report.summary, page->index);
+    take_top(&text, 1);
+    ARRAY_EACH (layer, &page->layers)
+        draw_field(&text, layer == page->layers.items ? "Layers" : "", STYLE_PLAIN, *layer);
+    scroller_end_page(&pane->page, area, text);
+}
+
+static const struct view advice_page_view = {
+    .title = "Advice",
+    .state_bytes = sizeof(struct advice_page),
+    .load = load,
+    .unload = unload,
+    .draw = draw,
+};
+
+void open_advice_page(struct app *app, size_t index)
+{
+    struct advice_page *page = app_open_overlay(app, &advice_page_view);
+    page->index = index;
+}

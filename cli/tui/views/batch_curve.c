@@ -1,0 +1,87 @@
+#include "cli/tui/views/batch_curve.h"
+
+#include "cli/tui/views/views.h"
+
+bool batch_curve_load(sqlite3 *db, const struct summary *summary, struct batch_curve *curve,
+                      struct error *error)
+{
+    *curve = (struct batch_curve){.current_batch = NAN, .most_that_fits = NAN};
+    struct query query = query_begin(
+        db,
+        "SELECT batch, bytes_per_sample, samples_per_s, is_current, fits = 0 FROM batch_curve"
+        " WHERE session_id = ? AND step_kind = ? AND batch > 0 ORDER BY batch",
+        "it", summary->id, summary->kind->name);
+    for (double smaller = 0; query_next(&query);) {
+        double batch, bytes, rate;
+        bool is_current, is_too_large;
+        rows_scan(&query, NULL, "dddbb", &batch, &bytes, &rate, &is_current, &is_too_large);
+        if (bytes >= 0)
+            *ARRAY_PUSH(&curve->bytes_per_sample) = (struct point){batch, bytes};
+        if (rate > 0)
+            *ARRAY_PUSH(&curve->samples_per_s) = (struct point){batch, rate};
+        if (is_current)
+            curve->current_batch = batch;
+        if (is_too_large && isnan(curve->most_that_fits))
+            curve->most_that_fits = smaller;
+        smaller = batch;
+    }
+    return query_end(&query, error);
+}
+
+void batch_curve_free(struct batch_curve *curve)
+{
+    free(curve->bytes_per_sample.items);
+    free(curve->samples_per_s.items);
+    *curve = (struct batch_curve){0};
+}
+
+static void draw_plot(const struct batch_curve *curve, const struct point *points, size_t count,
+                      struct axis y, struct area area)
+{
+    struct plot plot = {{points[0].x, fmax(points[count - 1].x, 2 * points[0].x), 2, AS_ID}, y};
+    for (size_t i = 0; i < count; i++)
+        plot.y.max = fmax(plot.y.max, points[i].y * 1.05);
+    plot_draw_axes(&plot, area);
+    plot_curve(&plot, points, count, STYLE_READ);
+    for (size_t i = 0; i < count; i++)
+        plot_mark(&plot, points[i].x, points[i].y,
+                  points[i].x > curve->most_that_fits ? STYLE_BAD : STYLE_PLAIN,
+                  points[i].x > curve->most_that_fits ? GLYPH_TIMES : GLYPH_HOLLOW_POINT);
+    for (size_t i = 0; i < count; i++)
+        if (points[i].x == curve->current_batch)
+            plot_mark(&plot, points[i].x, points[i].y, STYLE_WARNING, GLYPH_CHOSEN_POINT);
+}
+
+static void draw_legend(const struct batch_curve *curve, struct area line)
+{
+    const struct point *least = curve->bytes_per_sample.items;
+    ARRAY_EACH (point, &curve->bytes_per_sample)
+        if (point->y < least->y && !(point->x > curve->most_that_fits))
+            least = point;
+    draw_format(&line, STYLE_PLAIN, "%s predicted", glyph(GLYPH_HOLLOW_POINT));
+    if (!isnan(curve->current_batch))
+        draw_item(&line, STYLE_WARNING, "%s ran at %.0f", glyph(GLYPH_CHOSEN_POINT),
+                  curve->current_batch);
+    if (!isnan(curve->most_that_fits))
+        draw_item(&line, STYLE_BAD, "%s too large", glyph(GLYPH_TIMES));
+    draw_item(&line, STYLE_PLAIN, "least at %.0f: %s a sample", least->x,
+              show_bytes(least->y).text);
+}
+
+void batch_curve_draw(const struct batch_curve *curve, struct area area)
+{
+    if (!curve->bytes_per_sample.count)
+        return;
+    draw_heading(&area, "At other batch sizes");
+    draw_legend(curve, take_bottom(&area, 1));
+    if (curve->samples_per_s.count) {
+        bool is_tall = area.height > area.width / 4;
+        struct area half =
+            is_tall ? take_bottom(&area, area.height / 2) : take_right(&area, area.width / 2 - 1);
+        take_right(&area, is_tall ? 0 : 2);
+        draw_plot(curve, curve->samples_per_s.items, curve->samples_per_s.count,
+                  (struct axis){.quantity = AS_NUMBER, .title = "samples a second"}, half);
+    }
+    draw_plot(curve, curve->bytes_per_sample.items, curve->bytes_per_sample.count,
+              (struct axis){.quantity = AS_BYTES, .title = "bytes a sample"}, area);
+}

@@ -1,0 +1,234 @@
+/* The session on show against an earlier one: totals, predictions, and the rows that changed. */
+#include "cli/output/diff_columns.h"
+#include "cli/tui/views/views.h"
+
+#include <string.h>
+
+enum {
+    GROUPING_COUNT = BY_KERNEL + 1,
+    LABEL_CELLS = 21,
+    FIGURE_CELLS = 11,
+    SIDE_LABEL_CELLS = 7,
+    NAME_CELLS = 26
+};
+
+struct comparison {
+    bool grouping_is_chosen;
+    struct diff diff;
+};
+
+/* What stayed, and then what was saved or added. */
+static void draw_change_bar(struct area line, double kept, double change)
+{
+    int cells = line.width;
+    draw_fill(take_left(&line, round(fmax(kept, 0) * cells)), STYLE_FAINT, GLYPH_FULL);
+    for (int i = round(fmax(fabs(change), 0) * cells); i > 0; i--)
+        draw_text(&line, change < 0 ? STYLE_GOOD : STYLE_BAD, change < 0 ? "-" : "+");
+}
+
+static void draw_change_legend(struct area *line)
+{
+    draw_text(line, STYLE_GOOD, "-");
+    draw_text(line, STYLE_FAINT, "less ");
+    draw_text(line, STYLE_BAD, "+");
+    draw_text(line, STYLE_FAINT, "more");
+}
+
+static const struct grid_bars change_bars = {draw_change_bar, draw_change_legend, 3};
+
+static void add_row(struct grid *grid, const struct diff *diff, const struct diff_row *fields)
+{
+    const double sides[][2] = {
+        [MEASURE_BYTES] = {fields->before_bytes, fields->after_bytes},
+        [MEASURE_TENSOR_BYTES] = {fields->before_tensor_bytes, fields->after_tensor_bytes},
+        [MEASURE_TIME] = {fields->before_ns, fields->after_ns},
+    };
+    double before = fmax(sides[diff->measure][0], 0), after = fmax(sides[diff->measure][1], 0);
+    struct grid_row *row = grid_add_row(grid, fields);
+    row->bar[0] = fmin(before, after);
+    row->bar[1] = after - before;
+}
+
+static void fill_grid(struct grid *grid, const struct diff *diff)
+{
+    struct column columns[DIFF_MAX_COLUMNS];
+    size_t count = diff_screen_columns(diff, columns);
+    for (size_t i = 0; i < count; i++) {
+        bool is_side_figure = diff->measure != MEASURE_TIME && columns[i].quantity == AS_NS;
+        bool is_status = i && columns[i].quantity == AS_TEXT;
+        bool is_time_change = columns[i].offset == offsetof(struct diff_row, time_change_percent);
+        struct grid_column *column = grid_add_column(grid, columns[i],
+                                                     is_side_figure   ? 4
+                                                     : is_time_change ? 2
+                                                                      : is_status);
+        if (i == 0) {
+            column->least_cells = NAME_CELLS;
+            column->shorten = diff->grouping == BY_LAYER ? draw_tail : NULL;
+        }
+        column->hides_unknown = is_status;
+        if (is_time_change && diff->measure != MEASURE_TIME)
+            column->column.heading = "TIME %";
+    }
+    grid->bars = &change_bars;
+    grid_sort_at_first_by(grid, AS_ADDED);
+    ARRAY_EACH (row, &diff->rows)
+        add_row(grid, diff, row);
+    grid_arrange(grid);
+}
+
+static bool load(struct app *app, struct pane *pane, struct error *error)
+{
+    struct comparison *comparison = pane->state;
+    const struct summary *summary = &app->report.summary;
+    struct diff_request request = {app->before_id, summary->id,
+                                   summary->kind->is_main ? NULL : summary->kind->name,
+                                   comparison->grouping_is_chosen, comparison->diff.grouping};
+    if (!diff_load(app->db, &request, &comparison->diff, error))
+        return false;
+    fill_grid(&pane->grid, &comparison->diff);
+    return true;
+}
+
+static void unload(struct pane *pane)
+{
+    struct comparison *comparison = pane->state;
+    enum grouping grouping = comparison->diff.grouping;
+    diff_free(&comparison->diff);
+    comparison->diff.grouping = grouping;
+}
+
+static void draw_side(struct area line, const char *label, const struct summary *summary)
+{
+    char *description = report_describe_run(summary);
+    draw_format(&line, STYLE_FAINT, "%-*s", SIDE_LABEL_CELLS, label);
+    draw_cut(&line, STYLE_PLAIN, description);
+    free(description);
+}
+
+static void draw_figure(struct area *line, enum style style, struct shown figure)
+{
+    struct area cell = take_left(line, FIGURE_CELLS);
+    draw_right(&cell, style, figure.text);
+}
+
+static void draw_total(const struct diff *diff, enum diff_figure figure, struct area line)
+{
+    const struct diff_total *total = &diff->totals[figure];
+    enum quantity quantity = diff_figures[figure].quantity;
+    bool is_traffic = figure == DIFF_BYTES || figure == DIFF_BYTES_PER_SAMPLE;
+    draw_format(&line, STYLE_PLAIN, "%-*s", LABEL_CELLS, diff_figures[figure].heading);
+    draw_figure(
+        &line, STYLE_PLAIN,
+        show_with_basis(quantity, total->before, is_traffic ? diff->before.kind->basis : NULL));
+    draw_format(&line, STYLE_FAINT, "  %s", glyph(GLYPH_ARROW_RIGHT));
+    draw_figure(
+        &line, STYLE_STRONG,
+        show_with_basis(quantity, total->after, is_traffic ? diff->after.kind->basis : NULL));
+    bool is_same = total->within_noise || fabs(total->change_percent) < 0.05;
+    draw_figure(&line,
+                is_same                     ? STYLE_PLAIN
+                : total->change_percent < 0 ? STYLE_GOOD
+                                            : STYLE_BAD,
+                show(AS_CHANGE, total->change_percent));
+    draw_text(&line, STYLE_FAINT, total->within_noise ? "  within noise" : "");
+}
+
+/* Figures per sample say nothing new unless the batch changed. */
+static void draw_totals(const struct diff *diff, struct area *area)
+{
+    for (enum diff_figure figure = 0; figure < DIFF_FIGURE_COUNT; figure++)
+        if (!isnan(diff->totals[figure].change_percent) &&
+            (figure != DIFF_TENSOR_BYTES || diff->measure != MEASURE_BYTES) &&
+            (figure < DIFF_BYTES_PER_SAMPLE || diff_batch_changed(diff)))
+            draw_total(diff, figure, take_top(area, 1));
+}
+
+static void draw_change(struct area cell, const char *label, double bytes, double percent,
+                        double ns)
+{
+    draw_format(&cell, STYLE_FAINT, "%s ", label);
+    draw_format(&cell, STYLE_PLAIN, "%s (%s) %s", show_bytes(bytes).text,
+                show(AS_CHANGE, percent).text, show_ns(ns).text);
+}
+
+static void draw_predictions(const struct diff *diff, struct area *area, size_t most)
+{
+    enum { KIND_CELLS = 10, CHANGE_CELLS = 37 };
+    if (isnan(diff->curve_bytes) && !diff->predictions.count)
+        return;
+    draw_heading(area, "What the advice predicted");
+    if (!isnan(diff->curve_bytes)) {
+        struct area line = take_top(area, 1);
+        draw_format(&line, STYLE_PLAIN, "For batch %.0f the curve gave %s a step; it is %s.",
+                    diff->after.kind->samples, show_bytes(diff->curve_bytes).text,
+                    show_bytes(diff->after.kind->bytes).text);
+    }
+    for (size_t i = 0; i < MIN(diff->predictions.count, most); i++) {
+        const struct diff_prediction *item = &diff->predictions.items[i];
+        struct area line = take_top(area, 1);
+        struct area kind = take_left(&line, KIND_CELLS);
+        draw_text(&kind, STYLE_STRONG, item->kind);
+        draw_change(take_left(&line, CHANGE_CELLS - 5), "", item->predicted_bytes,
+                    item->predicted_percent, item->predicted_ns);
+        draw_change(take_left(&line, CHANGE_CELLS), "actual", item->actual_bytes,
+                    item->actual_percent, item->actual_ns);
+        draw_cut(&line, STYLE_FAINT, line.width > CHANGE_CELLS ? item->summary : "");
+    }
+}
+
+static void draw(struct app *app, struct pane *pane, struct area area)
+{
+    (void)app;
+    const struct diff *diff = &((const struct comparison *)pane->state)->diff;
+    draw_side(take_top(&area, 1), "Before", &diff->before);
+    draw_side(take_top(&area, 1), "After", &diff->after);
+    ARRAY_EACH (warning, &diff->warnings)
+        draw_wrapped(&area, STYLE_WARNING, *warning);
+    take_top(&area, area.height > 16);
+    draw_totals(diff, &area);
+    draw_predictions(diff, &area, area.height / 6);
+    draw_heading(&area, "Changes by %s", grouping_name(diff->grouping));
+    grid_draw(&pane->grid, area);
+}
+
+static bool act(struct app *app, struct pane *pane, struct request request)
+{
+    (void)app;
+    struct comparison *comparison = pane->state;
+    if (request.action != ACTION_GROUP)
+        return false;
+    pane_unload(pane);
+    comparison->diff.grouping = (comparison->diff.grouping + 1) % GROUPING_COUNT;
+    comparison->grouping_is_chosen = true;
+    return true;
+}
+
+/* The row as it is in the later session. */
+static bool find_subject(struct app *app, struct pane *pane, struct subject *subject)
+{
+    const struct diff_row *row = grid_selected_fields(&pane->grid);
+    if (!row)
+        return false;
+    if (row->status && strcmp(row->status, "vanished") == 0) {
+        app_notify(app, "Only the earlier session has %s", row->name);
+        return false;
+    }
+    subject_set(subject, ((const struct comparison *)pane->state)->diff.grouping, row->name);
+    return true;
+}
+
+const struct view diff_view = {
+    .title = "Diff",
+    .state_bytes = sizeof(struct comparison),
+    .hints = (const struct hint[]){{ACTION_OPEN, "open"},
+                                   {ACTION_GROUP, "group"},
+                                   {ACTION_SORT_RIGHT, "sort"},
+                                   {ACTION_SEARCH, "search"},
+                                   {ACTION_FILTER, "filter"},
+                                   {0}},
+    .load = load,
+    .unload = unload,
+    .draw = draw,
+    .act = act,
+    .find_subject = find_subject,
+};

@@ -1,0 +1,174 @@
+#include "cli/tui/views/memory_map.h"
+
+#include "cli/tui/views/views.h"
+#include "schema/facts.h"
+
+#include <string.h>
+
+/* A map has four columns of boxes. A link's arrow is on its row, and its label on the row above. */
+enum { COLUMNS = 4, MOST_GAP_CELLS = 30, NO_FIGURE = PATH_FIGURE_COUNT };
+
+struct box {
+    const char *lines[3];
+    int column;
+    int top_row, bottom_row;
+    bool shows_hit_rate;
+};
+
+struct link {
+    const char *label;
+    int from_column, to_column;
+    int row;
+    int figure;
+    enum style style;
+    bool goes_both_ways;
+};
+
+struct map {
+    int box_cells[COLUMNS];
+    int rows;
+    struct box boxes[7]; /* both end with a zeroed row */
+    struct link links[10];
+    void (*draw_caption)(const struct path_figures *figures, struct area *area);
+};
+
+static void draw_gpu_caption(const struct path_figures *figures, struct area *area)
+{
+    struct area line = take_top(area, 1);
+    draw_text(&line, STYLE_FAINT, "Weights and activations are the sizes of the ops' tensors.");
+    line = take_top(area, 1);
+    if (figures->values[PATH_ON_DEVICE] > 0)
+        draw_format(&line, STYLE_FAINT, "%s is copied or filled within the device.",
+                    show_bytes(figures->values[PATH_ON_DEVICE]).text);
+}
+
+static void draw_ascend_caption(const struct path_figures *figures, struct area *area)
+{
+    static const char *const pipes[] = {"MTE2", "MTE3",   "FixPipe", "MTE1",
+                                        "Cube", "Vector", "Scalar"};
+    struct area line = take_top(area, 1);
+    draw_text(&line, STYLE_FAINT, "GM bytes include L2 hits.");
+    if (isnan(figures->values[PATH_GM_TO_L1]) && isnan(figures->values[PATH_GM_TO_UB]))
+        draw_text(&line, STYLE_FAINT, " Paths need --aic-metrics=MemoryAccess.");
+    line = take_top(area, 1);
+    bool is_first = true;
+    for (size_t i = 0; i < COUNT_OF(pipes); i++) {
+        double percent = 100 * ratio_of(figures->values[PATH_MTE2_NS + i], figures->time_ns);
+        if (isnan(percent))
+            continue;
+        draw_text(&line, STYLE_FAINT, is_first ? "Busy" : "");
+        is_first = false;
+        draw_format(&line, STYLE_PLAIN, " %s ", pipes[i]);
+        draw_format(&line, STYLE_STRONG, "%.0f%%", percent);
+    }
+}
+
+static const struct map gpu_map = {
+    .box_cells = {9, 8, 6, 11},
+    .rows = 11,
+    .boxes = {{{"Host"}, 0, 0, 6},
+              {{"Other", "GPUs"}, 0, 7, 10},
+              {{"DRAM"}, 1, 0, 10},
+              {{"L2"}, 2, 0, 6},
+              {{"Kernels"}, 3, 0, 6}},
+    .links = {{"to device", 0, 1, 2, PATH_TO_DEVICE},
+              {"to host", 1, 0, 5, PATH_TO_HOST},
+              {"exchanged", 0, 1, 9, PATH_TO_PEERS, .goes_both_ways = true},
+              {"read", 1, 2, 2, PATH_READ, STYLE_READ},
+              {"write", 2, 1, 5, PATH_WRITE, STYLE_WRITE},
+              {"weights", 2, 3, 2, PATH_WEIGHTS},
+              {"activations", 2, 3, 5, PATH_ACTIVATIONS, .goes_both_ways = true}},
+    .draw_caption = draw_gpu_caption,
+};
+
+static const struct map ascend_map = {
+    .box_cells = {6, 10, 6, 11},
+    .rows = 13,
+    .boxes = {{{"GM"}, 0, 0, 12},
+              {{"L2"}, 1, 0, 12, .shows_hit_rate = true},
+              {{"L1"}, 2, 0, 4},
+              {{"L0A L0B", "Cube", "L0C"}, 3, 0, 7},
+              {{"UB"}, 2, 8, 12},
+              {{"Vector"}, 3, 8, 12}},
+    .links = {{"read", 0, 1, 4, PATH_READ, STYLE_READ},
+              {"write", 1, 0, 8, PATH_WRITE, STYLE_WRITE},
+              {"MTE2", 1, 2, 1, PATH_GM_TO_L1, STYLE_READ},
+              {"MTE1", 2, 3, 1, NO_FIGURE},
+              {"FixPipe", 3, 2, 3, PATH_L0C_TO_L1},
+              {"FixPipe", 3, 1, 6, PATH_L0C_TO_GM, STYLE_WRITE},
+              {"MTE2", 1, 2, 9, PATH_GM_TO_UB, STYLE_READ},
+              {"MTE3", 2, 1, 11, PATH_UB_TO_GM, STYLE_WRITE},
+              {"", 2, 3, 10, NO_FIGURE, .goes_both_ways = true}},
+    .draw_caption = draw_ascend_caption,
+};
+
+static void draw_map_box(const struct box *box, const struct path_figures *figures,
+                         struct area column)
+{
+    take_top(&column, box->top_row);
+    struct area inside =
+        draw_box(take_top(&column, box->bottom_row - box->top_row + 1), STYLE_FAINT);
+    int count = 0;
+    while (count < (int)COUNT_OF(box->lines) && box->lines[count])
+        count++;
+    take_top(&inside, (inside.height - count) / 2);
+    for (int i = 0; i < count; i++)
+        draw_centred(take_top(&inside, 1), STYLE_TITLE, box->lines[i]);
+
+    double hit_rate =
+        ratio_of(figures->values[PATH_L2_HIT_WEIGHT], figures->values[PATH_L2_RATED_NS]);
+    if (box->shows_hit_rate && !isnan(hit_rate)) {
+        draw_centred(take_top(&inside, 1), STYLE_STRONG, show_percent(100 * hit_rate).text);
+        draw_centred(take_top(&inside, 1), STYLE_PLAIN, "hits");
+    }
+}
+
+static void draw_link(const struct link *link, const struct path_figures *figures, struct area gap)
+{
+    double bytes = link->figure == NO_FIGURE ? NAN : figures->values[link->figure];
+    enum style style = bytes > 0 ? link->style : STYLE_FAINT;
+    draw_centred(area_at(gap, 0, link->row - 1), bytes > 0 ? STYLE_PLAIN : STYLE_FAINT,
+                 link->label);
+
+    struct area arrow = area_at(gap, 0, link->row);
+    draw_fill(arrow, style, GLYPH_HORIZONTAL);
+    if (link->goes_both_ways || link->from_column > link->to_column)
+        draw_glyph(arrow, 0, 0, style, GLYPH_ARROW_LEFT);
+    if (link->from_column < link->to_column)
+        draw_glyph(arrow, arrow.width - 1, 0, style, GLYPH_ARROW_RIGHT);
+    if (link->figure == NO_FIGURE)
+        return;
+    bool has_basis = link->figure == PATH_READ || link->figure == PATH_WRITE;
+    bool is_copy = link->figure >= PATH_TO_DEVICE && link->figure <= PATH_TO_PEERS;
+    struct shown figure = show_with_basis(AS_BYTES, bytes, has_basis ? figures->basis : NULL);
+    char *text = text_format(" %s ", is_copy && bytes == 0 ? "none seen" : figure.text);
+    draw_centred(arrow, bytes > 0 ? STYLE_STRONG : STYLE_FAINT, text);
+    free(text);
+}
+
+void draw_memory_map(const struct summary *summary, const struct path_figures *figures,
+                     struct area *area)
+{
+    const struct map *map =
+        strcmp(summary->level, level_name(LEVEL_GM)) == 0 ? &ascend_map : &gpu_map;
+    struct area picture = take_top(area, map->rows);
+    int gap_cells = picture.width;
+    for (int i = 0; i < COLUMNS; i++)
+        gap_cells -= map->box_cells[i];
+    gap_cells = MIN(gap_cells / (COLUMNS - 1), MOST_GAP_CELLS);
+
+    struct area columns[COLUMNS];
+    for (int i = 0; i < COLUMNS; i++) {
+        columns[i] = take_left(&picture, map->box_cells[i]);
+        take_left(&picture, gap_cells);
+    }
+    for (const struct box *box = map->boxes; box->lines[0]; box++)
+        draw_map_box(box, figures, columns[box->column]);
+    for (const struct link *link = map->links; link->label; link++) {
+        struct area gap = columns[MIN(link->from_column, link->to_column)];
+        gap.x += gap.width;
+        gap.width = columns[MAX(link->from_column, link->to_column)].x - gap.x;
+        draw_link(link, figures, gap);
+    }
+    map->draw_caption(figures, area);
+}

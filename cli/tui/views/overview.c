@@ -1,0 +1,230 @@
+/* The first screen: what a step costs, where, and what to try. One selection runs through the
+ * heaviest rows and then the advice. */
+#include "cli/tui/views/advice_text.h"
+#include "cli/tui/views/ranking_rows.h"
+#include "cli/tui/views/views.h"
+
+enum { LEAST_RANKED_ROWS = 3, MOST_RANKED_ROWS = 15, SHOWN_ADVICE = 3, SHOWN_CLASSES = 5 };
+enum { TILE_COUNT = 3, MOST_TILE_CELLS = 40, TALL_ROWS = 36, SIDE_PANEL_ROWS = 7 };
+
+struct overview {
+    struct scroller choice;
+    int ranked_rows; /* as last drawn */
+};
+
+static bool load(struct app *app, struct pane *pane, struct error *error)
+{
+    (void)error;
+    const struct report *report = &app->report;
+    add_ranking_columns(&pane->grid, &report->ranking);
+    for (size_t i = 0; i < MIN(report->ranked_rows, MOST_RANKED_ROWS); i++)
+        add_ranking_row(&pane->grid, &report->ranking.rows.items[i]);
+    pane->grid.keeps_order = pane->grid.is_excerpt = true;
+    grid_arrange(&pane->grid);
+    *(struct overview *)pane->state = (struct overview){0};
+    return true;
+}
+
+static void draw_traffic_tile(const struct summary *summary, struct area tile)
+{
+    const struct kind_summary *kind = summary->kind;
+    struct area line = take_top(&tile, 1);
+    if (isnan(kind->bytes)) {
+        draw_text(&line, STYLE_WARNING, "Bytes unknown");
+        draw_text(&tile, STYLE_FAINT, "no counters, no shapes");
+        return;
+    }
+    draw_text(&line, STYLE_STRONG, show_with_basis(AS_BYTES, kind->bytes, kind->basis).text);
+    draw_format(&line, STYLE_PLAIN, " %s", report_traffic_name(summary->level));
+    draw_format(&tile, STYLE_FAINT, "%s read, %s written", show_bytes(kind->read_bytes).text,
+                show_bytes(kind->write_bytes).text);
+}
+
+static void draw_time_tile(const struct summary *summary, struct area tile)
+{
+    const struct kind_summary *kind = summary->kind;
+    struct area line = take_top(&tile, 1);
+    draw_text(&line, STYLE_STRONG, show_ns(kind->time_ns).text);
+    draw_text(&line, STYLE_PLAIN, " a step");
+    if (kind->samples > 0)
+        draw_format(&line, STYLE_PLAIN, ", batch %.0f", kind->samples);
+    double bytes_per_s = 1e9 * ratio_of(kind->bytes, kind->time_ns);
+    double percent = 100 * ratio_of(bytes_per_s, summary->peak_bytes_per_s);
+    if (!isnan(bytes_per_s))
+        draw_format(&tile, STYLE_FAINT, "%s GB/s", show(AS_BYTES_PER_S, bytes_per_s).text);
+    if (!isnan(percent))
+        draw_format(&tile, STYLE_FAINT, ", %.0f%% of peak", percent);
+}
+
+static void draw_bound_tile(const struct summary *summary, struct area tile)
+{
+    const struct kind_summary *kind = summary->kind;
+    struct area line = take_top(&tile, 1);
+    if (!isnan(kind->bytes) && !isnan(kind->memory_percent)) {
+        draw_format(&line, STYLE_STRONG, "%.0f%%", kind->memory_percent);
+        draw_text(&line, STYLE_PLAIN, " memory-bound");
+    }
+    draw_format(&tile, STYLE_FAINT, "%s task%s", show(AS_NUMBER, round(kind->tasks)).text,
+                plural(known_from_real(kind->tasks)));
+    if (!isnan(kind->energy_joules))
+        draw_format(&tile, STYLE_FAINT, ", %s", show(AS_JOULES, kind->energy_joules).text);
+}
+
+/* The step's time, split by what sets the pace. */
+static void draw_bounds(const struct kind_summary *kind, struct area line)
+{
+    const double percents[BOUND_COUNT] = {kind->memory_percent, kind->compute_percent,
+                                          kind->latency_percent, kind->launch_percent,
+                                          kind->communication_percent};
+    struct area bar = take_left(&line, line.width - bound_legend_cells(percents, true) - 2);
+    take_left(&line, 2);
+    draw_bound_legend(&line, percents, true);
+    double percent_so_far = 0;
+    for (int i = 0, width = bar.width; i < BOUND_COUNT; i++) {
+        percent_so_far = fmin(percent_so_far + fmax(percents[i], 0), 100);
+        int cells = (int)round(width * percent_so_far / 100) - (width - bar.width);
+        draw_fill(take_left(&bar, cells), bound_looks[i].style, bound_looks[i].fill);
+    }
+}
+
+static void draw_headline(const struct summary *summary, struct area *area)
+{
+    struct area tiles = take_top(area, 2);
+    int cells = MIN(tiles.width / TILE_COUNT, MOST_TILE_CELLS);
+    draw_traffic_tile(summary, take_left(&tiles, cells + 6));
+    draw_time_tile(summary, take_left(&tiles, cells + 1));
+    draw_bound_tile(summary, tiles);
+    if (!isnan(summary->kind->memory_percent))
+        draw_bounds(summary->kind, take_top(area, 1));
+}
+
+static void draw_ranking(const struct report *report, struct pane *pane, struct area area)
+{
+    static const char *const titles[] = {"layers", "classes", "ops", "kernels"};
+    struct overview *overview = pane->state;
+    draw_heading(&area, "%s %s", isnan(report->ranking.total.bytes) ? "Slowest" : "Heaviest",
+                 titles[report->ranking.grouping]);
+    overview->ranked_rows = clamp(area.height - 1, 0, pane->grid.rows.count);
+    pane->grid.hides_selection = overview->choice.selected >= overview->ranked_rows;
+    pane->grid.scroller.selected = pane->grid.hides_selection ? 0 : overview->choice.selected;
+    grid_draw(&pane->grid, area);
+}
+
+static int shown_advice(const struct summary *summary)
+{
+    return MIN(summary->advice.count, SHOWN_ADVICE);
+}
+
+static void draw_advice(const struct summary *summary, const struct overview *overview,
+                        struct area area, int rows_each)
+{
+    draw_heading(&area, "%s", summary->advice.count ? "Try first" : "Nothing to try");
+    if (!summary->advice.count)
+        draw_wrapped(&area, STYLE_PLAIN, summary->kind->verdict);
+    for (int i = 0; i < shown_advice(summary); i++) {
+        struct area item = take_top(&area, rows_each);
+        bool is_selected = overview->choice.selected == overview->ranked_rows + i;
+        hotspot_add(item, is_selected ? ACTION_OPEN : ACTION_SELECT, overview->ranked_rows + i);
+        struct area line = take_top(&item, 1);
+        draw_advice_line(line, summary, i);
+        if (is_selected)
+            draw_restyle(line, STYLE_SELECTED);
+        take_left(&item, 2);
+        draw_wrapped(&item, STYLE_PLAIN, summary->advice.items[i].remedy);
+    }
+}
+
+static void draw_classes(const struct ranking *classes, struct area area)
+{
+    struct grid grid = {.keeps_order = true, .is_excerpt = true, .hides_selection = true};
+    static const struct column_choice columns[] = {
+        {RANKING_NAME}, {RANKING_BYTES}, {RANKING_SHARE}, {RANKING_TIME}};
+    for (size_t i = 0; i < COUNT_OF(columns); i++)
+        add_ranking_column(&grid, BY_CLASS, columns[i]);
+    grid.bars = &traffic_bars;
+    for (size_t i = 0; i < MIN(classes->rows.count, SHOWN_CLASSES); i++)
+        add_ranking_row(&grid, &classes->rows.items[i]);
+    grid_arrange(&grid);
+    draw_heading(&area, "By class");
+    grid_draw(&grid, area);
+    hotspot_add(area, ACTION_GO_TO_VIEW, TAB_LAYERS);
+    grid_free(&grid);
+}
+
+/* Warnings come first. The rest are a key away. */
+static void draw_caveats(const struct report *report, struct area area)
+{
+    hotspot_add(area, ACTION_NOTES, 0);
+    for (size_t i = 0; i < report->caveats.count && area.height > 0; i++) {
+        const struct caveat *caveat = &report->caveats.items[i];
+        struct area line = take_top(&area, 1);
+        size_t more = report->caveats.count - i - 1;
+        if (area.height == 0 && more) {
+            char *hint = text_format("  %s: %zu more", action_key_label(ACTION_NOTES), more);
+            draw_right(&line, STYLE_KEY, hint);
+            free(hint);
+        }
+        draw_text(&line, STYLE_WARNING, caveat->is_warning ? "Warning: " : "");
+        draw_cut(&line, caveat->is_warning ? STYLE_WARNING : STYLE_FAINT, caveat->text);
+    }
+}
+
+static void draw(struct app *app, struct pane *pane, struct area area)
+{
+    const struct report *report = &app->report;
+    const struct summary *summary = &report->summary;
+    struct overview *overview = pane->state;
+    bool is_tall = area.height >= TALL_ROWS;
+    int gap = area.height >= 20;
+
+    take_top(&area, gap);
+    draw_headline(summary, &area);
+    if (is_tall && summary->advice.count)
+        draw_wrapped(&area, STYLE_PLAIN, summary->kind->verdict);
+    take_top(&area, gap);
+    draw_caveats(report, take_bottom(&area, MIN((int)report->caveats.count, is_tall ? 3 : gap)));
+
+    struct area panels = take_bottom(&area, is_tall ? SIDE_PANEL_ROWS + 1 : 0);
+    take_bottom(&panels, 1);
+    if (report->classes.rows.count > 1 && panels.width >= WIDE_CELLS) {
+        draw_classes(&report->classes, take_left(&panels, panels.width * 2 / 5));
+        take_left(&panels, PANEL_GAP);
+    }
+    draw_memory_bound_regions(summary, panels);
+
+    int least_ranking = 2 + LEAST_RANKED_ROWS + gap;
+    int items = MAX(shown_advice(summary), 1);
+    int rows_each = clamp((area.height - least_ranking - 1) / items, 1, 3);
+    int advice_rows = 1 + items * rows_each + is_tall;
+    int ranking_rows =
+        MIN(MAX(area.height - advice_rows, least_ranking), (int)pane->grid.rows.count + 2 + gap);
+    draw_ranking(report, pane, take_top(&area, ranking_rows - gap));
+    take_top(&area, gap);
+    draw_advice(summary, overview, area, rows_each);
+    overview->choice.count = overview->choice.page_rows =
+        overview->ranked_rows + shown_advice(summary);
+}
+
+static bool act(struct app *app, struct pane *pane, struct request request)
+{
+    struct overview *overview = pane->state;
+    int advice = overview->choice.selected - overview->ranked_rows;
+    if (request.action == ACTION_OPEN && advice >= 0 &&
+        advice < shown_advice(&app->report.summary)) {
+        open_advice_page(app, advice);
+        return true;
+    }
+    bool moved = scroller_move(&overview->choice, request);
+    pane->was_used |= moved;
+    return moved;
+}
+
+const struct view overview_view = {
+    .title = "Overview",
+    .state_bytes = sizeof(struct overview),
+    .hints = (const struct hint[]){{ACTION_NEXT_VIEW, "next view"}, {ACTION_OPEN, "open"}, {0}},
+    .load = load,
+    .draw = draw,
+    .act = act,
+    .find_subject = find_ranked_subject,
+};

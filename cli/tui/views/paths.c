@@ -1,0 +1,190 @@
+/* The memory hierarchy, for the whole step or for the row chosen under it. */
+#include "cli/output/sentence.h"
+#include "cli/tui/views/memory_map.h"
+#include "cli/tui/views/ranking_rows.h"
+#include "cli/tui/views/views.h"
+#include "schema/facts.h"
+
+#define WHOLE_STEP "(whole step)"
+/* 0 where there are no such tasks. One of unknown size makes it infinite, which shows as unknown.
+ */
+#define SIZE_OF_COPIES(condition)                                                                  \
+    "CASE WHEN " condition " THEN coalesce(copy_bytes, 9e999) ELSE 0 END"
+
+/* What to sum over the `sites` view for each figure. */
+static const char *const figure_sql[PATH_FIGURE_COUNT] = {
+    [PATH_READ] = "read_bytes",
+    [PATH_WRITE] = "write_bytes",
+    [PATH_WEIGHTS] = "weight_bytes",
+    [PATH_ACTIVATIONS] = "tensor_bytes - coalesce(weight_bytes, 0)",
+    [PATH_TO_DEVICE] = SIZE_OF_COPIES("name = '" COPY_TO_DEVICE "'"),
+    [PATH_TO_HOST] = SIZE_OF_COPIES("name = '" COPY_TO_HOST "'"),
+    [PATH_ON_DEVICE] = SIZE_OF_COPIES("name IN ('" COPY_ON_DEVICE "', '" FILL_ON_DEVICE "')"),
+    [PATH_TO_PEERS] = SIZE_OF_COPIES("kind = 'collective' OR name = '" COPY_TO_PEER "'"),
+    [PATH_GM_TO_L1] = "gm_to_l1_bytes",
+    [PATH_GM_TO_UB] = "gm_to_ub_bytes",
+    [PATH_L0C_TO_GM] = "l0c_to_gm_bytes",
+    [PATH_L0C_TO_L1] = "l0c_to_l1_bytes",
+    [PATH_UB_TO_GM] = "ub_to_gm_bytes",
+    [PATH_MTE2_NS] = "mte2_ns",
+    [PATH_MTE3_NS] = "mte3_ns",
+    [PATH_FIXPIPE_NS] = "fixpipe_ns",
+    [PATH_MTE1_NS] = "mte1_ns",
+    [PATH_CUBE_NS] = "cube_ns",
+    [PATH_VECTOR_NS] = "vector_ns",
+    [PATH_SCALAR_NS] = "scalar_ns",
+    [PATH_L2_HIT_WEIGHT] = "l2_hit_rate * time_ns",
+    [PATH_L2_RATED_NS] = "CASE WHEN l2_hit_rate IS NOT NULL THEN time_ns END",
+};
+
+struct part {
+    struct ranking_row row;
+    struct path_figures figures;
+};
+
+struct paths {
+    enum grouping grouping;
+    const char *phase;
+    struct part whole_step;
+    struct part subject; /* the app's, which has a row of its own where it spans several parts */
+    struct subject its_names;
+    ARRAY(struct part) parts;
+    struct intern_table texts;
+};
+
+static struct part empty_part(const char *name)
+{
+    struct part part = {empty_sum(name)};
+    for (int i = 0; i < PATH_FIGURE_COUNT; i++)
+        part.figures.values[i] = NAN;
+    return part;
+}
+
+static void add_part(struct part *sum, const struct part *part)
+{
+    add_to_sum(&sum->row, &part->row);
+    for (int i = 0; i < PATH_FIGURE_COUNT; i++)
+        sum->figures.values[i] = sum_known(sum->figures.values[i], part->figures.values[i]);
+}
+
+static bool load_parts(struct app *app, struct paths *paths, struct error *error)
+{
+    enum { FIRST_FIGURE = 4 };
+    const struct summary *summary = &app->report.summary;
+    struct sentence sql = {0};
+    /* The names of the bases happen to sort from the weakest. */
+    sentence_add(&sql, "SELECT %s, min(basis), total(calls) / ranks, sum(1.0 * time_ns) / ranks",
+                 grouping_key(paths->grouping));
+    for (int i = 0; i < PATH_FIGURE_COUNT; i++)
+        sentence_add(&sql, ", sum(1.0 * (%s)) / ranks", figure_sql[i]);
+    sentence_add(&sql, " FROM sites WHERE session_id = ?1 AND step_kind = ?2"
+                       " AND (?3 IS NULL OR phase = ?3) GROUP BY 1");
+    struct query query =
+        query_begin(app->db, sql.text, "itt", summary->id, summary->kind->name, paths->phase);
+    free(sql.text);
+    while (query_next(&query)) {
+        struct part part = empty_part(NULL);
+        rows_scan(&query, &paths->texts, "ttdd", &part.row.name, &part.row.basis, &part.row.calls,
+                  &part.row.time_ns);
+        for (int i = 0; i < PATH_FIGURE_COUNT; i++)
+            part.figures.values[i] = query_real(&query, FIRST_FIGURE + i);
+        part.row.read_bytes = part.figures.values[PATH_READ];
+        part.row.write_bytes = part.figures.values[PATH_WRITE];
+        add_part(&paths->whole_step, &part);
+        if (subject_has(&app->subject, part.row.name))
+            add_part(&paths->subject, &part);
+        *ARRAY_PUSH(&paths->parts) = part;
+    }
+    return query_end(&query, error);
+}
+
+/* Gives the row's index. */
+static int add_row(struct app *app, struct grid *grid, struct part *part)
+{
+    finish_sum(&part->row, &app->report.ranking.total, &app->report.summary);
+    part->figures.basis = part->row.basis;
+    part->figures.time_ns = part->row.time_ns;
+    add_ranking_row(grid, &part->row);
+    return grid->rows.count - 1;
+}
+
+static bool load(struct app *app, struct pane *pane, struct error *error)
+{
+    const struct subject *subject = &app->subject;
+    struct paths *paths = pane->state;
+    struct grid *grid = &pane->grid;
+    *paths = (struct paths){subject->label ? subject->grouping : app->report.ranking.grouping,
+                            subject->phase, empty_part(WHOLE_STEP)};
+    subject_copy(&paths->its_names, subject);
+    paths->subject = empty_part(paths->its_names.label);
+    if (!load_parts(app, paths, error))
+        return false;
+
+    add_ranking_columns(grid,
+                        &(struct ranking){paths->grouping, .total = app->report.ranking.total});
+    int chosen = add_row(app, grid, &paths->whole_step);
+    grid->rows.items[chosen].bar[0] = grid->rows.items[chosen].bar[1] = 0;
+    bool spans_parts = intern_count(&subject->names) > 1;
+    if (spans_parts)
+        chosen = add_row(app, grid, &paths->subject);
+    ARRAY_EACH (part, &paths->parts) {
+        int row = add_row(app, grid, part);
+        if (!spans_parts && subject_has(subject, part->row.name))
+            chosen = row;
+    }
+    grid_arrange(grid);
+    grid_select_row(grid, chosen);
+    return true;
+}
+
+static void unload(struct pane *pane)
+{
+    struct paths *paths = pane->state;
+    subject_free(&paths->its_names);
+    free(paths->parts.items);
+    intern_free(&paths->texts);
+}
+
+static void draw(struct app *app, struct pane *pane, struct area area)
+{
+    const struct paths *paths = pane->state;
+    const struct part *part = grid_selected_fields(&pane->grid);
+    if (!part)
+        part = &paths->whole_step;
+    draw_heading(&area, "Memory paths of %s%s%s",
+                 part == &paths->whole_step ? "the whole step" : part->row.name,
+                 paths->phase ? ", " : "", paths->phase ? paths->phase : "");
+    draw_memory_map(&app->report.summary, &part->figures, &area);
+    grid_draw(&pane->grid, area);
+}
+
+static bool find_subject(struct app *app, struct pane *pane, struct subject *subject)
+{
+    (void)app;
+    const struct paths *paths = pane->state;
+    const struct part *part = grid_selected_fields(&pane->grid);
+    if (!part || part == &paths->whole_step) {
+        subject_free(subject);
+        return false;
+    }
+    if (part == &paths->subject)
+        subject_copy(subject, &paths->its_names);
+    else
+        subject_set(subject, paths->grouping, part->row.name);
+    subject->phase = paths->phase;
+    return true;
+}
+
+const struct view paths_view = {
+    .title = "Paths",
+    .state_bytes = sizeof(struct paths),
+    .hints = (const struct hint[]){{ACTION_DOWN, "choose"},
+                                   {ACTION_FIRST, "whole step"},
+                                   {ACTION_OPEN, "open"},
+                                   {ACTION_SEARCH, "search"},
+                                   {0}},
+    .load = load,
+    .unload = unload,
+    .draw = draw,
+    .find_subject = find_subject,
+};

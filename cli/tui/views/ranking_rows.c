@@ -1,0 +1,112 @@
+#include "cli/tui/views/ranking_rows.h"
+
+#include "cli/tui/looks.h"
+
+/* The bars have drop order 1. */
+static const struct column_choice traffic_columns[] = {
+    {RANKING_NAME},    {RANKING_CLASS, 6},        {RANKING_MAIN_OP, 7}, {RANKING_READ},
+    {RANKING_WRITE},   {RANKING_SHARE},           {RANKING_TIME, 2},    {RANKING_RATE, 4},
+    {RANKING_PEAK, 8}, {RANKING_TENSOR_RATIO, 5}, {RANKING_CALLS, 9},   {RANKING_BOUND, 3},
+};
+
+static const struct column_choice time_columns[] = {
+    {RANKING_NAME}, {RANKING_CLASS, 3},   {RANKING_MAIN_OP, 4}, {RANKING_CALLS},
+    {RANKING_TIME}, {RANKING_TIME_SHARE}, {RANKING_BOUND, 2},
+};
+
+struct ranking_row empty_sum(const char *name)
+{
+    return (struct ranking_row){
+        .name = name, .read_bytes = NAN, .write_bytes = NAN, .tensor_bytes = NAN, .time_ns = NAN};
+}
+
+void add_to_sum(struct ranking_row *sum, const struct ranking_row *row)
+{
+    sum->calls += row->calls;
+    sum->read_bytes = sum_known(sum->read_bytes, row->read_bytes);
+    sum->write_bytes = sum_known(sum->write_bytes, row->write_bytes);
+    sum->tensor_bytes = sum_known(sum->tensor_bytes, row->tensor_bytes);
+    sum->time_ns = sum_known(sum->time_ns, row->time_ns);
+    sum->basis = weaker_basis(sum->basis, row->basis);
+}
+
+void finish_sum(struct ranking_row *sum, const struct ranking_row *total,
+                const struct summary *summary)
+{
+    sum->bytes = sum_known(sum->read_bytes, sum->write_bytes);
+    sum->share_percent = 100 * ratio_of(sum->bytes, total->bytes);
+    sum->time_percent = 100 * ratio_of(sum->time_ns, total->time_ns);
+    sum->bytes_per_s = 1e9 * ratio_of(sum->bytes, sum->time_ns);
+    sum->percent_of_peak = 100 * ratio_of(sum->bytes_per_s, summary->peak_bytes_per_s);
+    sum->tensor_ratio = ratio_of(sum->bytes, sum->tensor_bytes);
+}
+
+struct grid_column *add_ranking_column(struct grid *grid, enum grouping grouping,
+                                       struct column_choice choice)
+{
+    enum ranking_column which = choice.which;
+    struct grid_column *column =
+        grid_add_column(grid, ranking_column(grouping, which), choice.drop_order);
+    column->has_basis = which == RANKING_READ || which == RANKING_WRITE || which == RANKING_BYTES;
+    column->holds_bound = which == RANKING_BOUND;
+    column->is_name = which == RANKING_NAME;
+    if (column->is_name && grouping == BY_LAYER)
+        column->shorten = draw_tail;
+    return column;
+}
+
+void add_ranking_columns(struct grid *grid, const struct ranking *ranking)
+{
+    bool has_bytes = !isnan(ranking->total.bytes);
+    const struct column_choice *choices = has_bytes ? traffic_columns : time_columns;
+    size_t count = has_bytes ? COUNT_OF(traffic_columns) : COUNT_OF(time_columns);
+    for (size_t i = 0; i < count; i++) {
+        add_ranking_column(grid, ranking->grouping, choices[i]);
+        if (choices[i].which == RANKING_SHARE || choices[i].which == RANKING_TIME_SHARE)
+            grid_sort_at_first_by(grid, i);
+    }
+    grid->bars = &traffic_bars;
+}
+
+struct grid_row *add_ranking_row(struct grid *grid, const struct ranking_row *row)
+{
+    struct grid_row *added = grid_add_row(grid, row);
+    added->basis = row->basis;
+    added->bar[0] = row->read_bytes;
+    added->bar[1] = row->write_bytes;
+    return added;
+}
+
+void draw_totals(struct area *line, const struct ranking_row *sum)
+{
+    if (!isnan(sum->bytes))
+        draw_item(line, STYLE_PLAIN, "%s", show_with_basis(AS_BYTES, sum->bytes, sum->basis).text);
+    draw_item(line, STYLE_PLAIN, "%s task%s in %s", show(AS_NUMBER, sum->calls).text,
+              sum->calls == 1 ? "" : "s", show_ns(sum->time_ns).text);
+}
+
+void draw_pace(struct area *line, const struct ranking_row *row)
+{
+    if (!isnan(row->percent_of_peak))
+        draw_item(line, STYLE_PLAIN, "%.0f%% of peak", row->percent_of_peak);
+    if (row->bound)
+        draw_item(line, bound_looks[bound_index(row->bound)].style, "%s-bound", row->bound);
+    if (!isnan(row->tensor_ratio))
+        draw_item(line, STYLE_PLAIN, "%s its tensors", show(AS_RATIO, row->tensor_ratio).text);
+}
+
+void draw_traffic(struct area *line, const struct ranking_row *row)
+{
+    draw_format(line, STYLE_PLAIN, "%s read, %s written",
+                show_with_basis(AS_BYTES, row->read_bytes, row->basis).text,
+                show_with_basis(AS_BYTES, row->write_bytes, row->basis).text);
+}
+
+bool find_ranked_subject(struct app *app, struct pane *pane, struct subject *subject)
+{
+    const struct ranking_row *row = grid_selected_fields(&pane->grid);
+    if (!row || pane->grid.hides_selection)
+        return false;
+    subject_set(subject, app->report.ranking.grouping, row->name);
+    return true;
+}

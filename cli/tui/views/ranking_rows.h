@@ -1,0 +1,36 @@
+/* Rows of a ranking: adding them up, and putting them in a grid. */
+#pragma once
+
+#include "cli/output/ranking_columns.h"
+#include "cli/tui/app.h"
+
+/* With no tasks, and every figure unknown. */
+struct ranking_row empty_sum(const char *name);
+void add_to_sum(struct ranking_row *sum, const struct ranking_row *row);
+
+/* Works out a sum's bytes, shares and rates. */
+void finish_sum(struct ranking_row *sum, const struct ranking_row *total,
+                const struct summary *summary);
+
+struct column_choice {
+    enum ranking_column which;
+    int drop_order;
+};
+
+struct grid_column *add_ranking_column(struct grid *grid, enum grouping grouping,
+                                       struct column_choice choice);
+
+/* The columns that suit a whole ranking, sorted by its share. */
+void add_ranking_columns(struct grid *grid, const struct ranking *ranking);
+
+/* `row` may be the first member of a larger struct. */
+struct grid_row *add_ranking_row(struct grid *grid, const struct ranking_row *row);
+
+/* For a view whose grid holds rows of the report's own ranking. */
+bool find_ranked_subject(struct app *app, struct pane *pane, struct subject *subject);
+
+void draw_traffic(struct area *line, const struct ranking_row *row);
+
+/* Items for after what `line` already holds: bytes, tasks and time; bandwidth, bound and waste. */
+void draw_totals(struct area *line, const struct ranking_row *sum);
+void draw_pace(struct area *line, const struct ranking_row *row);
