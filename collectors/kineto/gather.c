@@ -149,9 +149,10 @@ static void take_allocation(struct trace_file *file, const struct trace_event *e
         file->peak_memory_bytes = held_bytes;
 }
 
-static bool is_in(const struct trace_event *event, const char *category, const char *in_2021)
+static bool is_in(const struct trace_event *event, const char *category, const char *old_name)
 {
-    return strcmp(event->category, category) == 0 || strcmp(event->category, in_2021) == 0;
+    return event->phase == 'X' &&
+           (strcmp(event->category, category) == 0 || strcmp(event->category, old_name) == 0);
 }
 
 static void take_event(void *context, const struct trace_event *event)
@@ -159,11 +160,9 @@ static void take_event(void *context, const struct trace_event *event)
     struct trace_file *file = context;
     if (event->phase == 'i' && strcmp(event->name, "[memory]") == 0)
         take_allocation(file, event);
-    else if (event->phase != 'X' || strcmp(event->category, "python_function") == 0)
-        timeline_add_event(file->timeline, event, 0);
     else if (is_in(event, "cpu_op", "Operator"))
         take_op(file, event);
-    else if (is_in(event, "cuda_runtime", "Runtime") || strcmp(event->category, "cuda_driver") == 0)
+    else if (is_in(event, "cuda_runtime", "Runtime") || is_in(event, "cuda_driver", "Driver"))
         take_api_call(file, event);
     else if (is_in(event, "kernel", "Kernel"))
         take_device_event(file, event, gpu_kernel_kind(event->name));

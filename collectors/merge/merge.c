@@ -79,7 +79,8 @@ static bool any_is_in(const struct ranks *ranks, const struct intern_table *take
 /* Gives what to add to the ranks: nothing, unless each node numbered its own from 0. */
 static int64_t claim_ranks(struct merge *merge, const struct ranks *ranks, const char *path)
 {
-    int64_t shift = any_is_in(ranks, &merge->ranks) ? merge->next.rank - ranks->list.items[0] : 0;
+    bool collides = ranks->list.count && any_is_in(ranks, &merge->ranks);
+    int64_t shift = collides ? merge->next.rank - ranks->list.items[0] : 0;
     if (shift)
         writer_note(merge->writer, NOTE_INFO,
                     "The ranks of %s were already in use, so they now start at %" PRId64 ".", path,

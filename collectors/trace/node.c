@@ -91,6 +91,10 @@ void node_close(struct node_builder *builder)
 
 const struct node *node_take(struct node_builder *builder)
 {
+    if (builder->depth > 1)
+        builder->bytes.count = builder->open[1];
+    builder->depth = 1;
+    node_close(builder);
     builder->bytes.count = 0;
     return (const struct node *)builder->bytes.items;
 }

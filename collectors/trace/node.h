@@ -1,4 +1,4 @@
-/* One JSON value out of a stream, packed into a buffer that is reused for the next. It is what
+/* JSON values out of a stream, packed into a buffer that is reused for the next ones. It is what
  * yajl's own tree would be, without an allocation for each node or a double for each number. */
 #pragma once
 
@@ -39,10 +39,10 @@ int64_t node_microseconds_as_ns(const struct node *value);
 /* The child after `previous`, or the first if that is NULL. NULL after the last. */
 const struct node *node_next(const struct node *parent, const struct node *previous);
 
-/* Empty when zeroed. The caller keeps the depth within NODE_MAX_DEPTH and the size under 4 GiB. */
+/* Empty when zeroed. The caller keeps the items within NODE_MAX_DEPTH, and all under 4 GiB. */
 struct node_builder {
     ARRAY(char) bytes;
-    size_t open[NODE_MAX_DEPTH]; /* where each unclosed array or object starts */
+    size_t open[NODE_MAX_DEPTH + 1]; /* where each unclosed array or object starts */
     int depth;
     size_t key_end; /* of a key that awaits its value, or 0 */
 };
@@ -53,6 +53,7 @@ void node_add_key(struct node_builder *builder, const char *key, size_t length);
 void node_add(struct node_builder *builder, enum node_type type, const char *text, size_t length);
 void node_close(struct node_builder *builder);
 
-/* The finished value, which lasts until something more is added. */
+/* Closes the outermost array, without an item that is still open, and empties the builder.
+ * The array lasts until something more is added. */
 const struct node *node_take(struct node_builder *builder);
 void node_builder_free(struct node_builder *builder);

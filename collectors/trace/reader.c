@@ -1,5 +1,7 @@
 #include "collectors/trace/reader.h"
 
+#include "collectors/trace/batch.h"
+
 #include <inttypes.h>
 #include <string.h>
 #include <yajl/yajl_parse.h>
@@ -12,43 +14,14 @@ enum section { SECTION_OTHER, SECTION_HEADER, SECTION_EVENTS };
 enum limit { LIMIT_NONE, LIMIT_DEPTH, LIMIT_SIZE };
 
 struct reader {
-    const struct trace_handler *handler;
-    struct node_builder value; /* the event or header member being read */
+    const char *const *header_keys;
+    struct batches batches;
     enum section section;
     int depth;
     int value_depth; /* at which the section's values start */
     bool saw_token;
     enum limit passed_limit;
 };
-
-static void deliver_event(const struct trace_handler *handler, const struct node *object)
-{
-    struct trace_event event = {
-        .category = "", .name = "", .pid = UNKNOWN, .start_ns = UNKNOWN, .duration_ns = UNKNOWN};
-    int64_t tid = UNKNOWN;
-    for (const struct node *member = NULL; (member = node_next(object, member));) {
-        if (node_has_key(member, "ph"))
-            event.phase = node_text(member)[0];
-        else if (node_has_key(member, "ts"))
-            event.start_ns = node_microseconds_as_ns(member);
-        else if (node_has_key(member, "id"))
-            event.id = member;
-        else if (node_has_key(member, "cat"))
-            event.category = node_text(member);
-        else if (node_has_key(member, "pid"))
-            event.pid = node_integer(member);
-        else if (node_has_key(member, "tid"))
-            tid = node_integer(member);
-        else if (node_has_key(member, "dur"))
-            event.duration_ns = node_microseconds_as_ns(member);
-        else if (node_has_key(member, "name"))
-            event.name = node_text(member);
-        else if (node_has_key(member, "args"))
-            event.args = member;
-    }
-    event.thread = (event.pid & INT32_MAX) << 32 | (tid & UINT32_MAX);
-    handler->event(handler->context, &event);
-}
 
 static bool is_collecting(const struct reader *reader)
 {
@@ -58,18 +31,9 @@ static bool is_collecting(const struct reader *reader)
 /* Like every yajl callback, it gives 0 to stop the parser. */
 static int after_collecting(struct reader *reader)
 {
-    if (reader->value.bytes.count > MAX_VALUE_BYTES) {
+    if (batches_advance(&reader->batches) > MAX_VALUE_BYTES)
         reader->passed_limit = LIMIT_SIZE;
-        return 0;
-    }
-    if (reader->value.depth > 0)
-        return 1;
-    const struct node *value = node_take(&reader->value);
-    if (reader->section == SECTION_HEADER)
-        reader->handler->header(reader->handler->context, value);
-    else if (value->type == NODE_OBJECT)
-        deliver_event(reader->handler, value);
-    return 1;
+    return !reader->passed_limit;
 }
 
 static int take_token(struct reader *reader, enum node_type type, const char *text, size_t length)
@@ -77,7 +41,7 @@ static int take_token(struct reader *reader, enum node_type type, const char *te
     reader->saw_token = true;
     if (!is_collecting(reader))
         return 1;
-    node_add(&reader->value, type, text, length);
+    node_add(&reader->batches.filling, type, text, length);
     return after_collecting(reader);
 }
 
@@ -112,6 +76,8 @@ static int open_container(struct reader *reader, enum node_type type)
         reader->section = SECTION_EVENTS;
         reader->value_depth = 1;
     }
+    if (reader->depth == 1 && reader->value_depth == 2 && type == NODE_OBJECT)
+        reader->section = SECTION_OTHER; /* "traceEvents" is no array */
     int proceed = take_token(reader, type, "", 0);
     reader->depth++;
     return proceed;
@@ -133,7 +99,7 @@ static int on_close(void *context)
     reader->depth--;
     if (!is_collecting(reader))
         return 1;
-    node_close(&reader->value);
+    node_close(&reader->batches.filling);
     return after_collecting(reader);
 }
 
@@ -147,7 +113,7 @@ static void enter_section(struct reader *reader, const char *key, size_t length)
     bool events = key_is(key, length, "traceEvents");
     reader->section = events ? SECTION_EVENTS : SECTION_OTHER;
     reader->value_depth = events ? 2 : 1;
-    for (const char *const *wanted = reader->handler->header_keys; wanted && *wanted; wanted++)
+    for (const char *const *wanted = reader->header_keys; wanted && *wanted; wanted++)
         if (key_is(key, length, *wanted))
             reader->section = SECTION_HEADER;
 }
@@ -158,7 +124,7 @@ static int on_key(void *context, const unsigned char *key, size_t length)
     if (reader->depth == 1)
         enter_section(reader, (const char *)key, length);
     if (is_collecting(reader))
-        node_add_key(&reader->value, (const char *)key, length);
+        node_add_key(&reader->batches.filling, (const char *)key, length);
     return 1;
 }
 
@@ -218,7 +184,8 @@ bool trace_read(const char *path, const struct trace_handler *handler, struct er
     struct stream *stream = stream_open(path, handler->progress, error);
     if (!stream)
         return false;
-    struct reader reader = {.handler = handler};
+    struct reader reader = {.header_keys = handler->header_keys};
+    batches_begin(&reader.batches, handler);
     yajl_handle parser = yajl_alloc(&callbacks, NULL, &reader);
     if (!parser)
         memory_exhausted();
@@ -236,7 +203,7 @@ bool trace_read(const char *path, const struct trace_handler *handler, struct er
         error_prefix(fault, "%s: byte %" PRId64, path, offset);
 
     yajl_free(parser);
-    node_builder_free(&reader.value);
+    batches_end(&reader.batches);
     stream_close(stream);
     return ok;
 }

@@ -17,6 +17,7 @@ struct trace_event {
     const struct node *args;
 };
 
+/* `event` and `header` are called in the file's order, one at a time, but on any thread. */
 struct trace_handler {
     void (*event)(void *context, const struct trace_event *event);
     /* Gets the members beside "traceEvents" that `header_keys` lists. Both may be NULL. */

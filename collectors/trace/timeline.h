@@ -36,7 +36,7 @@ struct timeline *timeline_new(void);
 void timeline_free(struct timeline *timeline);
 
 /* A span with an impossible time is left out. */
-void timeline_add_span(struct timeline *timeline, const struct host_span *span);
+void timeline_add_span(struct timeline *timeline, const struct host_span *given);
 
 /* One end of a flow from a forward op to its backward node. */
 void timeline_add_flow(struct timeline *timeline, int64_t id, bool is_backward_end, int64_t thread,
