@@ -10,9 +10,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#pragma weak capture_importer
-#pragma weak ascend_importer
-
 /* An Ascend dump holds a Chrome trace too, so it is tried before PyTorch's. */
 static const struct importer *const importers[] = {
     &merge_importer, &capture_importer, &ascend_importer, &kineto_importer, &ncu_importer};
@@ -73,15 +70,14 @@ static const struct importer *importer_for_path(const char *path, struct error *
     if (!check_path(path, error))
         return NULL;
     for (size_t i = 0; i < COUNT_OF(importers); i++)
-        if (importers[i] && importers[i]->recognises(path))
+        if (importers[i]->recognises(path))
             return importers[i];
 
     error_set(error, "%s holds nothing that memprof can import, which is", path);
     for (size_t i = 0; i < COUNT_OF(importers); i++) {
         size_t used = strlen(error->message);
-        if (importers[i])
-            snprintf(error->message + used, sizeof error->message - used, "%s %s", i ? ";" : ":",
-                     importers[i]->description);
+        snprintf(error->message + used, sizeof error->message - used, "%s %s", i ? ";" : ":",
+                 importers[i]->description);
     }
     return NULL;
 }

@@ -8,8 +8,9 @@
 
 struct batches {
     const struct trace_handler *handler;
-    struct node_builder filling; /* an open array of events, and of header members, which have keys */
-    size_t value_start;          /* where the value being read starts in it */
+    struct node_builder
+        filling;        /* an open array of events, and of header members, which have keys */
+    size_t value_start; /* where the value being read starts in it */
     struct node_builder handed;
     pthread_t thread;
     bool has_thread;
