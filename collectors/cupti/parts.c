@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -75,6 +76,18 @@ bool sampler_pipe_open(struct sampler_pipe *sampler, const char *const *argument
     sampler->lines = fdopen(ends[0], "r");
     if (!sampler->lines)
         memory_exhausted();
+    setbuf(sampler->lines, NULL); /* so that poll() tells whether a line is waiting */
+    return true;
+}
+
+bool sampler_pipe_next(struct sampler_pipe *sampler, const struct line_handler *handlers,
+                       void *context)
+{
+    char line[2 * sizeof(struct error)];
+    if (!fgets(line, sizeof line, sampler->lines))
+        return false;
+    line[strcspn(line, "\n")] = '\0';
+    line_dispatch(line, handlers, context);
     return true;
 }
 

@@ -1,6 +1,7 @@
 /* The files that recording needs beside the memprof binary. */
 #pragma once
 
+#include "collectors/cupti/capture/lines.h"
 #include "schema/util/error.h"
 
 #include <stdio.h>
@@ -26,6 +27,10 @@ struct sampler_pipe {
 
 bool sampler_pipe_open(struct sampler_pipe *sampler, const char *const *arguments,
                        struct error *error);
+
+/* Waits for a line and gives it to its handler. False once the sampler has ended. */
+bool sampler_pipe_next(struct sampler_pipe *sampler, const struct line_handler *handlers,
+                       void *context);
 
 /* Ends the sampler. Gives false if it had crashed. */
 bool sampler_pipe_close(struct sampler_pipe *sampler);

@@ -1,7 +1,6 @@
 #include "collectors/cupti/capture/device_log.h"
 
 #include "collectors/cupti/capture/attribute.h"
-#include "collectors/cupti/capture/lines.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -16,21 +15,28 @@ struct device_log {
 };
 
 /* The driver knows the sizes and the bandwidth, and the table of chips the FLOP/s. */
+int64_t gpu_line_parse(struct fields *fields, struct device *gpu)
+{
+    *gpu = (struct device){.level = LEVEL_DRAM};
+    int64_t ordinal = field_number(fields);
+    gpu->bandwidth_bytes_per_s = field_number(fields);
+    gpu->memory_bytes = field_number(fields);
+    gpu->l2_bytes = field_number(fields);
+    gpu->cores = field_number(fields);
+    snprintf(gpu->name, sizeof gpu->name, "%s", field_text(fields));
+    const struct device *known = device_find(gpu->name);
+    if (known) {
+        gpu->matrix_flops_per_s = known->matrix_flops_per_s;
+        gpu->vector_flops_per_s = known->vector_flops_per_s;
+    }
+    return ordinal;
+}
+
 static void on_gpu(void *context, struct fields *fields)
 {
     struct device_log *log = context;
-    struct device gpu = {.level = LEVEL_DRAM};
-    log->ordinal = field_number(fields);
-    gpu.bandwidth_bytes_per_s = field_number(fields);
-    gpu.memory_bytes = field_number(fields);
-    gpu.l2_bytes = field_number(fields);
-    gpu.cores = field_number(fields);
-    snprintf(gpu.name, sizeof gpu.name, "%s", field_text(fields));
-    const struct device *known = device_find(gpu.name);
-    if (known) {
-        gpu.matrix_flops_per_s = known->matrix_flops_per_s;
-        gpu.vector_flops_per_s = known->vector_flops_per_s;
-    }
+    struct device gpu;
+    log->ordinal = gpu_line_parse(fields, &gpu);
     struct device *stored = writer_device(log->writer);
     if (!stored->name[0] && !fields->invalid)
         *stored = gpu;

@@ -6,6 +6,10 @@
 #pragma once
 
 #include "collectors/cupti/capture/cuda_log.h"
+#include "collectors/cupti/capture/lines.h"
+
+/* Reads the fields of a gpu line, and gives the ordinal. */
+int64_t gpu_line_parse(struct fields *fields, struct device *gpu);
 
 /* Stores what the sampler of `slot` found, and gives that device's tasks their bytes. `ordinal`
  * gets the device's number on its machine. */
