@@ -2,6 +2,7 @@
 #include "cli/database.h"
 #include "cli/record.h"
 
+#include <libgen.h>
 #include <unistd.h>
 
 static const double longest_wait_s = 1e7;
@@ -15,6 +16,7 @@ static bool read_request(const struct invocation *invocation, struct record_requ
         .argv = invocation->program,
         .schedule = {.all = option_given(invocation, "all"),
                      .paused = option_given(invocation, "paused")},
+        .database_path = database_path(invocation),
         .keep_capture = option_text(invocation, "keep-capture"),
     };
     double delay_s = 0, duration_s = 0, interval_us = 0;
@@ -29,18 +31,31 @@ static bool read_request(const struct invocation *invocation, struct record_requ
     return true;
 }
 
+/* Finds a bad database out before a long run, without making one that may stay empty. */
+static bool check_database(const char *path, struct error *error)
+{
+    if (access(path, F_OK) == 0) {
+        sqlite3 *db;
+        bool ok = store_open(path, STORE_CREATE, &db, error);
+        sqlite3_close(db);
+        return ok;
+    }
+    char *copy = text_copy(path);
+    bool ok = access(dirname(copy), W_OK) == 0 ||
+              FAIL(error, "cannot make %s: %m; name another with --db", path);
+    free(copy);
+    return ok;
+}
+
 static int run(const struct invocation *invocation, struct error *error)
 {
     struct record_request request;
     if (!read_request(invocation, &request, error))
         return EXIT_USAGE;
-    /* Opened first, so that a bad database is found out before a long run and not after it. */
-    sqlite3 *db;
-    if (!database_open(invocation, STORE_CREATE, &db, error))
+    if (!check_database(request.database_path, error))
         return EXIT_FAILURE;
     struct record_result result;
-    bool ok = record_session(db, &request, &result, error);
-    sqlite3_close(db);
+    bool ok = record_session(NULL, &request, &result, error);
     return ok || result.exit_status ? result.exit_status : EXIT_FAILURE;
 }
 
@@ -51,7 +66,7 @@ static const struct option_spec options[] = {
     {"all", NULL, "record without breaks, instead of resting once steps repeat"},
     {"paused", NULL, "record only from one SIGUSR1 to the next"},
     {"batch", "N", "the batch size, where it cannot be found from shapes"},
-    {"interval", "MICROSECONDS", "sample at this fixed interval (default: 10, and finer bursts)"},
+    {"interval", "MICROSECONDS", "sample at this fixed interval (default: 8, finer in graphs)"},
     {"keep-capture", "FOLDER", "leave the raw capture in this new folder"},
     {0}};
 

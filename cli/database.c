@@ -6,8 +6,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#pragma weak analyze_session
-
 const char *database_path(const struct invocation *invocation)
 {
     const char *path = option_text(invocation, "db");
@@ -18,7 +16,7 @@ const char *database_path(const struct invocation *invocation)
 
 static bool analyze_outdated_sessions(sqlite3 **db, struct error *error)
 {
-    for (int64_t id = 0; analyze_session;) {
+    for (int64_t id = 0;;) {
         if (!query_scalar(*db, &id, error,
                           "SELECT min(id) FROM session"
                           " WHERE id > ? AND coalesce(analysis_version, 0) < ?",
@@ -55,7 +53,7 @@ bool database_add_session(sqlite3 *db, const struct new_session *session, int64_
     bool collected = session->collect(writer, session->context, error);
     /* A failed write is the cause of whatever the collector then reported, so its message wins. */
     bool written = writer_end(writer, session_id, error);
-    bool ok = collected && written && (!analyze_session || analyze_session(db, *session_id, error));
+    bool ok = collected && written && analyze_session(db, *session_id, error);
     return store_finish(db, ok, error);
 }
 

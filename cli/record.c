@@ -29,7 +29,7 @@ static char *command_text(char **argv)
 /* The script that an interpreter or launcher runs, else the program itself. */
 static char *default_name(char **argv)
 {
-    for (char **word = argv; *word; word++) {
+    for (char **word = argv + 1; *word; word++) {
         const char *name = basename(*word), *extension = strrchr(name, '.');
         if (extension && extension > name && strcmp(extension, ".py") == 0)
             return text_format("%.*s", (int)(extension - name), name);
@@ -56,12 +56,15 @@ static bool store(sqlite3 *db, const struct record_request *request, char *folde
     char *name = request->name ? text_copy(request->name) : default_name(request->argv);
     char *command = command_text(request->argv);
     struct new_session session = {name, command, request->batch, collect, folder};
-    bool ok = database_add_session(db, &session, session_id, error);
+    sqlite3 *own = NULL;
+    bool ok = (db || store_open(request->database_path, STORE_CREATE, &own, error)) &&
+              database_add_session(db ? db : own, &session, session_id, error);
     if (!ok) {
         *session_id = UNKNOWN;
         message("the capture is kept; `memprof import %s` stores it", folder);
     }
-    ok = ok && announce(db, *session_id, name, error);
+    ok = ok && announce(db ? db : own, *session_id, name, error);
+    sqlite3_close(own);
     free(command);
     free(name);
     return ok;

@@ -9,8 +9,9 @@ struct record_request {
     int64_t batch;    /* or UNKNOWN */
     char **argv;      /* ends with NULL */
     struct schedule_options schedule;
-    int64_t interval_ns;      /* 0 to let the sampler choose */
-    const char *keep_capture; /* a folder to make and leave the raw capture in, or NULL */
+    int64_t interval_ns;       /* 0 to let the sampler choose */
+    const char *database_path; /* opened for storing, where no open database is given */
+    const char *keep_capture;  /* a folder to make and leave the raw capture in, or NULL */
 };
 
 struct record_result {
@@ -18,7 +19,7 @@ struct record_result {
     int exit_status;    /* as a shell would give it */
 };
 
-/* Says on stderr what was stored, or why nothing was. A program that fails is no failure here; one
- * that cannot be started, or a session that cannot be stored, is. */
+/* `db` may be NULL. Says on stderr what was stored, or why nothing was. A program that fails is no
+ * failure here; one that cannot be started, or a session that cannot be stored, is. */
 bool record_session(sqlite3 *db, const struct record_request *request, struct record_result *result,
                     struct error *error);

@@ -165,19 +165,16 @@ static int locate_in_stretch(const void *time, const void *item)
     return time_ns < stretch->start_ns ? -1 : time_ns > stretch->end_ns;
 }
 
-/* A tracer hears of the switch a little late. What it saw meanwhile has no layers, and stays at
- * stretch 0: it takes its share of the samples but is not stored. */
-static void assign_stretches(struct capture *capture)
+/* A tracer hears of the switch a little late, and what it saw meanwhile has no layers. */
+static uint32_t stretch_of(const struct capture *capture, const struct task *task)
 {
-    if (!capture->stretches.count)
-        return;
-    ARRAY_EACH (task, &capture->tasks.all) {
-        int64_t time_ns = is_known(task->launch_ns) ? task->launch_ns : task->start_ns;
-        const struct stretch *stretch =
-            bsearch(&time_ns, capture->stretches.items, capture->stretches.count, sizeof *stretch,
-                    locate_in_stretch);
-        task->stretch = stretch ? stretch - capture->stretches.items + 1 : 0;
-    }
+    if (task->stretch == SET_ASIDE || !capture->stretches.count)
+        return SET_ASIDE;
+    int64_t time_ns = is_known(task->launch_ns) ? task->launch_ns : task->start_ns;
+    const struct stretch *stretch =
+        bsearch(&time_ns, capture->stretches.items, capture->stretches.count, sizeof *stretch,
+                locate_in_stretch);
+    return stretch ? stretch - capture->stretches.items + 1 : SET_ASIDE;
 }
 
 static void store_stretches(struct capture *capture)
@@ -211,7 +208,7 @@ static bool store_tasks(struct capture *capture, struct error *error)
     ARRAY_EACH (task, &capture->tasks.all) {
         if (is_known(task->device))
             task->device = ordinals[task->device];
-        if (task->stretch)
+        if (task->stretch != SET_ASIDE)
             writer_task(capture->writer, task, NULL);
     }
     return writer_task_count(capture->writer) > 0 ||
@@ -225,7 +222,8 @@ bool capture_store(const char *folder, struct writer *writer, struct error *erro
     bool ok = read_run(&capture, error) && each_process(folder, read_process, &capture, error);
     if (ok) {
         store_processes(&capture);
-        assign_stretches(&capture);
+        ARRAY_EACH (task, &capture.tasks.all)
+            task->stretch = stretch_of(&capture, task);
         store_stretches(&capture);
         ok = store_tasks(&capture, error);
     }

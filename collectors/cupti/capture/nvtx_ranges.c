@@ -29,21 +29,41 @@ static void add_named(struct nvtx_ranges *ranges, struct host_span span, enum sp
     free(label);
 }
 
-static void add_xla_field(struct nvtx_ranges *ranges, struct host_span span, enum span_kind kind,
-                          const char *key)
+/* NULL where the range has no such field. */
+static const char *xla_field(const char *name, const char *key, size_t *length)
 {
-    const char *field = strstr(span.name, key);
-    if (field)
-        add_named(ranges, span, kind, field + strlen(key), strcspn(field + strlen(key), ",#"));
+    const char *value = strstr(name, key);
+    if (!value)
+        return NULL;
+    value += strlen(key);
+    *length = strcspn(value, ",#");
+    return value;
 }
 
-/* "XlaModule:#hlo_module=jit_step,program_id=3#" around "Thunk:#name=dense/dot,hlo_op=gemm.1#". */
+/* "Thunk:#name=jit(step)/dense/dot_general,hlo_op=gemm.1#": its scope is the layer. */
+static void add_xla_thunk(struct nvtx_ranges *ranges, struct host_span span)
+{
+    size_t length;
+    const char *source = xla_field(span.name, "#name=", &length);
+    const char *scope_end = source ? memrchr(source, '/', length) : NULL;
+    if (scope_end && memchr(source, '/', scope_end - source))
+        add_named(ranges, span, SPAN_PATH, source, scope_end - source);
+    const char *op = xla_field(span.name, "hlo_op=", &length);
+    if (op)
+        add_named(ranges, span, SPAN_OP, op, length);
+}
+
 static void add_xla_range(struct nvtx_ranges *ranges, struct host_span span)
 {
-    if (strncmp(span.name, "XlaModule:", strlen("XlaModule:")) == 0)
-        add_xla_field(ranges, span, SPAN_PATH, "hlo_module=");
+    size_t length;
+    const char *module = xla_field(span.name, "XlaModule:#hlo_module=", &length);
+    if (module)
+        add_named(ranges, span, SPAN_PATH, module, length);
     else if (strncmp(span.name, "Thunk:", strlen("Thunk:")) == 0)
-        add_xla_field(ranges, span, SPAN_OP, "hlo_op=");
+        add_xla_thunk(ranges, span);
+    else if (strncmp(span.name, "XlaCompile:", strlen("XlaCompile:")) == 0)
+        *ARRAY_PUSH(&ranges->compilations.all) =
+            (struct interval){{span.start_ns}, span.start_ns + span.duration_ns};
 }
 
 /* PyTorch's emit_nvtx writes "aten::addmm, seq = 17, op_id = 386, sizes = ...". A backward node
@@ -78,6 +98,7 @@ void nvtx_ranges_add(struct nvtx_ranges *ranges, struct host_moment start, int64
 void nvtx_ranges_finish(struct nvtx_ranges *ranges)
 {
     timeline_finish(ranges->timeline);
+    intervals_sort(&ranges->compilations);
     ranges->op_ids = allocate(timeline_span_count(ranges->timeline) + 1, sizeof *ranges->op_ids);
 }
 
@@ -102,8 +123,14 @@ uint32_t nvtx_ranges_pass(struct nvtx_ranges *ranges, struct host_moment at, str
     return place.pass;
 }
 
+bool nvtx_ranges_in_compilation(const struct nvtx_ranges *ranges, int64_t time_ns)
+{
+    return intervals_innermost(&ranges->compilations, (struct host_moment){time_ns}) != NULL;
+}
+
 void nvtx_ranges_free(struct nvtx_ranges *ranges)
 {
     timeline_free(ranges->timeline);
+    free(ranges->compilations.all.items);
     free(ranges->op_ids);
 }

@@ -6,7 +6,8 @@
 
 struct nvtx_ranges {
     struct timeline *timeline;
-    uint32_t *op_ids; /* by the timeline's number for the call */
+    struct intervals compilations; /* XLA's, all put on thread 0 */
+    uint32_t *op_ids;              /* by the timeline's number for the call */
 };
 
 void nvtx_ranges_begin(struct nvtx_ranges *ranges);
@@ -24,5 +25,8 @@ void nvtx_ranges_label(struct nvtx_ranges *ranges, struct host_moment at, struct
 /* The number, from 1, of the pass around a launch, or 0. Sets the task's step mark. */
 uint32_t nvtx_ranges_pass(struct nvtx_ranges *ranges, struct host_moment at, struct task *task,
                           struct writer *writer);
+
+/* Whether XLA was compiling, and so trying out kernels on some thread. */
+bool nvtx_ranges_in_compilation(const struct nvtx_ranges *ranges, int64_t time_ns);
 
 void nvtx_ranges_free(struct nvtx_ranges *ranges);

@@ -34,6 +34,13 @@ static uint32_t pass_of(struct labeller *labeller, const struct host_moment *lau
 static void label_task(struct labeller *labeller, struct task_origin origin, struct task *task)
 {
     const struct host_moment *launch = cuda_log_launch(labeller->cuda, origin);
+    if (launch && nvtx_ranges_in_compilation(&labeller->cuda->ranges, launch->time_ns)) {
+        task->stretch = SET_ASIDE;
+        writer_count(labeller->cuda->writer, "autotuning_tasks", 1);
+        writer_note(labeller->cuda->writer, NOTE_INFO,
+                    "The kernels that XLA tried out while compiling are left out.");
+        return;
+    }
     label_at(labeller, cuda_log_capture(labeller->cuda, origin), task);
     if (!task->layer_id && !task->op_id)
         label_at(labeller, launch, task);
@@ -47,7 +54,7 @@ static void label_task(struct labeller *labeller, struct task_origin origin, str
 static void lend_ops_to_graphs(struct task *tasks, size_t count)
 {
     struct intern_table places = {0};
-    ARRAY(uint32_t) op_ids = {0};
+    uint32_t *op_ids = allocate(count + 1, sizeof *op_ids);
     uint32_t previous_layer = 0, position = 0;
     for (struct task *task = tasks; task < tasks + count; task++) {
         if (task->kind == TASK_MEMSET || !task->layer_id)
@@ -55,16 +62,13 @@ static void lend_ops_to_graphs(struct task *tasks, size_t count)
         position = task->layer_id == previous_layer ? position + 1 : 0;
         previous_layer = task->layer_id;
         uint32_t key[] = {task->layer_id, task->phase, task->kernel_id, position};
-        bool added;
-        uint32_t place = intern(&places, key, sizeof key, &added);
-        if (added)
-            *ARRAY_PUSH(&op_ids) = 0;
+        uint32_t place = intern(&places, key, sizeof key, NULL);
         if (task->op_id)
-            op_ids.items[place - 1] = task->op_id;
+            op_ids[place] = task->op_id;
         else if (task->graph)
-            task->op_id = op_ids.items[place - 1];
+            task->op_id = op_ids[place];
     }
-    free(op_ids.items);
+    free(op_ids);
     intern_free(&places);
 }
 

@@ -4,6 +4,9 @@
 #include "collectors/cupti/capture/cuda_log.h"
 #include "collectors/cupti/capture/torch_log.h"
 
+/* The `stretch` of a task that takes its share of the samples but is not stored. */
+#define SET_ASIDE UINT32_MAX
+
 struct process {
     int64_t pid;
     int64_t rank;      /* as it calls itself, or UNKNOWN */

@@ -1,7 +1,5 @@
 #include "collectors/cupti/sampler/counters.h"
 
-#include "schema/util/memory.h"
-
 #include <sys/param.h>
 
 /* A sample takes less than this in the hardware's buffer, which is pinned host memory. */
@@ -89,92 +87,53 @@ static int64_t samples_due(const struct counters *counters)
     return (clock_ns(CLOCK_MONOTONIC) - counters->drained_ns) / counters->interval_ns;
 }
 
-/* Decoding silently drops what the image has no room for, and clearing an image costs by its
- * size. So each drain gets one sized to its own backlog, with room for what comes meanwhile. */
-static bool prepare_image(struct counters *counters, size_t *image_bytes, struct error *error)
+/* Clearing an image costs by its size, so each gets room for its own backlog, and for what comes
+ * while it is being cleared. */
+static int64_t room_for_backlog(const struct counters *counters)
 {
-    enum { SPARE_NS = 20 * NS_PER_MS, SPARE_SAMPLES = 16 };
+    enum { SPARE_NS = 30 * NS_PER_MS, SPARE_SAMPLES = 16 };
     int64_t room = samples_due(counters) * 5 / 4 + SPARE_SAMPLES +
                    (counters->running ? SPARE_NS / counters->interval_ns : 0);
-    CUPTI_PARAMS(CUpti_PmSampling_GetCounterDataSize_Params, size,
-                 .pPmSamplingObject = counters->sampling, .pMetricNames = counters->metrics.names,
-                 .numMetrics = METRIC_COUNT, .maxSamples = MIN(room, BACKLOG_SAMPLES * 5 / 4));
-    if (!CUPTI_CALL(cuptiPmSamplingGetCounterDataSize, &size, error))
-        return false;
-    *image_bytes = size.counterDataSize;
-    if (*image_bytes > counters->image_capacity_bytes) {
-        free(counters->image);
-        counters->image = allocate(*image_bytes, 1);
-        counters->image_capacity_bytes = *image_bytes;
+    return MIN(room, BACKLOG_SAMPLES * 3 / 2);
+}
+
+void counters_flush(struct counters *counters, sample_handler *handle, void *context)
+{
+    struct batch *batch = &counters->batches[counters->newest_batch];
+    batch_await(batch);
+    ARRAY_EACH (sample, &batch->samples) {
+        if (sample->read_bytes < 0)
+            continue; /* counted as the gap that it leaves */
+        /* The first sample after a start spans all the time since the last stop. */
+        if (counters->last_end_ns) {
+            int64_t gap_ns = MAX(sample->start_ns - counters->last_end_ns, 0);
+            counters->lost_samples += (gap_ns + counters->interval_ns / 2) / counters->interval_ns;
+            handle(sample, context);
+        }
+        counters->last_end_ns = sample->end_ns;
     }
-    CUPTI_PARAMS(CUpti_PmSampling_CounterDataImage_Initialize_Params, clear,
-                 .pPmSamplingObject = counters->sampling, .counterDataSize = *image_bytes,
-                 .pCounterData = counters->image);
-    return CUPTI_CALL(cuptiPmSamplingCounterDataImageInitialize, &clear, error);
-}
-
-static bool decode(struct counters *counters, size_t image_bytes, size_t *sample_count,
-                   struct error *error)
-{
-    CUPTI_PARAMS(CUpti_PmSampling_DecodeData_Params, data, .pPmSamplingObject = counters->sampling,
-                 .pCounterDataImage = counters->image, .counterDataImageSize = image_bytes);
-    CUPTI_PARAMS(CUpti_PmSampling_GetCounterDataInfo_Params, info,
-                 .pCounterDataImage = counters->image, .counterDataImageSize = image_bytes);
-    int64_t began_ns = clock_ns(CLOCK_MONOTONIC);
-    if (!CUPTI_CALL(cuptiPmSamplingDecodeData, &data, error) ||
-        !CUPTI_CALL(cuptiPmSamplingGetCounterDataInfo, &info, error))
-        return false;
-    if (data.overflow)
-        return FAIL(error, "samples came faster than this host could read them");
-    counters->drained_ns = began_ns;
-    *sample_count = info.numCompletedSamples;
-    return true;
-}
-
-static bool read_sample(const struct counters *counters, size_t image_bytes, size_t index,
-                        struct dram_sample *sample)
-{
-    double values[METRIC_COUNT];
-    CUPTI_PARAMS(CUpti_PmSampling_CounterData_GetSampleInfo_Params, times,
-                 .pPmSamplingObject = counters->sampling, .pCounterDataImage = counters->image,
-                 .counterDataImageSize = image_bytes, .sampleIndex = index);
-    CUPTI_PARAMS(CUpti_Profiler_Host_EvaluateToGpuValues_Params, evaluate,
-                 .pHostObject = counters->metrics.host, .pCounterDataImage = counters->image,
-                 .counterDataImageSize = image_bytes, .rangeIndex = index,
-                 .ppMetricNames = counters->metrics.names, .numMetrics = METRIC_COUNT,
-                 .pMetricValues = values);
-    if (nvidia.cuptiPmSamplingCounterDataGetSampleInfo(&times) != CUPTI_SUCCESS ||
-        nvidia.cuptiProfilerHostEvaluateToGpuValues(&evaluate) != CUPTI_SUCCESS ||
-        !(values[METRIC_READ] >= 0 && values[METRIC_WRITE] >= 0))
-        return false;
-    *sample = (struct dram_sample){(int64_t)times.startTimestamp, (int64_t)times.endTimestamp,
-                                   (int64_t)values[METRIC_READ], (int64_t)values[METRIC_WRITE]};
-    return true;
+    batch->samples.count = 0;
 }
 
 bool counters_drain(struct counters *counters, sample_handler *handle, void *context,
                     struct error *error)
 {
-    size_t image_bytes, sample_count;
-    if (!prepare_image(counters, &image_bytes, error) ||
-        !decode(counters, image_bytes, &sample_count, error)) {
+    int64_t began_ns = clock_ns(CLOCK_MONOTONIC);
+    struct batch *next = &counters->batches[!counters->newest_batch];
+    bool decoded = batch_decode(next, counters->sampling, &counters->metrics,
+                                room_for_backlog(counters), error);
+    counters_flush(counters, handle, context);
+    if (!decoded) {
         /* After an overflow every later start fails, unless the counters are taken anew. */
         counters->lost_samples += samples_due(counters);
         counters_release(counters);
         return false;
     }
-    for (size_t i = 0; i < sample_count; i++) {
-        struct dram_sample sample;
-        if (!read_sample(counters, image_bytes, i, &sample))
-            continue; /* counted as the gap that it leaves */
-        /* The first sample after a start spans all the time since the last stop. */
-        if (counters->last_end_ns) {
-            int64_t gap_ns = MAX(sample.start_ns - counters->last_end_ns, 0);
-            counters->lost_samples += (gap_ns + counters->interval_ns / 2) / counters->interval_ns;
-            handle(&sample, context);
-        }
-        counters->last_end_ns = sample.end_ns;
-    }
+    counters->drained_ns = began_ns;
+    counters->newest_batch = !counters->newest_batch;
+    batch_evaluate(next);
+    if (!counters->running)
+        counters_flush(counters, handle, context);
     return true;
 }
 
@@ -190,7 +149,8 @@ void counters_release(struct counters *counters)
 void counters_free(struct counters *counters)
 {
     counters_release(counters);
+    batch_free(&counters->batches[0]);
+    batch_free(&counters->batches[1]);
     metrics_free(&counters->metrics);
-    free(counters->image);
     *counters = (struct counters){0};
 }

@@ -1,11 +1,10 @@
 /* PM sampling of one GPU's DRAM counters. They count every process's traffic. */
 #pragma once
 
-#include "collectors/cupti/control.h"
-#include "collectors/cupti/sampler/metrics.h"
+#include "collectors/cupti/sampler/batch.h"
 
 /* The most samples that may wait between two drains. */
-enum { BACKLOG_SAMPLES = 48 * 1024 };
+enum { BACKLOG_SAMPLES = 32 * 1024 };
 
 struct counters {
     struct gpu gpu;
@@ -17,8 +16,8 @@ struct counters {
     int64_t drained_ns;   /* CLOCK_MONOTONIC */
     int64_t last_end_ns;  /* of the newest sample; 0 right after a start */
     int64_t lost_samples; /* ever */
-    uint8_t *image;
-    size_t image_capacity_bytes;
+    struct batch batches[2];
+    int newest_batch;
 };
 
 typedef void sample_handler(const struct dram_sample *sample, void *context);
@@ -33,9 +32,13 @@ int64_t counters_finest_interval_ns(const struct counters *counters);
 bool counters_start(struct counters *counters, int64_t interval_ns, struct error *error);
 void counters_stop(struct counters *counters);
 
-/* Hands on the waiting samples, in order. After a failure the counters are released. */
+/* Hands on the waiting samples, in order. While sampling runs, the newest are held over to the next
+ * drain. After a failure the counters are released. */
 bool counters_drain(struct counters *counters, sample_handler *handle, void *context,
                     struct error *error);
+
+/* Hands on the samples that a drain held over. */
+void counters_flush(struct counters *counters, sample_handler *handle, void *context);
 
 /* Lets other programs have the counters until the next start. */
 void counters_release(struct counters *counters);

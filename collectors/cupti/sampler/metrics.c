@@ -40,8 +40,9 @@ static bool make_config(const char *chip, struct metrics *metrics, struct error 
 
 bool metrics_prepare(const char *chip, struct metrics *metrics, struct error *error)
 {
+    *metrics = (struct metrics){0};
     for (size_t i = 0; i < COUNT_OF(spellings); i++) {
-        *metrics = (struct metrics){.names = spellings[i]};
+        metrics->names = spellings[i];
         if (add_metrics(chip, metrics))
             return make_config(chip, metrics, error);
         metrics_free(metrics);
@@ -56,5 +57,6 @@ void metrics_free(struct metrics *metrics)
     if (metrics->host)
         nvidia.cuptiProfilerHostDeinitialize(&host);
     free(metrics->config);
-    *metrics = (struct metrics){0};
+    metrics->config = NULL;
+    metrics->host = NULL;
 }

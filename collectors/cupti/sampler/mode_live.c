@@ -26,7 +26,9 @@ static void print_rate(struct counters *counters)
 {
     struct error error;
     struct totals totals = {0};
-    if (!counters->running || !counters_drain(counters, add_sample, &totals, &error))
+    if (counters->running && counters_drain(counters, add_sample, &totals, &error))
+        counters_flush(counters, add_sample, &totals);
+    else
         counters_start(counters, LIVE_INTERVAL_NS, &error);
     if (totals.time_ns > 0)
         printf("rate\t%d\t%.0f\t%.0f\n", counters->gpu.ordinal,

@@ -1,5 +1,5 @@
-/* Samples without gaps while the program launches work, and finely in short bursts where a tracer
- * asks for it. One core cannot read fine samples as fast as they come. */
+/* Samples without gaps while the program launches work, and finely in a short burst where a tracer
+ * asks for one. The host cannot read fine samples as fast as they come. */
 #include "collectors/cupti/sampler/counters.h"
 #include "collectors/cupti/sampler/energy.h"
 #include "collectors/cupti/sampler/modes.h"
@@ -11,15 +11,15 @@
 #include <sys/param.h>
 
 enum {
-    STEADY_INTERVAL_NS = 10 * NS_PER_US,
+    STEADY_INTERVAL_NS = 8 * NS_PER_US,
     POLL_NS = NS_PER_MS,
     DRAIN_PERIOD_NS = 40 * NS_PER_MS,
     DOZE_AFTER_NS = 2 * NS_PER_S,
-    PERIODS_PER_BURST = 4,
+    PERIODS_PER_BURST = 3,
     BURSTS_PER_LOOK = 4,
     MOST_FAILURES = 8,
     CPUS_PER_SAMPLER = 4,
-    SLOW_DRAINS_BEFORE_COARSENING = 4,
+
 };
 
 struct sampler {
@@ -33,7 +33,7 @@ struct sampler {
     unsigned launches_seen;
     int64_t drained_samples;
     int bursts_left;
-    int slow_drains;
+
     int failures;
 };
 
@@ -114,7 +114,7 @@ static int64_t steady_interval_ns(const struct sampler *sampler)
 
 static bool take_burst(struct sampler *sampler, int64_t period_ns, struct error *error)
 {
-    int64_t burst_samples = BACKLOG_SAMPLES * 3 / 4;
+    int64_t burst_samples = BACKLOG_SAMPLES * 7 / 8;
     int64_t interval_ns = MAX(period_ns * PERIODS_PER_BURST / burst_samples,
                               counters_finest_interval_ns(&sampler->counters));
     if (!sampler->bursts_left || sampler->control->fixed_interval_ns ||
@@ -136,16 +136,14 @@ static bool keep_up(struct sampler *sampler, struct error *error)
 {
     int64_t began_ns = clock_ns(CLOCK_MONOTONIC);
     int64_t sampled_ns = began_ns - sampler->counters.drained_ns;
-    if (sampled_ns < MIN(DRAIN_PERIOD_NS, sampler->counters.interval_ns * BACKLOG_SAMPLES / 8))
+    int64_t backlog_ns = sampler->counters.interval_ns * BACKLOG_SAMPLES;
+    if (sampled_ns < MIN(DRAIN_PERIOD_NS, backlog_ns / 8))
         return true;
     if (!drain(sampler, error))
         return false;
-    bool slow = clock_ns(CLOCK_MONOTONIC) - began_ns > sampled_ns;
-    sampler->slow_drains = slow ? sampler->slow_drains + 1 : 0;
-    if (sampler->slow_drains >= SLOW_DRAINS_BEFORE_COARSENING) {
+    /* What came during this drain is the next one's backlog. */
+    if (clock_ns(CLOCK_MONOTONIC) - began_ns > backlog_ns * 2 / 3)
         sampler->interval_ns = sampler->counters.interval_ns * 3 / 2;
-        sampler->slow_drains = 0;
-    }
     int64_t interval_ns = steady_interval_ns(sampler);
     if (sampler->counters.running && interval_ns <= sampler->counters.interval_ns)
         return true;

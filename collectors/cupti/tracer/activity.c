@@ -52,8 +52,7 @@ static const char *copy_name(uint8_t kind)
         return COPY_TO_HOST;
     case CUPTI_ACTIVITY_MEMCPY_KIND_PTOP:
         return COPY_TO_PEER;
-    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOH:
-        return "Memcpy HtoH";
+
     default:
         return COPY_ON_DEVICE;
     }
@@ -69,6 +68,8 @@ static void log_record(const CUpti_Activity *record)
         log_kernel((const kernel_record *)record);
     } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
         const copy_record *copy = (const copy_record *)record;
+        if (copy->copyKind == CUPTI_ACTIVITY_MEMCPY_KIND_HTOH)
+            return;
         LOG_TRANSFER("memcpy", copy, copy_name(copy->copyKind));
     } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY2) {
         LOG_TRANSFER("memcpy", (const CUpti_ActivityMemcpyPtoP4 *)record, COPY_TO_PEER);

@@ -69,7 +69,7 @@ static void on_launch(const CUpti_CallbackData *call, enum call_role role)
     if (role == CALL_REPLAY) {
         struct graph graph =
             count_replay(((const cuGraphLaunch_params *)call->functionParams)->hGraph);
-        pacing_pass(device, graph.replays, clock_ns(CLOCK_MONOTONIC) - graph.last_replay_ns);
+        pacing_replay(device, graph.replays, clock_ns(CLOCK_MONOTONIC) - graph.last_replay_ns);
     }
     log_line("launch\t%u\t%d\t%" PRId64, call->correlationId, thread_id(),
              clock_ns(CLOCK_REALTIME));

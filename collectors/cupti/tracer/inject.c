@@ -191,12 +191,11 @@ int InitializeInjection(void)
 
 void memprof_pass_begins(int repeats)
 {
-    static _Thread_local int64_t previous_ns;
+
     if (!is_attached() || callbacks_in_capture())
         return;
     follow_recorder(false);
-    pacing_pass(pacing_device(NULL), repeats, clock_ns(CLOCK_MONOTONIC) - previous_ns);
-    previous_ns = clock_ns(CLOCK_MONOTONIC);
+    pacing_pass(pacing_device(NULL), repeats);
 }
 
 void memprof_request_look(void)

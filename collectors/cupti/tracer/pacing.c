@@ -2,8 +2,8 @@
 
 enum { MOST_ORDINALS = 64, POLL_NS = 100 * NS_PER_US };
 
-/* By then the work is warm, and its instrumented calls are over. */
-enum { REPEATS_BEFORE_BURST = 4 };
+/* By then the graph is warm, and the time between its replays is known. */
+enum { REPLAYS_BEFORE_BURST = 2 };
 
 static const int64_t longest_wait_ns = 10LL * NS_PER_S;
 static const int64_t longest_wait_for_look_ns = 200LL * NS_PER_MS;
@@ -79,15 +79,19 @@ void pacing_launch(struct device_control *device)
     wait_while(is_asleep, device);
 }
 
-void pacing_pass(struct device_control *device, int repeats, int64_t period_ns)
+void pacing_pass(struct device_control *device, int repeats)
 {
     control->passes++;
     control->novelties += repeats == 0;
-    if (!device)
-        return;
-    if (repeats <= 0) {
+    if (device && repeats <= 0)
         wait_while(is_not_sampling, device);
-    } else if (repeats == REPEATS_BEFORE_BURST && period_ns > 0) {
+}
+
+/* A graph runs tiny kernels back to back, several to a steady sample. */
+void pacing_replay(struct device_control *device, int repeats, int64_t period_ns)
+{
+    pacing_pass(device, repeats);
+    if (device && repeats == REPLAYS_BEFORE_BURST) {
         device->burst_period_ns = period_ns;
         wait_while(has_burst_pending, device);
     }

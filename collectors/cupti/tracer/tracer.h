@@ -47,7 +47,7 @@ void log_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void log_flush(void);
 
 /* The number by which lines refer to a name; 0 if memory ran out. `added` may be NULL. */
-uint32_t log_name(const char *name, bool *added);
+uint32_t log_name(const char *text, bool *added);
 
 int thread_id(void);
 
@@ -68,8 +68,11 @@ bool callbacks_in_capture(void);
 struct device_control *pacing_device(CUcontext context);
 void pacing_launch(struct device_control *device);
 
-/* A model call or graph replay begins. `repeats` counts the earlier ones of the same work. */
-void pacing_pass(struct device_control *device, int repeats, int64_t period_ns);
+/* A model call begins. `repeats` counts the earlier ones of the same work. */
+void pacing_pass(struct device_control *device, int repeats);
+
+/* The same for a replay, `period_ns` after the graph's last. */
+void pacing_replay(struct device_control *device, int repeats, int64_t period_ns);
 
 /* Asks for tracing, and waits for the answer. */
 void pacing_request_look(void);
