@@ -10,7 +10,7 @@
 enum {
     TITLE_LIMIT_BYTES = 64 * 1024,
     OUTPUT_LIMIT_BYTES = INPUT_MAX_FIELD_MIB << 20,
-    DECISIVE_LEAD = 32, /* of the cells that fit one decimal mark over those that fit the other */
+    ENOUGH_VOTES = 256, /* cells that fit only one decimal mark */
 };
 
 #define ABSENT SIZE_MAX
@@ -21,8 +21,7 @@ struct csv {
     size_t *cell_of_column;
     size_t header_cells;
     size_t fewest_cells; /* of any row so far, or 0 */
-    bool is_judged;
-    char decimal_mark; /* 0 where the file does not settle it */
+    char *decimal_marks; /* by column, 0 where the file does not settle it; NULL until needed */
     struct csv_damage damage;
     bool ended, failed;
     struct error failure;
@@ -117,6 +116,7 @@ bool csv_close(struct csv *csv, struct csv_damage *damage, struct error *error)
         *damage = csv->damage;
     csv_rows_close(&csv->rows);
     free(csv->cell_of_column);
+    free(csv->decimal_marks);
     free(csv);
     return ok;
 }
@@ -218,33 +218,43 @@ void csv_fail(struct csv *csv, const char *format, ...)
     error_prefix(&csv->failure, "%s: line %" PRId64, csv->rows.path, csv->rows.line);
 }
 
-/* Reads the file afresh until its numbers show which mark it uses. 0 if they never do. */
-static char judge_decimal_mark(const struct csv *csv)
+/* Reads the file afresh until its numbers show their mark. A column's own cells decide for it,
+ * since a spreadsheet may have converted only some columns; else all others, if they agree. */
+static char *judge_decimal_marks(const struct csv *csv)
 {
+    size_t count = csv->layout->column_count;
+    int64_t *point_leads = allocate(count, sizeof *point_leads), points = 0, commas = 0;
     struct csv *scout = csv_open(csv->rows.path, csv->layout, NULL);
-    int64_t point_lead = 0;
-    while (llabs(point_lead) < DECISIVE_LEAD && csv_next(scout)) {
-        for (size_t i = 0; i < csv->layout->column_count; i++) {
+    while (points + commas < ENOUGH_VOTES && csv_next(scout)) {
+        for (size_t i = 0; i < count; i++) {
             struct number unused;
-            if (csv->layout->columns[i].shows_locale)
-                point_lead += number_parse(csv_text(scout, i), '.', &unused) -
-                              number_parse(csv_text(scout, i), ',', &unused);
+            const char *text = csv->layout->columns[i].shows_locale ? csv_text(scout, i) : "";
+            int vote = number_parse(text, '.', &unused) - number_parse(text, ',', &unused);
+            point_leads[i] += vote;
+            points += vote > 0;
+            commas += vote < 0;
         }
     }
     struct error ignored; /* the reader proper will come to the same fault */
     csv_close(scout, NULL, &ignored);
-    return point_lead > 0 ? '.' : point_lead < 0 ? ',' : 0;
+
+    char *marks = allocate(count, 1);
+    for (size_t i = 0; i < count; i++) {
+        int64_t lead = point_leads[i] || (points && commas) ? point_leads[i] : points - commas;
+        marks[i] = lead > 0 ? '.' : lead < 0 ? ',' : 0;
+    }
+    free(point_leads);
+    return marks;
 }
 
 /* The decimal mark under which to read the likes of 1.234 or 1,234, or 0 if there is no telling. */
-static char settle_mark(struct csv *csv, const char *text, bool is_whole)
+static char settle_mark(struct csv *csv, size_t column, bool is_whole)
 {
-    if (!csv->is_judged)
-        csv->decimal_mark = judge_decimal_mark(csv);
-    csv->is_judged = true;
-    if (csv->decimal_mark)
-        return csv->decimal_mark;
-    bool has_point = strchr(text, '.');
+    if (!csv->decimal_marks)
+        csv->decimal_marks = judge_decimal_marks(csv);
+    if (csv->decimal_marks[column])
+        return csv->decimal_marks[column];
+    bool has_point = strchr(csv_text(csv, column), '.');
     if (is_whole)
         return has_point ? ',' : '.';
     if (csv->layout->is_terminal_output)
@@ -259,7 +269,8 @@ static char settle_mark(struct csv *csv, const char *text, bool is_whole)
 static bool parse_cell(struct csv *csv, size_t column, bool is_whole, struct number *number)
 {
     const char *text = csv_text(csv, column), *name = csv->layout->columns[column].names[0];
-    if (csv->decimal_mark && number_parse(text, csv->decimal_mark, number))
+    if (csv->decimal_marks && csv->decimal_marks[column] &&
+        number_parse(text, csv->decimal_marks[column], number))
         return true;
     if (csv_is_missing(text))
         return false;
@@ -272,7 +283,7 @@ static bool parse_cell(struct csv *csv, size_t column, bool is_whole, struct num
         return false;
     }
     if (fits_point && fits_comma && number->exponent != with_comma.exponent)
-        mark = settle_mark(csv, text, is_whole);
+        mark = settle_mark(csv, column, is_whole);
     if (!mark)
         csv_fail(csv,
                  "\"%s\" in column \"%s\" is ambiguous: nothing in the file shows whether the mark "

@@ -58,6 +58,15 @@ TEST_CASE(later_rows_settle_an_ambiguous_number)
     assert_string_equal(read_text("Name,Time(us)\na,89.728\nb,1.5\n", &printed), "a=89728 b=1500 ");
 }
 
+TEST_CASE(each_column_may_have_its_own_mark)
+{
+    const struct csv_column two[] = {
+        columns[NAME], columns[TIME], {{"Rate"}, .shows_locale = true}};
+    assert_string_equal(read_text("Name;Time(us);Rate\na;10,500;0.5\nb;2,5;0.25\nc;1;0.75\n",
+                                  &(struct csv_layout){two, COUNT_OF(two)}),
+                        "a=10500 b=2500 c=1000 ");
+}
+
 TEST_CASE(an_unsettled_number_is_refused)
 {
     assert_contains(read_text("Name,Time(us)\na,7\nb,89.728\n", &printed),
@@ -110,13 +119,10 @@ TEST_CASE(refuses_a_row_past_the_limit)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(a_file_saved_again_reads_the_same),
-        TEST(later_rows_settle_an_ambiguous_number),
-        TEST(an_unsettled_number_is_refused),
-        TEST(a_whole_number_has_no_fraction),
-        TEST(errors_count_lines_as_an_editor_does),
-        TEST(a_cut_off_row_is_left_out),
-        TEST(reports_lost_precision),
+        TEST(a_file_saved_again_reads_the_same), TEST(later_rows_settle_an_ambiguous_number),
+        TEST(each_column_may_have_its_own_mark), TEST(an_unsettled_number_is_refused),
+        TEST(a_whole_number_has_no_fraction),    TEST(errors_count_lines_as_an_editor_does),
+        TEST(a_cut_off_row_is_left_out),         TEST(reports_lost_precision),
         TEST(refuses_a_row_past_the_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
