@@ -80,6 +80,12 @@ static bool is_copy(const struct part *part, const struct part *other)
            strcmp(part->folder, other->folder) == 0;
 }
 
+/* msprof numbers these by export, and older releases by iteration too. */
+static bool is_msprof_series(const struct part *part)
+{
+    return has_prefix(part->name, "op_summary_") || has_prefix(part->name, "msprof_");
+}
+
 /* Whether two parts of one kind hold tasks of the same dump. */
 static bool belong_together(const struct part *a, const struct part *b)
 {
@@ -91,7 +97,7 @@ static bool belong_together(const struct part *a, const struct part *b)
         return rank_in_file_name(a->name) == rank_in_file_name(b->name);
     if (is_slice(a) && is_slice(b))
         return true;
-    return !is_loose(a) && strncmp(a->name, b->name, strcspn(a->name, "_.")) == 0;
+    return !is_loose(a) && is_msprof_series(a) && is_msprof_series(b);
 }
 
 /* Slices are stamped one by one, so an export reaches from its first file to the next export's. */
@@ -116,12 +122,22 @@ static void add_once(part_list *parts, const struct part *part)
     *ARRAY_PUSH(parts) = part;
 }
 
-/* A timeline has no shapes or counters, so it comes last even where the user named it. */
+/* A timeline has no shapes or counters, so it comes last even where the user named it. Otherwise
+ * each reason outweighs all those below it. */
 static int merit_for_tasks(const struct part *part)
 {
     if (part->kind == PART_TIMELINE)
         return !part->is_inner;
-    return 2 + (part->kind == PART_TASK_TABLE) + 2 * !part->is_inner + 4 * !part->is_companion;
+    bool reasons[] = {
+        !part->is_companion,
+        !part->is_inner,
+        part->kind == PART_TASK_TABLE,
+        part->is_named || is_loose(part) || has_prefix(part->name, "kernel_details.csv"),
+    };
+    int merit = 1;
+    for (size_t i = 0; i < COUNT_OF(reasons); i++)
+        merit = 2 * merit + reasons[i];
+    return merit;
 }
 
 static bool is_export(const struct part *part)
@@ -129,21 +145,27 @@ static bool is_export(const struct part *part)
     return part->kind >= PART_TIMELINE && part->kind <= PART_TASK_TABLE;
 }
 
+/* Whether a file that the user named needs this companion for its tasks. */
+static bool is_needed_by(const struct part *companion, const struct part *named)
+{
+    if (is_export(companion))
+        return named->kind == PART_TIMELINE && companion->kind != PART_TIMELINE;
+    return named->kind == companion->kind && belong_together(companion, named);
+}
+
 static bool gives_tasks(const struct part_set *parts, const struct part *part)
 {
     if (part->kind < PART_TIMELINE)
         return false;
-    if (!is_export(part) && !part->is_companion)
-        return true;
     bool is_wanted = !part->is_companion;
+    if (is_wanted && !is_export(part))
+        return true;
     ARRAY_EACH (other, &parts->list) {
         if (strcmp(other->root, part->root) != 0)
             continue;
         if (is_export(part) && is_export(other) && merit_for_tasks(other) > merit_for_tasks(part))
             return false;
-        is_wanted |= other->is_named &&
-                     (is_export(part) ? other->kind == PART_TIMELINE && part->kind != PART_TIMELINE
-                                      : belong_together(part, other));
+        is_wanted |= other->is_named && is_needed_by(part, other);
     }
     return is_wanted;
 }

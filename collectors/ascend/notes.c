@@ -50,8 +50,12 @@ bool notes_on_unusable_parts(const struct part_set *parts, const struct import_r
                              struct error *error)
 {
     bool has_tasks = false;
-    ARRAY_EACH (part, &parts->list)
+    ARRAY_EACH (part, &parts->list) {
+        if (part->kind == PART_UNREADABLE)
+            return FAIL(error, "%s: cannot read the folder; check its owner and permissions",
+                        part->path);
         has_tasks |= part->kind >= PART_TIMELINE;
+    }
     ARRAY_EACH (part, &parts->list) {
         if (part->is_named || !starts_raw_dump(parts, part))
             continue;

@@ -27,6 +27,12 @@ static bool is_inner_folder(const char *name)
     return number != name && !number[strspn(number, "0123456789")];
 }
 
+static bool is_dump_folder(const char *name)
+{
+    return strstr(name, "PROF_") || strstr(name, "_ascend_") ||
+           strcasestr(name, "_profiler_output");
+}
+
 /* "/x" for "/x/y", and "" for "/x". */
 static void go_up(char *folder)
 {
@@ -149,6 +155,8 @@ static void walk(const struct search *search, const char *path)
         } else if (entry->fts_info == FTS_D && is_raw_folder(entry)) {
             add_part(search, entry, PART_RAW);
             fts_set(tree, entry, FTS_SKIP);
+        } else if (entry->fts_info == FTS_DNR && is_dump_folder(entry->fts_name)) {
+            add_part(search, entry, PART_UNREADABLE);
         }
         if (search->stops_at_first && search->parts->list.count)
             break;

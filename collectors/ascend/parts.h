@@ -6,6 +6,7 @@
 
 enum part_kind {
     PART_NONE,
+    PART_UNREADABLE,
     PART_RAW,      /* only the profiler's export tool can read it */
     PART_TASKLESS, /* totals, statistics and device-wide rates */
     PART_L2_CACHE,

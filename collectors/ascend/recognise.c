@@ -20,6 +20,8 @@ static const struct {
     const struct csv_layout *layout;
 } tables[] = {
     {PART_TASK_TABLE, "duration", &task_table_layout},
+    /* One that lacks a column, which its reader will name. */
+    {PART_TASK_TABLE, "Data Types", HEADER_OF("Input Data Types", "Output Data Types")},
     {PART_KERNEL_PROFILE, "block", &kernel_info_layout},
     {PART_KERNEL_PROFILE, "block", &kernel_cores_layout},
     {PART_MINDSPORE, "full", &mindspore_ops_layout},

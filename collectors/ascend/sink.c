@@ -27,7 +27,7 @@ struct sink {
     ARRAY(struct pending_task) batch;
     ARRAY(struct device_rank) device_ranks;
     struct chip_evidence chip;
-    int64_t invalid_tasks;
+    int64_t tasks, invalid_tasks;
 };
 
 struct dump_task dump_task_unknown(void)
@@ -181,6 +181,7 @@ bool sink_add(struct sink *sink, const struct dump_task *given)
         sink->invalid_tasks++;
         return true;
     }
+    sink->tasks++;
     observe_chip(sink, given);
     struct pending_task *pending = ARRAY_PUSH(&sink->batch);
     *pending = (struct pending_task){task_unknown(), counters_measurement(&given->counters),
@@ -203,6 +204,9 @@ void sink_end(struct sink *sink, bool ok)
 {
     if (ok) {
         struct findings *findings = sink_findings(sink);
+        if (!sink->tasks)
+            writer_note(sink_writer(sink), NOTE_WARNING, "%s holds no tasks.",
+                        dump_path(sink->dump));
         findings->invalid_tasks += sink->invalid_tasks;
         chip_evidence_add(&findings->chip, &sink->chip);
         store_batch(sink);

@@ -73,8 +73,8 @@ static void store_signature(struct task_class *class, const char *framework_op,
 {
     char *op_type = csv_is_missing(class->op_type) ? name_of_op_type(class->kernel_name)
                                                    : text_copy(class->op_type);
-    class->signature_id = tensors_store_signature(writer, framework_op ? framework_op : op_type,
-                                                  &class->inputs, &class->outputs);
+    class->signature_id =
+        tensors_store_signature(writer, framework_op, op_type, &class->inputs, &class->outputs);
     class->signature_op = framework_op;
     free(op_type);
 }

@@ -70,14 +70,17 @@ static void add_operands(operand_array *operands, const struct tensor_list *list
     free(dtypes);
 }
 
-uint32_t tensors_store_signature(struct writer *writer, const char *op_name,
-                                 const struct tensor_list *inputs,
+uint32_t tensors_store_signature(struct writer *writer, const char *framework_op,
+                                 const char *op_type, const struct tensor_list *inputs,
                                  const struct tensor_list *outputs)
 {
     operand_array operands = {0};
     add_operands(&operands, inputs, false);
+    if (framework_op)
+        *ARRAY_PUSH(&operands) = (struct operand){.argument = MAX_SLOTS, .value = op_type};
     add_operands(&operands, outputs, true);
-    uint32_t id = writer_signature(writer, op_name, operands.items, operands.count);
+    uint32_t id = writer_signature(writer, framework_op ? framework_op : op_type, operands.items,
+                                   operands.count);
     free(operands.items);
     return id;
 }

@@ -14,6 +14,8 @@ bool tensors_are_listed(const struct tensor_list *list);
 /* Takes CANN's and MindSpore's spellings. */
 enum dtype tensors_dtype(const char *name);
 
-uint32_t tensors_store_signature(struct writer *writer, const char *op_name,
-                                 const struct tensor_list *inputs,
+/* `framework_op` names the signature where it is not NULL. The tensors are the device task's all
+ * the same, so its `op_type` then follows the inputs as a value. */
+uint32_t tensors_store_signature(struct writer *writer, const char *framework_op,
+                                 const char *op_type, const struct tensor_list *inputs,
                                  const struct tensor_list *outputs);
