@@ -125,16 +125,20 @@ static bool print_result(sqlite3 *db, const struct import *import, int64_t sessi
     return query_end(&session, error);
 }
 
-/* Under the write lock, since another command may have stored a session in it meanwhile. */
-static void remove_if_empty(sqlite3 *db, const char *path)
+/* Under the write lock, since another command may have stored a session in it meanwhile.
+ * A full disk may have left no room for a journal, or even for the tables. */
+static void remove_if_empty(const char *path)
 {
     struct error ignored;
-    int64_t session_count = 0;
-    bool is_locked = db && store_begin(db, &ignored);
-    if (is_locked)
+    sqlite3 *db;
+    int64_t session_count;
+    if (store_connect(path, SQLITE_OPEN_READWRITE, &db, &ignored) &&
+        query_script(db, "PRAGMA journal_mode = MEMORY", &ignored) && store_begin(db, &ignored)) {
         query_scalar(db, &session_count, &ignored, "SELECT count(*) FROM session", "");
-    if (session_count == 0 && is_locked)
-        unlink(path);
+        if (session_count <= 0)
+            unlink(path);
+    }
+    sqlite3_close(db);
 }
 
 static bool import_session(struct import *import, int64_t batch, struct error *error)
@@ -155,7 +159,7 @@ static bool import_session(struct import *import, int64_t batch, struct error *e
               database_add_session(db, &session, &session_id, error);
     replace_progress("");
     if (!ok && is_new)
-        remove_if_empty(db, path);
+        remove_if_empty(path);
     ok = ok && database_print_notes(db, session_id, error) &&
          print_result(db, import, session_id, error);
     sqlite3_close(db);

@@ -79,8 +79,4 @@ void device_choice_apply(const struct device_choice *choice, struct writer *writ
     for (const struct figure *figure = figures; figure < figures + COUNT_OF(figures); figure++)
         if (get_figure(&choice->overrides, figure) > 0)
             set_figure(device, figure, get_figure(&choice->overrides, figure));
-    if (device->bandwidth_bytes_per_s == 0)
-        writer_note(writer, NOTE_INFO,
-                    "The chip's peak bandwidth is unknown. Import again with --device, or with "
-                    "--peak-gbps, --peak-tflops and --l2-mib.");
 }

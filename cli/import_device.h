@@ -12,5 +12,5 @@ struct device_choice {
 bool device_choice_parse(const struct invocation *invocation, struct device_choice *choice,
                          struct error *error);
 
-/* Puts the user's word over what the importer found, and notes what is still unknown. */
+/* Puts the user's word over what the importer found. */
 void device_choice_apply(const struct device_choice *choice, struct writer *writer);

@@ -22,7 +22,7 @@ struct import {
     struct join_totals totals;
     struct error why_empty; /* the cause, for the last file without tasks */
     int64_t peak_memory_bytes;
-    bool has_shapes, has_layers, has_counters;
+    bool has_shapes, has_range_layers, has_counters;
 };
 
 static bool is_trace(const char *path)
@@ -140,7 +140,7 @@ static void store_tasks(struct import *import, const struct trace_file *file)
     if (file->peak_memory_bytes > import->peak_memory_bytes)
         import->peak_memory_bytes = file->peak_memory_bytes;
     import->has_shapes |= intern_count(&file->arguments.packed) > 0;
-    import->has_layers |= timeline_layer_kind(file->timeline) != SPAN_IGNORED;
+    import->has_range_layers |= timeline_layer_kind(file->timeline) == SPAN_RANGE;
     import->has_counters |= !file->events.count;
 }
 
@@ -176,9 +176,10 @@ static void store_notes(const struct import *import)
         writer_note(writer, NOTE_WARNING,
                     "The trace has no tensor shapes, so the bytes of kernels are unknown. "
                     "Profile with record_shapes=True.");
-    if (!import->has_layers)
+    if (import->has_range_layers)
         writer_note(writer, NOTE_INFO,
-                    "The trace names no layers. Profile with with_stack=True to get them.");
+                    "Layers are the trace's record_function ranges. "
+                    "Profile with with_stack=True to get modules instead.");
     if (import->totals.unlaunched_count)
         writer_note(writer, NOTE_WARNING,
                     "%" PRId64 " of %" PRId64 " tasks have no launch in the trace, "

@@ -77,8 +77,7 @@ static int compare_launches(const void *left, const void *right)
     return a->id != b->id ? COMPARE(a->id, b->id) : COMPARE(a->name, b->name);
 }
 
-/* Gives whether any task has a layer. */
-static bool store_tasks(const struct ncu_launches *launches, struct writer *writer)
+static void store_tasks(const struct ncu_launches *launches, struct writer *writer)
 {
     /* A layer's path depends on which others there are, so all ranges are read first. */
     struct range_reader reader = {0};
@@ -87,7 +86,6 @@ static bool store_tasks(const struct ncu_launches *launches, struct writer *writ
     for (size_t i = 0; i < launches->all.count; i++)
         contexts[i] = ranges_read(&reader, intern_key(&launches->texts, all[i].ranges));
 
-    bool has_layers = false;
     uint32_t op_id = 0;
     for (size_t i = 0; i < launches->all.count && !writer_failed(writer); i++) {
         const struct range_context *context = &contexts[i];
@@ -102,11 +100,9 @@ static bool store_tasks(const struct ncu_launches *launches, struct writer *writ
                               NULL, 0);
         task.op_id = op_name ? op_id : 0;
         writer_task(writer, &task, NULL);
-        has_layers |= task.layer_id != 0;
     }
     free(contexts);
     ranges_free(&reader);
-    return has_layers;
 }
 
 /* Only --page raw names the GPU. Each of these generations has one part that most people use. */
@@ -168,10 +164,7 @@ static void store_session(struct ncu_launches *launches, const char *path, struc
     writer_source(writer, "ncu", LEVEL_DRAM);
     ARRAY_SORT(&launches->all, compare_launches);
     store_processes_and_gpu(launches, writer);
-    if (!store_tasks(launches, writer))
-        writer_note(writer, NOTE_INFO,
-                    "The file names no layers. Put an NVTX range around each module and run ncu "
-                    "with --nvtx to get them.");
+    store_tasks(launches, writer);
     if (launches->has_rounded_bytes)
         writer_note(writer, NOTE_INFO,
                     "ncu rounded the bytes to scaled units; --print-units base keeps them exact.");

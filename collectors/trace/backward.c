@@ -1,8 +1,6 @@
 /* Finds the forward layer of backward work: by flow, else by autograd's sequence number. */
 #include "collectors/trace/spans.h"
 
-#include <string.h>
-
 struct forward_op {
     uint32_t number;
     struct moment at;
@@ -92,7 +90,7 @@ static void link_accumulations(struct timeline *timeline)
         if (span->kind != SPAN_BACKWARD)
             continue;
         if (!span->layer && previous && previous->thread == span->thread &&
-            strstr(intern_key(&timeline->labels, span->label), "AccumulateGrad"))
+            span_label_has(timeline, span, "AccumulateGrad"))
             span->layer = previous->layer;
         previous = span;
     }

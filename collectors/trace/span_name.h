@@ -12,7 +12,7 @@ enum span_kind {
     SPAN_BACKWARD, /* the autograd engine at work on one node */
     SPAN_OPTIMIZER,
     SPAN_STEP,
-    SPAN_PASS,   /* a serving engine's run of the model */
+    SPAN_PASS,   /* one run of the model, which names no layer */
     SPAN_RANGE,  /* the user's own: record_function, NVTX, mstx */
     SPAN_MODULE, /* by class and instance: "Linear_21" */
     SPAN_PATH,   /* a module by attribute path: "model.layers.3.mlp" */

@@ -1,5 +1,7 @@
 #include "collectors/trace/spans.h"
 
+#include <string.h>
+
 /* Bounds a search through spans that overlap without end. Real stacks hold a few dozen. */
 enum { MAX_SPANS_SKIPPED = 256 };
 
@@ -38,6 +40,11 @@ struct span *spans_innermost(const struct timeline *timeline, struct moment at)
 struct span *spans_outer(const struct timeline *timeline, const struct span *span, int64_t time_ns)
 {
     return first_covering(timeline, span->parent, time_ns);
+}
+
+bool span_label_has(const struct timeline *timeline, const struct span *span, const char *part)
+{
+    return span->label && strstr(intern_key(&timeline->labels, span->label), part);
 }
 
 uint32_t spans_layer_at(const struct timeline *timeline, struct moment at)

@@ -1,4 +1,4 @@
-/* The inside of a timeline, shared by timeline.c and backward.c. */
+/* The inside of a timeline, shared by the files that build and search it. */
 #pragma once
 
 #include "collectors/trace/layer_tree.h"
@@ -43,6 +43,8 @@ struct timeline {
 /* The innermost span around a moment, and from there each further one; NULL after the last. */
 struct span *spans_innermost(const struct timeline *timeline, struct moment at);
 struct span *spans_outer(const struct timeline *timeline, const struct span *span, int64_t time_ns);
+
+bool span_label_has(const struct timeline *timeline, const struct span *span, const char *part);
 
 /* The layer node of the innermost span around a moment that decides it. */
 uint32_t spans_layer_at(const struct timeline *timeline, struct moment at);

@@ -77,6 +77,11 @@ TEST_CASE(refuses_input_past_the_limits)
                    "500 times");
 }
 
+TEST_CASE(a_write_that_fails_leaves_no_database)
+{
+    assert_refused("trap '' XFSZ; ulimit -f 8; memprof import " TRAINING, "test.db");
+}
+
 TEST_CASE(a_failure_leaves_earlier_sessions_as_they_were)
 {
     shell_ok("memprof import " NCU " && cp $MEMPROF_DB $SCRATCH/before.db");
@@ -100,7 +105,7 @@ TEST_CASE(merges_node_files_and_keeps_their_ranks)
              second, first);
     assert_string_equal(sql_text("SELECT rank, device, count(*), count(op_id), count(layer_id)"
                                  " FROM task GROUP BY rank"),
-                        "0|0|10|9|8\n8|1|10|9|8");
+                        "0|0|10|9|7\n8|1|10|9|7");
     assert_string_equal(sql_text("SELECT source, device, complete FROM sessions"),
                         "kineto|NVIDIA H100 80GB HBM3|0");
     assert_string_equal(sql_text("SELECT name, value FROM counters ORDER BY name"),
@@ -152,6 +157,7 @@ int main(void)
         TEST(the_user_can_name_the_chip_and_override_its_figures),
         TEST(says_what_to_do_with_other_input_and_leaves_no_database),
         TEST(refuses_input_past_the_limits),
+        TEST(a_write_that_fails_leaves_no_database),
         TEST(a_failure_leaves_earlier_sessions_as_they_were),
         TEST(merges_node_files_and_keeps_their_ranks),
         TEST(renumbers_ranks_that_two_nodes_share),

@@ -68,7 +68,7 @@ TEST_CASE(gives_each_task_its_op_layer_phase_and_step)
         "add|0|aten::add_|Net_0/Head_0|2|7|0|NULL\n"       /* by flow */
         "abs_again|0|aten::abs|Net_0/Head_0|2|7|0|NULL\n"  /* recomputed */
         "gemm_grad|0|aten::mm|Net_0/Linear_0|2|7|0|NULL\n" /* by sequence number */
-        "ncclDevKernel_AllReduce|3|c10d::allreduce_|Net_0/Linear_0|2|7|0|4096\n"
+        "ncclDevKernel_AllReduce|3|c10d::allreduce_|NULL|2|7|0|4096\n"
         "Memset|2|aten::zero_|(optimizer)|3|7|0|4096");
     assert_string_equal(sql_text("SELECT l.class, p.path FROM layer l JOIN layer p"
                                  " ON p.id = l.parent_id WHERE l.path = 'Net_0/Linear_0'"),
@@ -105,6 +105,17 @@ TEST_CASE(prefers_attribute_paths_to_class_names)
                   span("user_annotation", "{'Module': 'model.mlp', 'Inputs': [[2]]}", 2, 40, ""),
                   launched_kernel("a", 12));
     assert_string_equal(sql_text("SELECT l.path" TASKS), "model.mlp");
+}
+
+TEST_CASE(a_gradient_is_accumulated_on_the_layer_that_made_it)
+{
+    const char *engine = "autograd::engine::evaluate_function: ";
+    IMPORT_EVENTS(span("python_function", "nn.Module: Linear_0", 1, 9, ""),
+                  span("cpu_op", "aten::t", 2, 1, "\"Sequence number\":4"),
+                  span("cpu_op", format("%sTBackward0", engine), 20, 5, "\"Sequence number\":4"),
+                  span("cpu_op", format("%storch::autograd::AccumulateGrad", engine), 30, 9, ""),
+                  launched_kernel("add", 32));
+    assert_string_equal(sql_text("SELECT l.path, phase" TASKS), "Linear_0|2");
 }
 
 TEST_CASE(tells_graphs_and_their_replays_apart)
@@ -219,6 +230,7 @@ int main(void)
         TEST(keeps_times_exact_and_operands_in_their_places),
         TEST(takes_ranges_as_layers_where_there_are_no_modules),
         TEST(prefers_attribute_paths_to_class_names),
+        TEST(a_gradient_is_accumulated_on_the_layer_that_made_it),
         TEST(tells_graphs_and_their_replays_apart),
         TEST(finds_the_op_of_a_lost_launch_by_external_id),
         TEST(reads_dram_counters_from_counter_mode),
