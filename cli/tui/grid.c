@@ -155,24 +155,46 @@ static void sort_rows(struct grid *grid)
     show_rows(grid, NO_ROW);
 }
 
+static int text_cells(const struct grid *grid, const struct grid_column *column,
+                      const struct grid_row *row, struct cell cell)
+{
+    int cells = text_width(cell.type == CELL_TEXT ? cell.text : UNKNOWN_TEXT);
+    if (column != grid->columns.items)
+        return cells;
+    int indent = 2 * (row->depth + grid->is_tree);
+    int count = row->repeats > 1 ? snprintf(NULL, 0, " x%d", row->repeats) : 0;
+    return indent + (row->label ? text_width(row->label) : cells) + count;
+}
+
+/* Only the extremes can outgrow the usual width, so the rest need no formatting. */
+static int figure_cells(enum quantity quantity, double least, double most)
+{
+    int usual = column_width(&(struct column){.heading = "", .quantity = quantity});
+    int extreme =
+        MAX(text_width(show(quantity, least).text), text_width(show(quantity, most).text));
+    return MAX(usual + (least < 0 && quantity != AS_CHANGE), extreme);
+}
+
 static void measure_column(const struct grid *grid, struct grid_column *column)
 {
-    bool is_first = column == grid->columns.items;
+    enum quantity quantity = column->column.quantity;
+    double least = 0, most = 0;
     column->is_empty = column->drop_order > 0;
     column->widest_cells = 0;
     ARRAY_EACH (row, &grid->rows) {
         struct cell cell = column_cell(&column->column, row->fields);
         column->is_empty &= cell.type == CELL_NULL;
-        if (column->column.quantity != AS_TEXT && !column->is_empty)
-            return;
-        int cells = cell.type == CELL_TEXT ? text_width(cell.text) : (int)strlen(UNKNOWN_TEXT);
-        if (is_first && row->label)
-            cells = text_width(row->label);
-        if (is_first)
-            cells += 2 * (row->depth + grid->is_tree) +
-                     (row->repeats > 1 ? snprintf(NULL, 0, " x%d", row->repeats) : 0);
-        column->widest_cells = MAX(column->widest_cells, cells);
+        if (quantity == AS_TEXT) {
+            int cells = text_cells(grid, column, row, cell);
+            column->widest_cells = MAX(column->widest_cells, cells);
+        } else if (cell.type != CELL_NULL) {
+            double value = cell.type == CELL_INTEGER ? (double)cell.integer : cell.real;
+            least = fmin(least, value);
+            most = fmax(most, value);
+        }
     }
+    if (quantity != AS_TEXT)
+        column->widest_cells = figure_cells(quantity, least, most) + column->has_basis;
 }
 
 void grid_arrange(struct grid *grid)

@@ -37,10 +37,7 @@ static int wanted_cells(const struct grid *grid, int index)
 {
     const struct grid_column *column = &grid->columns.items[index];
     int heading = text_width(column->column.heading) + is_sorted_by(grid, index);
-    if (column->column.quantity == AS_TEXT)
-        return MAX(MAX(heading, column->widest_cells), 1);
-    int figure = column_width(&(struct column){.heading = "", .quantity = column->column.quantity});
-    return MAX(heading, figure + column->has_basis);
+    return MAX(MAX(heading, column->widest_cells), 1);
 }
 
 static int least_cells(const struct grid *grid, int index)

@@ -59,16 +59,15 @@ static void note_stop_signal(int number)
 
 bool terminal_open(struct error *error)
 {
+    /* Without SA_RESTART, so that a signal ends the wait for a key. Ncurses handles only the
+     * signals that have no handler yet, which leaves it Ctrl-Z and resizing. */
+    struct sigaction action = {.sa_handler = note_stop_signal};
+    for (size_t i = 0; i < COUNT_OF(stop_signals); i++)
+        sigaction(stop_signals[i], &action, &earlier_actions[i]);
     screen = newterm(NULL, stdout, stdin);
     if (!screen)
         return FAIL(error, "cannot use this terminal; check TERM, or pipe the output to get text");
     atexit(terminal_close);
-
-    /* Without SA_RESTART, so that a signal ends the wait for a key. Ncurses sees to Ctrl-Z. */
-    struct sigaction action = {.sa_handler = note_stop_signal};
-    for (size_t i = 0; i < COUNT_OF(stop_signals); i++)
-        sigaction(stop_signals[i], &action, &earlier_actions[i]);
-
     cbreak();
     noecho();
     nonl();

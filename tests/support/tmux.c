@@ -2,6 +2,7 @@
 
 #include <locale.h>
 #include <regex.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -46,6 +47,8 @@ void tmux_start(int width, int height, const char *command)
 void tmux_resize(int width, int height)
 {
     shell_ok(TMUX "resize-window -x %d -y %d", terminal_number, width, height);
+    /* Tmux passes a new size on to the program only after a while. */
+    shell_ok("timeout %d sh -c 'until stty -F %s size | grep -qx \"%d %d\"; do sleep 0.01; done'", PATIENCE_S, tmux_value("#{pane_tty}"), height, width);
 }
 
 void press(const char *keys)
@@ -114,7 +117,7 @@ const char *await_screen(const char *text, enum awaited awaited, const char *fil
     const char *shown;
     while (!meets(shown = screen(), text, awaited)) {
         if (time(NULL) > deadline) {
-            print_error("expected %s\"%s\" on:\n%s\n", awaited == AWAIT_NO_TEXT ? "no " : "", text, shown);
+            fprintf(stderr, "expected %s\"%s\" on:\n%s\n", awaited == AWAIT_NO_TEXT ? "no " : "", text, shown);
             _fail(file, line);
         }
         usleep(POLL_US);

@@ -5,7 +5,7 @@
 #include "cli/tui/views/views.h"
 
 enum { LEAST_RANKED_ROWS = 3, MOST_RANKED_ROWS = 15, SHOWN_ADVICE = 3, SHOWN_CLASSES = 5 };
-enum { TILE_COUNT = 3, MOST_TILE_CELLS = 40, TALL_ROWS = 36, SIDE_PANEL_ROWS = 7 };
+enum { TRAFFIC_TILE_CELLS = 29, TILE_CELLS = 24, TALL_ROWS = 36, SIDE_PANEL_ROWS = 7 };
 
 struct overview {
     struct scroller choice;
@@ -90,9 +90,11 @@ static void draw_bounds(const struct kind_summary *kind, struct area line)
 static void draw_headline(const struct summary *summary, struct area *area)
 {
     struct area tiles = take_top(area, 2);
-    int cells = MIN(tiles.width / TILE_COUNT, MOST_TILE_CELLS);
-    draw_traffic_tile(summary, take_left(&tiles, cells + 6));
-    draw_time_tile(summary, take_left(&tiles, cells + 1));
+    int gap = clamp((tiles.width - TRAFFIC_TILE_CELLS - 2 * TILE_CELLS) / 2, 2, 12);
+    draw_traffic_tile(summary, take_left(&tiles, TRAFFIC_TILE_CELLS));
+    take_left(&tiles, gap);
+    draw_time_tile(summary, take_left(&tiles, TILE_CELLS));
+    take_left(&tiles, gap);
     draw_bound_tile(summary, tiles);
     if (!isnan(summary->kind->memory_percent))
         draw_bounds(summary->kind, take_top(area, 1));

@@ -26,11 +26,14 @@ static void draw_bandwidth(const struct summary *summary, const struct plot *plo
     for (int i = 0; i < plot->area.width; i++) {
         struct area column = take_left(&rest, 1);
         hotspot_add(column, ACTION_SELECT, i);
-        if (i == cursor)
-            draw_fill(column, STYLE_WARNING, GLYPH_DASHED_VERTICAL);
-        plot_traffic_column(plot, i, slices[i].read_bytes_per_s, slices[i].write_bytes_per_s);
-        if (i == cursor)
-            draw_restyle(column, STYLE_WARNING);
+        double read = slices[i].read_bytes_per_s, write = slices[i].write_bytes_per_s;
+        if (i != cursor) {
+            plot_traffic_column(plot, i, read, write);
+            continue;
+        }
+        draw_fill(column, STYLE_PLAIN, GLYPH_DASHED_VERTICAL);
+        plot_traffic_column(plot, i, read + write, 0);
+        draw_restyle(column, STYLE_WARNING);
     }
 }
 
