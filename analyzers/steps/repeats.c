@@ -7,7 +7,8 @@
 
 enum {
     MOST_BLOCKS = 128,  /* no model repeats a block more often */
-    MOST_PERIODS = 16,  /* that are looked at closely */
+    MOST_LANDMARKS = 1 << 18, /* bounds memory where nothing repeats */
+MOST_PERIODS = 16,  /* that are looked at closely */
     SMALLEST_BLOCK = 4, /* in tasks */
     SMALLEST_MODEL = 100,
     MODEL_REUSE = 6, /* a whole model runs each of its kernels this often, on average */
@@ -60,13 +61,18 @@ static void collect_landmarks(struct search *search)
 {
     const struct history *history = search->history;
     struct intern_table pairs = {0};
+    ARRAY_PUSH(&search->landmarks)->count = 0; /* the stand-in for none */
     for (uint32_t i = search->body.first; i < search->body.end; i++) {
-        bool added;
         uint32_t next = i + 1 < search->body.end ? i + 1 : search->body.first;
         uint32_t key[] = {token_at(history, i, SAME_LAUNCH), history->tasks[i].layer_id,
                           token_at(history, next, SAME_LAUNCH)};
-        uint32_t id = intern(&pairs, key, sizeof key, &added) - 1;
-        note_occurrence(added ? ARRAY_PUSH(&search->landmarks) : &search->landmarks.items[id], i);
+        uint32_t id = intern_find(&pairs, key, sizeof key);
+        if (!id && search->landmarks.count < MOST_LANDMARKS) {
+            id = intern(&pairs, key, sizeof key, NULL);
+            ARRAY_PUSH(&search->landmarks)->count = 0;
+        }
+        if (id)
+            note_occurrence(&search->landmarks.items[id], i);
         search->landmark_ids[i - search->rank.first] = id;
     }
     intern_free(&pairs);

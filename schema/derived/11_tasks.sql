@@ -52,11 +52,12 @@ CREATE TABLE derived_site_unit (
     PRIMARY KEY (session_id, site_id)
 ) WITHOUT ROWID;
 
-CREATE TABLE derived_task (
+-- Tasks from this one up to the next row's lie in one step, at consecutive sites.
+CREATE TABLE derived_placement (
     session_id INTEGER NOT NULL,
     task_id    INTEGER NOT NULL,
     step_id    INTEGER NOT NULL,
-    site_id    INTEGER,                    -- NULL for a warm-up task that no steady step has
+    site_id    INTEGER,                    -- NULL for warm-up tasks that no steady step has
     PRIMARY KEY (session_id, task_id)
 ) WITHOUT ROWID;
 
@@ -147,7 +148,8 @@ SELECT t.session_id, t.id, t.rank, t.device, p.step, t.start_ns - s.origin_ns AS
        k.name AS step_kind, p.steady, t.stream, t.launch_ns - s.origin_ns AS launch_ns,
        t.copy_bytes, t.graph, t.kernel_id, t.site_id
 FROM (SELECT t.session_id, t.id, t.rank, t.device, t.stream, t.start_ns, t.duration_ns,
-             t.launch_ns, t.kind, t.kernel_id, t.graph, t.copy_bytes, d.step_id, d.site_id,
+             t.launch_ns, t.kind, t.kernel_id, t.graph, t.copy_bytes, d.step_id,
+             x.id AS site_id,
              coalesce(t.op_id, x.op_id) AS op_id,
              coalesce(x.layer_id, t.layer_id) AS layer_id,
              coalesce(x.phase, t.phase) AS phase,
@@ -161,8 +163,11 @@ FROM (SELECT t.session_id, t.id, t.rank, t.device, t.stream, t.start_ns, t.durat
                   WHEN x.write_basis = 1 OR NOT x.varies THEN min(x.write_basis, 2) END
                  AS write_basis
       FROM task t
-      LEFT JOIN derived_task d ON d.session_id = t.session_id AND d.task_id = t.id
-      LEFT JOIN derived_site x ON x.session_id = t.session_id AND x.id = d.site_id) t
+      LEFT JOIN derived_placement d ON d.session_id = t.session_id AND d.task_id =
+          (SELECT max(task_id) FROM derived_placement
+           WHERE session_id = t.session_id AND task_id <= t.id)
+      LEFT JOIN derived_site x ON x.session_id = t.session_id
+                              AND x.id = d.site_id + (t.id - d.task_id)) t
 JOIN session s ON s.id = t.session_id
 LEFT JOIN derived_step p ON p.session_id = t.session_id AND p.id = t.step_id
 LEFT JOIN derived_kind k ON k.session_id = t.session_id AND k.id = p.kind_id
