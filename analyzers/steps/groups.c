@@ -64,7 +64,8 @@ static uint32_t find_or_add_group(struct grouper *grouper, const struct step *st
         ARRAY_PUSH(&steps->groups)->graph = step->graph;
         return steps->groups.count - 1;
     }
-    steps->groups.items[closest->kind_id].drifts |= best < 1 && closest->count == step->count;
+    steps->groups.items[closest->kind_id].reshaped_steps +=
+        best < 1 && closest->count == step->count;
     return closest->kind_id;
 }
 

@@ -10,7 +10,7 @@ enum { GROUP_LOADING, GROUP_WARM_UP, GROUP_OTHER, FIRST_STEADY_GROUP };
 struct group {
     ARRAY(struct step *) steps; /* in order of time; may be empty */
     uint32_t graph;
-    bool drifts; /* its steps differ in shapes */
+    size_t reshaped_steps; /* with the same tasks as the one before, but new shapes */
 };
 
 struct rank_steps {

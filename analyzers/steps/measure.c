@@ -104,8 +104,8 @@ static struct unit_figures *mean_units(const struct unit_tally *tally)
 
 static bool continues(const struct placement *before, const struct placement *task)
 {
-return task->step_index == before->step_index &&
-task->site_id == (before->site_id ? before->site_id + 1 : 0);
+    return task->step_index == before->step_index &&
+           task->site_id == (before->site_id ? before->site_id + 1 : 0);
 }
 
 static bool read_tasks(const struct run *run, struct step_set *set, struct tally *tallies,
@@ -116,8 +116,9 @@ static bool read_tasks(const struct run *run, struct step_set *set, struct tally
                                      " start_ns - launch_ns, copy_bytes, stream"
                                      " FROM task WHERE session_id = ? ORDER BY id",
                                      "i", run->session_id);
-    struct query insert = query_begin(run->db, "INSERT INTO derived_placement VALUES (?,?,?,?)", "");
-int64_t previous_id = 0;
+    struct query insert =
+        query_begin(run->db, "INSERT INTO derived_placement VALUES (?,?,?,?)", "");
+    int64_t previous_id = 0;
     for (size_t row = 0; row < set->task_count && query_next(&tasks); row++) {
         struct placement *placement = &set->placements[row];
         int64_t id = query_integer(&tasks, 0);
@@ -125,8 +126,9 @@ int64_t previous_id = 0;
         if (placement->site_id && step_is_averaged(run, &set->steps.items[placement->step_index]))
             measure_units(units, id, placement->site_id);
         if (row == 0 || id != previous_id + 1 || !continues(placement - 1, placement))
-query_repeat(&insert, "iirr", run->session_id, id, placement->step_index + 1, placement->site_id);
-previous_id = id;
+            query_repeat(&insert, "iirr", run->session_id, id, placement->step_index + 1,
+                         placement->site_id);
+        previous_id = id;
     }
     bool inserted = query_end(&insert, error);
     return query_end(&tasks, error) && inserted;

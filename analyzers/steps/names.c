@@ -59,7 +59,8 @@ static void choose_names(const struct run *run, const struct rank_steps *steps,
             continue;
         bool is_training = trains(mean_step);
         names[i] = is_replayed(&groups[i]) ? "graph" : is_training ? "train" : "forward";
-        generates[i] = !is_training && (groups[i].drifts || handles_tokens(run, mean_step));
+        bool grows = 2 * groups[i].reshaped_steps >= groups[i].steps.count;
+        generates[i] = !is_training && (grows || handles_tokens(run, mean_step));
         mean_step++;
     }
     for (size_t i = FIRST_STEADY_GROUP; i < steps->groups.count; i++) {

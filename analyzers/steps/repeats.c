@@ -6,10 +6,10 @@
 #include "analyzers/steps/boundaries.h"
 
 enum {
-    MOST_BLOCKS = 128,  /* no model repeats a block more often */
+    MOST_BLOCKS = 128,        /* no model repeats a block more often */
     MOST_LANDMARKS = 1 << 18, /* bounds memory where nothing repeats */
-MOST_PERIODS = 16,  /* that are looked at closely */
-    SMALLEST_BLOCK = 4, /* in tasks */
+    MOST_PERIODS = 16,        /* that are looked at closely */
+    SMALLEST_BLOCK = 4,       /* in tasks */
     SMALLEST_MODEL = 100,
     MODEL_REUSE = 6, /* a whole model runs each of its kernels this often, on average */
 };
@@ -203,9 +203,6 @@ static bool are_steps(const struct search *search, const struct landmark *landma
 {
     const struct history *history = search->history;
     struct span sample = sample_of(landmark), extent = extent_of(search, landmark);
-    uint32_t with_layer = 0;
-    for (uint32_t i = sample.first; i < sample.end; i++)
-        with_layer += history->tasks[i].layer_id != 0;
     struct novelty head =
         novelty_of(history, (struct span){search->body.first, extent.first}, sample);
     struct novelty tail = novelty_of(history, (struct span){extent.end, search->body.end}, sample);
@@ -215,8 +212,7 @@ static bool are_steps(const struct search *search, const struct landmark *landma
     if (is_made_of_blocks(history, sample)) {
         /* A block of experts looks like that too, but is followed by a few heavy kernels. */
         double repeat_ns = novelty_of(history, sample, (struct span){0, 0}).time_ns;
-        return tail.time_ns <= 0.1 * repeat_ns || tail.kernels > landmark->period / 8 ||
-               2 * with_layer > landmark->period;
+        return tail.time_ns <= 0.1 * repeat_ns || tail.kernels > landmark->period / 8;
     }
     if (landmark->period < SMALLEST_BLOCK)
         return head.kernels == 0 || tail.kernels == 0;

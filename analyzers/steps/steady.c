@@ -2,8 +2,8 @@
 #include "analyzers/steps/groups.h"
 
 enum {
-    MOST_COMPARED_GROUPS = 64,
-    WARM_UP_SHAPES = 4, /* this many eager kinds before any replay are a server getting ready */
+    MOST_COMPARISONS = 64,
+    WARM_UP_SHAPES = 4, /* this many eager kinds before any replay are preparation */
 };
 
 static const double CONTAINED = 0.9;
@@ -31,32 +31,49 @@ static bool contains(const struct rank_steps *steps, const struct step *whole,
                         closest_likeness(whole, part)) >= CONTAINED * part->count;
 }
 
-/* A step at the edge of a stretch was cut short if it is a part of its neighbour. */
+/* The step to compare one with: the next in its stretch, or else a steady one before it. */
+static const struct step *neighbour_of(const struct rank_steps *steps, const struct step *step)
+{
+    const struct step *next = step + 1;
+    if (next < steps->items + steps->count && next->stretch == step->stretch && !next->is_between)
+        return next;
+    for (ptrdiff_t back = 1; back <= step - steps->items && back <= MOST_COMPARISONS; back++)
+        if (step[-back].steady)
+            return step - back;
+    return NULL;
+}
+
+static bool have_same_ends(const struct history *history, struct span a, struct span b)
+{
+    return token_at(history, a.first, SAME_NAME) == token_at(history, b.first, SAME_NAME) &&
+           token_at(history, a.end - 1, SAME_NAME) == token_at(history, b.end - 1, SAME_NAME);
+}
+
+/* A step at the edge of a stretch was cut short if it is only a part of its neighbour. */
+static bool is_cut_short(const struct rank_steps *steps, const struct step *step)
+{
+    const struct step *neighbour = neighbour_of(steps, step);
+    if (!neighbour || step->count >= SAME_SIZE * neighbour->count)
+        return false;
+    /* The ordinary step beside a longer one, as in gradient accumulation, is whole. */
+    const struct group *group = group_of(steps, step);
+    const struct step *peer = group->steps.items[group->steps.count / 2];
+    if (group->steps.count > 2 && peer != step && peer->count == step->count)
+        return false;
+    /* So is the one after a first step, which is often longer. */
+    if (neighbour == steps->items + steps->items[0].is_between &&
+        (steps->history->has_whole_program ||
+         have_same_ends(steps->history, step_span(step), step_span(neighbour))))
+        return false;
+    return contains(steps, neighbour, step);
+}
+
 static void drop_cut_off_steps(struct rank_steps *steps)
 {
-    for (size_t i = 0; i < steps->count; i++) {
-        struct step *step = &steps->items[i];
-        const struct step *before = i > 0 && step[-1].stretch == step->stretch ? step - 1 : NULL;
-        const struct step *after =
-            i + 1 < steps->count && step[1].stretch == step->stretch ? step + 1 : NULL;
-        if (before && after)
-            continue;
-        const struct step *neighbour = before ? before : after;
-        if (!neighbour || neighbour->is_between)
-            neighbour = NULL;
-        for (size_t back = 1; !neighbour && back <= i && back <= MOST_COMPARED_GROUPS; back++)
-            if (step[-back].steady)
-                neighbour = step - back;
-        if (!neighbour || step->count >= SAME_SIZE * neighbour->count)
-            continue;
-        /* The ordinary step that follows a longer one, as in gradient accumulation, is whole. */
-        const struct group *group = group_of(steps, step);
-        const struct step *peer = group->steps.items[group->steps.count / 2];
-        bool is_ordinary = group->steps.count > 2 && peer != step && peer->count == step->count;
-        bool follows_warm_up = steps->count - steps->items[0].is_between == 2 && before &&
-                               step->count >= 0.5 * before->count && !is_known(step->mark) &&
-                               before->time_ns > WARM_UP_SLOWDOWN * step->time_ns;
-        if (!is_ordinary && !follows_warm_up && contains(steps, neighbour, step))
+    const struct step *first = steps->items, *last = first + steps->count - 1;
+    ARRAY_EACH (step, steps) {
+        bool at_edge = step == first || step == last || step[-1].stretch != step[1].stretch;
+        if (step->steady && at_edge && is_cut_short(steps, step))
             step->steady = false;
     }
 }
@@ -92,7 +109,7 @@ static bool is_replayed_later(const struct rank_steps *steps, const struct step 
 {
     size_t compared = 0;
     ARRAY_EACH (group, &steps->groups) {
-        if (!group->graph || compared++ >= MOST_COMPARED_GROUPS)
+        if (!group->graph || compared++ >= MOST_COMPARISONS)
             continue;
         const struct step *replay = group->steps.items[0];
         if (replay > eager &&
@@ -102,33 +119,38 @@ static bool is_replayed_later(const struct rank_steps *steps, const struct step 
     return false;
 }
 
-/* A graph's work is run eagerly a few times before it is captured. */
-static void drop_rehearsals(struct rank_steps *steps)
+/* A graph's work is run eagerly a few times before it is captured. Gives the last such step before
+ * `first_replay`, or NULL. */
+static const struct step *drop_rehearsals(struct rank_steps *steps, const struct step *first_replay)
 {
-    const struct step *first_replay = NULL;
-    size_t eager_groups = 0;
-    ARRAY_EACH (group, &steps->groups) {
-        if (group->graph && !first_replay)
-            first_replay = group->steps.items[0];
-        eager_groups += !first_replay && group - steps->groups.items >= FIRST_STEADY_GROUP;
-    }
-    if (!first_replay)
-        return;
-
     const struct step *last_rehearsal = NULL;
-    ARRAY_EACH (group, &steps->groups) {
-        if (group->graph || group - steps->groups.items < FIRST_STEADY_GROUP)
-            continue;
+    for (size_t i = FIRST_STEADY_GROUP; i < steps->groups.count; i++) {
+        const struct group *group = &steps->groups.items[i];
         const struct step *last = group->steps.items[group->steps.count - 1];
-        if (!is_replayed_later(steps, last))
+        if (group->graph || !is_replayed_later(steps, last))
             continue;
         ARRAY_EACH (step, &group->steps)
             (*step)->steady = false;
         if (last < first_replay && (!last_rehearsal || last > last_rehearsal))
             last_rehearsal = last;
     }
-    if (last_rehearsal && eager_groups >= WARM_UP_SHAPES)
-        for (struct step *step = steps->items; step < last_rehearsal; step++)
+    return last_rehearsal;
+}
+
+/* Servers and compilers also try out many shapes that they never replay. */
+static void drop_preparation_for_graphs(struct rank_steps *steps)
+{
+    size_t first_graph = FIRST_STEADY_GROUP;
+    while (first_graph < steps->groups.count && !steps->groups.items[first_graph].graph)
+        first_graph++;
+    if (first_graph == steps->groups.count)
+        return;
+    const struct step *first_replay = steps->groups.items[first_graph].steps.items[0];
+    const struct step *end = drop_rehearsals(steps, first_replay);
+    if (!end && steps->history->has_whole_program)
+        end = first_replay;
+    if (end && first_graph - FIRST_STEADY_GROUP >= WARM_UP_SHAPES)
+        for (struct step *step = steps->items; step < end; step++)
             step->steady = false;
 }
 
@@ -142,11 +164,24 @@ static void drop_instrumented_steps(const struct group *group)
             (*step)->steady = false;
 }
 
+static void keep_one_steady(struct rank_steps *steps)
+{
+    struct step *longest = NULL;
+    ARRAY_EACH (step, steps) {
+        if (step->steady)
+            return;
+        if (!step->is_between && (!longest || step->count > longest->count))
+            longest = step;
+    }
+    if (longest)
+        longest->steady = true;
+}
+
 /* Moves the steps of groups that have no steady one to the groups for such steps. */
 static void dissolve_unsteady_groups(struct rank_steps *steps)
 {
     const struct step *first_steady = steps->items;
-    while (!first_steady->steady)
+    while (first_steady < steps->items + steps->count && !first_steady->steady)
         first_steady++;
     for (size_t i = FIRST_STEADY_GROUP; i < steps->groups.count; i++) {
         const struct group *group = &steps->groups.items[i];
@@ -165,18 +200,10 @@ void choose_steady_steps(struct rank_steps *steps)
     drop_cut_off_steps(steps);
     for (size_t i = FIRST_STEADY_GROUP; i < steps->groups.count; i++)
         drop_first_step(steps, &steps->groups.items[i]);
-    drop_rehearsals(steps);
+    drop_preparation_for_graphs(steps);
     ARRAY_EACH (group, &steps->groups)
         drop_instrumented_steps(group);
 
-    struct step *longest = NULL;
-    bool any_steady = false;
-    ARRAY_EACH (step, steps) {
-        any_steady |= step->steady;
-        if (!step->is_between && (!longest || step->count > longest->count))
-            longest = step;
-    }
-    if (!any_steady && longest)
-        longest->steady = true;
+    keep_one_steady(steps);
     dissolve_unsteady_groups(steps);
 }

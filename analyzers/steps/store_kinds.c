@@ -81,7 +81,7 @@ static void insert_kind(struct query *insert, const struct run *run, struct kind
                  kind->samples, known_from_real(series_take_median(&steps->time_ns)),
                  known_from_real(series_take_median(&steps->period_ns)),
                  known_from_real(kind->untraced_time_ns),
-                 known_from_real(series_take_median(&steps->busy_ns)), all->calls,
+                 known_from_real(series_take_median(&steps->busy_ns)), rounded_calls(all),
                  known_from_real(all->traffic.read_bytes),
                  known_from_real(all->traffic.write_bytes), basis_name(all->traffic.basis),
                  known_from_real(all->tensor_bytes), known_from_real(all->weight_bytes), all->flops,
@@ -99,7 +99,7 @@ static void insert_rank(struct query *insert, const struct run *run,
                  steps->steady_steps, known_from_real(series_take_median(&steps->time_ns)),
                  known_from_real(series_take_median(&steps->busy_ns)),
                  isnan(sites.all.time_ns) ? UNKNOWN : known_from_real(sites.collective_ns),
-                 sites.all.calls, known_from_real(traffic->read_bytes),
+                 rounded_calls(&sites.all), known_from_real(traffic->read_bytes),
                  known_from_real(traffic->write_bytes), basis_name(traffic->basis));
     free(steps->period_ns.values.items);
 }

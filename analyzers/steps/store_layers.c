@@ -54,7 +54,7 @@ static struct totals nothing_of(const struct totals *subtree)
 
 #define TOTALS_TYPES "diiiidit"
 #define TOTALS_VALUES(totals)                                                                      \
-    (totals).calls, known_from_real((totals).traffic.read_bytes),                                  \
+    rounded_calls(&(totals)), known_from_real((totals).traffic.read_bytes),                        \
         known_from_real((totals).traffic.write_bytes), known_from_real((totals).tensor_bytes),     \
         known_from_real((totals).weight_bytes), (totals).flops, known_from_real((totals).time_ns), \
         basis_name((totals).traffic.basis)

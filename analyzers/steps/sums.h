@@ -80,6 +80,12 @@ struct totals {
 
 struct totals totals_empty(void);
 
+/* Sums of fractions, such as thirds for three ranks, miss the whole number by a hair. */
+static inline double rounded_calls(const struct totals *totals)
+{
+    return round(totals->calls * 1e6) / 1e6;
+}
+
 /* The site's part of one step, times `weight`. */
 struct totals site_totals(const struct site *site, double weight);
 void totals_add(struct totals *sum, const struct totals *part);

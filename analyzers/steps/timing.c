@@ -117,8 +117,8 @@ bool measure_energy(const struct run *run, const struct step_set *set, double *j
              steps[end].kind_id == steps[first].kind_id && !isnan(steps[end].period_ns);
              end++)
             time_ns += steps[end].period_ns;
-        if (end == first) {
-            end++;
+        if (end - first < 2) {
+            end = first + 1;
             continue;
         }
         ok =

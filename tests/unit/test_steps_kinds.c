@@ -112,6 +112,24 @@ TEST_CASE(a_first_step_that_tunes_or_waits_is_not_steady)
     }
 }
 
+TEST_CASE(the_second_of_two_steps_is_steady_and_takes_its_labels_from_the_first)
+{
+    struct builder *b = builder_begin("twice");
+    writer_stretch(b->writer, 1, 0, 1);
+    for (b->task.pass = 1; b->task.pass <= 2; b->task.pass++) {
+        bool is_first = b->task.instrumented = b->task.pass == 1;
+        for (int i = 0; i < (is_first ? 12 : 4); i++) {
+            if (is_first)
+                builder_op(b, "aten::relu", "float16[8]");
+            builder_task(b, format("k%d", i), is_first ? format("model.%d", i) : "model", 1e6, 0);
+        }
+    }
+    builder_end(b);
+    assert_kinds("warm-up:0x12 forward:1x4");
+    assert_string_equal(sql_text("SELECT layer, op FROM tasks WHERE id = 16"),
+                        "model.3|aten::relu");
+}
+
 TEST_CASE(each_graph_is_a_kind_and_its_rehearsals_are_warm_up)
 {
     struct builder *b = builder_begin("server");
@@ -199,6 +217,7 @@ int main(void)
         TEST(training_and_evaluation_are_two_kinds),
         TEST(an_optimizer_that_runs_every_fourth_step_counts_a_quarter),
         TEST(a_first_step_that_tunes_or_waits_is_not_steady),
+        TEST(the_second_of_two_steps_is_steady_and_takes_its_labels_from_the_first),
         TEST(each_graph_is_a_kind_and_its_rehearsals_are_warm_up),
         TEST(instrumented_steps_are_steady_only_for_want_of_others),
         TEST(ranks_are_averaged_and_can_be_compared),
