@@ -14,6 +14,7 @@ EXPORTED int InitializeInjection(void);
 EXPORTED void memprof_pass_begins(int repeats);
 EXPORTED void memprof_request_look(void);
 EXPORTED void memprof_yield_cupti(void);
+EXPORTED void memprof_process_ends(void); /* by a way that skips exit handlers */
 
 /* CUPTI numbered 12.0 as 18, and from 13.0 on as 130000. */
 enum { OLDEST_CUPTI_VERSION = 18, FIRST_UNKNOWN_CUPTI_VERSION = 140000 };
@@ -81,7 +82,7 @@ static void detach(bool hand_over)
     pthread_mutex_unlock(&switch_lock);
 }
 
-static void detach_at_exit(void)
+void memprof_process_ends(void)
 {
     detach(false);
 }
@@ -173,7 +174,7 @@ static void attach(void)
         attached_pid = getpid();
         control->processes++;
         follow_recorder(false);
-        atexit(detach_at_exit);
+        atexit(memprof_process_ends);
         start_watcher();
     } else {
         log_line("end");

@@ -1,0 +1,91 @@
+"""Measured bytes against Nsight Compute, and against sizes that are known."""
+
+from harness import (
+    SCRATCH,
+    WORKLOADS,
+    GpuTest,
+    Session,
+    memprof,
+    python,
+    record,
+    run,
+    workload,
+)
+
+KERNEL_BYTES = "SELECT read_bytes + write_bytes FROM {} WHERE session_id = :s AND kind = 'kernel'"
+
+
+def one_step_under_ncu(name):
+    output = SCRATCH / f"{name}.csv"
+    run(
+        *("ncu", "--csv", "--log-file", output, "--profile-from-start", "off"),
+        *("--cache-control", "none", "--clock-control", "none"),
+        *("--metrics", "dram__bytes_read.sum,dram__bytes_write.sum"),
+        *python("measured_run.py", name, "--profiler", "ncu"),
+    )
+    memprof("import", "--name", f"ncu {name}", output)
+    return Session(f"ncu {name}").column(KERNEL_BYTES.format("tasks") + " ORDER BY id")
+
+
+def mean_step(session):
+    steps = session.column("SELECT step FROM steps WHERE session_id = :s AND steady")
+    query = KERNEL_BYTES.format("tasks") + " AND step = :step ORDER BY start_ns"
+    calls = zip(*(session.column(query, step=step) for step in steps))
+    return [sum(sizes) / len(steps) for sizes in calls]
+
+
+class Accuracy(GpuTest):
+    def check_against_ncu(self, name):
+        ours, theirs = mean_step(workload(name)), one_step_under_ncu(name)
+        self.assertEqual(len(ours), len(theirs))
+        error = sum(abs(a - b) for a, b in zip(ours, theirs)) / sum(theirs)
+        self.figure(f"{name} error against ncu", f"{error:.2%}")
+        self.assertLessEqual(error, 0.03)
+
+    def test_ncu_agrees_on_resnet(self):
+        self.check_against_ncu("resnet")
+
+    def test_ncu_agrees_on_decode(self):
+        self.check_against_ncu("decode")
+
+    def test_ncu_agrees_on_train(self):
+        self.check_against_ncu("train")
+
+    def test_bytes_lie_on_named_layers(self):
+        for name, least in [("resnet", 0.99), ("decode", 0.99), ("train", 0.95)]:
+            share = workload(name).share_on_layers()
+            self.figure(f"{name} on layers", f"{share:.2%}")
+            self.assertGreaterEqual(share, least, name)
+
+    def test_a_cuda_kernel_that_copies_a_gibibyte_reads_one(self):
+        run("nvcc", "-arch=native", "-o", SCRATCH / "copy", WORKLOADS / "copy.cu")
+        session = record("copy", [SCRATCH / "copy"])
+        self.assert_near("bytes read in the NVTX range", session.layer("copy"), 1 << 30, 1)
+        self.assertEqual(session.layer("copy", "basis"), "measured")
+
+    def test_graph_replays_carry_the_layers_of_their_capture(self):
+        session = workload("decode", "--graph")
+        self.assertEqual(session.main_kind("steady_steps"), 20)
+        self.figure("on layers", f"{session.share_on_layers():.2%}")
+        self.assertGreaterEqual(session.share_on_layers(), 0.95)
+        self.assert_near("read a step", session.main_kind("read_bytes"), 2.48e9, 2)
+
+        rows = {"q": 2048, "k": 512, "v": 512, "o": 2048, "gate": 8192, "up": 8192, "down": 8192}
+        errors = []
+        for block in range(16):
+            for name, count in rows.items():
+                part = "mlp" if count == 8192 else "self_attn"
+                read = session.layer(f"model.layers.{block}.{part}.{name}_proj")
+                errors.append(abs(read / (count * 2048 * 2) - 1))
+        self.figure("worst projection against its weights", f"{max(errors):.1%}")
+        self.assertLessEqual(max(errors), 0.10)
+
+    def test_compiled_resnet_ranks_layers_inside_the_model(self):
+        for extra in ([], ["--graph"]):
+            session = workload("resnet", "--compile", *extra)
+            self.assert_near(session.name, session.step_bytes(), 11.3e9, 5)
+            inside = session.value(
+                "SELECT sum(read_bytes + write_bytes) FROM layers"
+                " WHERE session_id = :s AND layer LIKE 'layer_._%'"
+            )
+            self.assertGreater(inside / session.step_bytes(), 0.7)

@@ -1,0 +1,147 @@
+"""Small PyTorch programs, each of which does one thing that profilers stumble on.
+
+python scenarios.py NAME
+"""
+
+import os
+import signal
+import sys
+import time
+
+import torch
+from torch import nn
+
+WIDTH = 8192  # each layer's weights take 128 MiB, well above any L2
+
+
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.first = nn.Linear(WIDTH, WIDTH, bias=False)
+        self.second = nn.Linear(WIDTH, WIDTH, bias=False)
+
+    def forward(self, x):
+        return self.second(self.first(x).relu())
+
+
+def build():
+    with torch.device("cuda"):
+        return Net().half()
+
+
+def batch_of(size):
+    return torch.ones(size, WIDTH, device="cuda", dtype=torch.half)
+
+
+@torch.no_grad()
+def infer(model, steps=20):
+    x = batch_of(4)
+    for _ in range(steps):
+        model(x)
+        torch.cuda.synchronize()
+
+
+def single_pass():
+    infer(build(), steps=1)
+
+
+def distributed():
+    torch.distributed.init_process_group("gloo")
+    model = build()
+    for turn in range(torch.distributed.get_world_size()):
+        torch.distributed.barrier()
+        if turn == torch.distributed.get_rank():
+            infer(model)
+    torch.distributed.destroy_process_group()
+
+
+def worker():
+    infer(build())
+
+
+def children():
+    for method in ("fork", "spawn"):
+        child = torch.multiprocessing.get_context(method).Process(target=worker)
+        child.start()
+        child.join()
+        assert child.exitcode == 0
+
+
+@torch.no_grad()
+def data_loader():
+    model = build()
+    rows = torch.ones(80, WIDTH, dtype=torch.half)
+    for x in torch.utils.data.DataLoader(rows, batch_size=4, num_workers=2, pin_memory=True):
+        model(x.cuda())
+    torch.cuda.synchronize()
+
+
+def own_profiler():
+    model = build()
+    infer(model)
+    with torch.profiler.profile() as profile:
+        infer(model, steps=3)
+    on_device = [e for e in profile.events() if e.device_type == torch.autograd.DeviceType.CUDA]
+    print(f"kernels seen: {len(on_device)}")
+
+
+def killed():
+    infer(build())
+    time.sleep(0.5)
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+@torch.no_grad()
+def capture(model, size):
+    x = batch_of(size)
+    with torch.cuda.stream(torch.cuda.Stream()):
+        for _ in range(3):
+            model(x)
+    torch.cuda.synchronize()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        model(x)
+    return graph, x
+
+
+def replay(graph):
+    graph.replay()
+    torch.cuda.synchronize()
+
+
+def server():
+    """Graphs over compiled code, one for each batch size, as serving engines make them."""
+    model = build()
+    model.compile(fullgraph=True)
+    graphs = [capture(model, size) for size in (4, 2048)]
+    for step in range(60):
+        replay(graphs[step % 3 == 0][0])
+
+
+def paused():
+    """Captures a graph, and only then tells `memprof record --paused` to start."""
+    graph, _inputs = capture(build(), 4)
+    os.kill(os.getppid(), signal.SIGUSR1)
+    time.sleep(0.2)
+    for _ in range(20):
+        replay(graph)
+
+
+def reduce_overhead():
+    infer(torch.compile(build(), mode="reduce-overhead"))
+
+
+@torch.no_grad()
+def streams():
+    model, x = build(), batch_of(4)
+    big = torch.ones(1 << 29, device="cuda", dtype=torch.half)
+    side = torch.cuda.Stream(priority=-1)
+    for _ in range(20):
+        with torch.cuda.stream(side):
+            big.view(32, -1).cumsum(0)
+        model(x)
+        torch.cuda.synchronize()
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]]()
