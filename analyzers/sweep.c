@@ -17,7 +17,7 @@ int64_t sweep_batch(const char *parameter, const char *value)
 static struct sweep_row row_without_figures(struct sweep *sweep, const struct sweep_run *run)
 {
     char status[32] = "nothing recorded";
-    if (run->failed)
+    if (run->exit_status)
         snprintf(status, sizeof status, "failed (exit %d)", run->exit_status);
     return (struct sweep_row){
         .value = run->value,
@@ -82,7 +82,7 @@ bool sweep_load(sqlite3 *db, const char *parameter, const struct sweep_run *runs
 
     bool ok = true;
     for (size_t i = 0; ok && i < run_count; i++) {
-        if (runs[i].failed || !is_known(runs[i].session_id))
+        if (runs[i].exit_status || !is_known(runs[i].session_id))
             continue;
         struct summary summary;
         ok = summary_load(db, runs[i].session_id, NULL, &summary, error);

@@ -6,8 +6,7 @@
 struct sweep_run {
     const char *value;
     int64_t session_id; /* UNKNOWN where the run left none */
-    bool failed;
-    int exit_status;
+    int exit_status;    /* a run that failed has no figures, since its steps may be partial */
 };
 
 struct sweep_row {
