@@ -8,9 +8,6 @@
 
 #include <sys/param.h>
 
-#pragma weak tui_available
-#pragma weak tui_run
-
 enum { DEFAULT_TEXT_ROWS = 10 };
 
 struct settings {
@@ -24,7 +21,7 @@ static bool wants_interface(const struct invocation *invocation)
 {
     return !option_given(invocation, "format") && !option_given(invocation, "top") &&
            !option_given(invocation, "by") && !option_given(invocation, "fail-above") &&
-           tui_available && tui_available();
+           tui_available();
 }
 
 static bool open_interface(sqlite3 *db, const struct diff_request *request, struct error *error)

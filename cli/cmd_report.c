@@ -6,9 +6,6 @@
 #include "cli/report/report.h"
 #include "cli/tui/tui.h"
 
-#pragma weak tui_available
-#pragma weak tui_run
-
 enum { DEFAULT_TEXT_ROWS = 10 };
 
 static bool parse_request(const struct invocation *invocation, enum format format,
@@ -37,7 +34,7 @@ static bool wants_interface(const struct invocation *invocation)
     for (size_t i = 0; i < COUNT_OF(text_options); i++)
         if (option_given(invocation, text_options[i]))
             return false;
-    return tui_available && tui_available();
+    return tui_available();
 }
 
 static bool open_interface(sqlite3 *db, const struct report_request *request, struct error *error)

@@ -128,13 +128,17 @@ static bool next_word(struct scanner *scanner, struct word *word)
     return scanner->mangled ? next_mangled_word(scanner, word) : next_demangled_word(scanner, word);
 }
 
-/* "Memcpy HtoD (Pageable -> Device)" and "Default/network/Conv2D-op12" are not. */
+/* "Memcpy HtoD (Pageable -> Device)" and "Default/net(1)/Conv2D-op12" are not. */
 static bool is_cpp_signature(const char *name)
 {
-    size_t start = strcspn(name, "<(");
-    if (!name[start] || memchr(name, '/', start))
-        return false;
-    return start == 0 || name[start - 1] != ' ' || strncmp(name, "void ", 5) == 0;
+    if (strncmp(name, "void ", 5) == 0 || strncmp(name, "(anonymous namespace)::", 23) == 0 ||
+        strncmp(name, "<unnamed>::", 11) == 0)
+        return true;
+    const char *bracket = name;
+    while (is_word_character(*bracket) || *bracket == ':')
+        bracket++;
+    return bracket > name && (*bracket == '<' || *bracket == '(') &&
+           strchr(">)", name[strlen(name) - 1]);
 }
 
 char *kernel_name_shorten(const char *full_name)

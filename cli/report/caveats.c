@@ -37,34 +37,30 @@ static void unknown_bytes(struct sentence *out, const struct report *report)
 {
     const struct kind_summary *kind = report->summary.kind;
     if (isnan(kind->bytes))
-        sentence_add(out, "Rows are ranked by time: this session has neither byte counters nor "
-                          "shapes to estimate bytes from.");
+        sentence_add(out, "Rows are ranked by time, since the bytes were neither counted nor could "
+                          "be estimated.");
     else if (kind->no_bytes_percent >= NOTABLE_PERCENT)
         sentence_add(out, "Tasks that take %s of the time have unknown bytes, so sums are too low.",
                      show_percent(kind->no_bytes_percent).text);
 }
 
-static const char *layer_remedy(const char *source)
+/* An importer's own note has the remedy for its source. */
+static bool notes_explain_layers(const struct summary *summary)
 {
-    static const struct {
-        const char *source, *remedy;
-    } remedies[] = {
-        {"kineto", "profile with with_stack=True, or use `memprof record`"},
-        {"ascend", "profile with with_stack=True and import the whole *_ascend_pt folder"},
-        {"ncu", "run ncu with --nvtx and a range around each layer, or use `memprof record`"},
-    };
-    for (size_t i = 0; i < COUNT_OF(remedies); i++)
-        if (strcmp(remedies[i].source, source) == 0)
-            return remedies[i].remedy;
-    return "call the model as a torch.nn.Module, or put an NVTX range around each layer";
+    ARRAY_EACH (note, &summary->notes)
+        if (note->text && strstr(note->text, "names no layers"))
+            return true;
+    return false;
 }
 
 static void unattributed(struct sentence *out, const struct report *report)
 {
     const struct summary *summary = &report->summary;
+    if (!summary->has_layers && notes_explain_layers(summary))
+        return;
     if (!summary->has_layers)
-        sentence_add(out, "This session has no layer names. To get them, %s.",
-                     layer_remedy(summary->source));
+        sentence_add(out, "This step has no layer names. They come from torch.nn.Module calls "
+                          "(with_stack=True in a profiler's trace) or from NVTX ranges.");
     else if (summary->kind->no_layer_percent > 0)
         sentence_add(out, "%s of the bytes have no layer.",
                      show_percent(summary->kind->no_layer_percent).text);

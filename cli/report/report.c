@@ -1,11 +1,14 @@
 #include "cli/report/report.h"
 
 #include "cli/output/sentence.h"
+#include "cli/output/text.h"
 #include "schema/facts.h"
 
 #include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
+
+enum { REGION_OPS_WIDTH = 64, NOTABLE_LAUNCH_PERCENT = 20 };
 
 static bool check_rank(const struct summary *summary, struct ranking_filter filter,
                        struct error *error)
@@ -111,7 +114,7 @@ char *report_describe_step(const struct summary *summary)
         sentence_add(&line, "; a step takes %s", show_ns(kind->time_ns).text);
     if (!isnan(kind->bytes) && !isnan(kind->memory_percent))
         sentence_list(&line, ", ", "%.0f%% of it memory-bound", kind->memory_percent);
-    if (kind->launch_percent > kind->memory_percent)
+    if (kind->launch_percent >= NOTABLE_LAUNCH_PERCENT)
         sentence_list(&line, ", ", "%.0f%% waiting for launches", kind->launch_percent);
     return line.text;
 }
@@ -122,12 +125,15 @@ char *report_describe_region(const struct region_summary *region)
     sentence_add(&line, "%s, %s", show_ns(region->time_ns).text, show_bytes(region->bytes).text);
     if (!isnan(region->percent_of_peak))
         sentence_add(&line, " at %.0f%% of peak", region->percent_of_peak);
-    if (region->ops)
-        sentence_add(&line, ": %s", region->ops);
     if (region->first_layer)
         sentence_add(&line, " from %s", region->first_layer);
     if (region->repeats > 1)
         sentence_add(&line, " (%.0f places)", region->repeats);
+    if (region->ops) {
+        char *ops = text_elide(region->ops, REGION_OPS_WIDTH);
+        sentence_add(&line, ": %s", ops);
+        free(ops);
+    }
     return line.text;
 }
 
