@@ -1,0 +1,47 @@
+#include "tests/support/sample.h"
+#include "tests/support/support.h"
+
+TEST_CASE(lists_each_session_with_its_step)
+{
+    sample_session("whole", 1);
+    struct builder *b = builder_begin("cut");
+    builder_kernels(b, "a");
+    writer_incomplete(b->writer);
+    builder_end(b);
+    const char *out = shell_ok("memprof list | tr -s ' '");
+    assert_contains(out, " 1 whole test Test chip ");
+    assert_contains(out, " 100 MB 50.0 us measured dram ");
+    assert_contains(out, " incomplete\n");
+    assert_string_equal(memprof_json("list --format json", "$[0].bytes"), "100000000");
+    assert_string_equal(memprof_json("list --format json", "$[1].bytes"), "NULL");
+}
+
+TEST_CASE(removes_only_the_named_sessions)
+{
+    sample_session("a", 1);
+    sample_session("b", 2);
+    sample_session("c", 3);
+    shell_ok("memprof rm 1 c");
+    assert_string_equal(sql_text("SELECT name FROM sessions"), "b");
+    assert_string_equal(sql_text("SELECT DISTINCT session_id FROM derived_layer"), "2");
+}
+
+TEST_CASE(removes_nothing_when_one_is_missing_or_ambiguous)
+{
+    sample_session("twin", 1);
+    sample_session("twin", 1);
+    assert_contains(shell("memprof rm 1 9").err, "no session '9'");
+    assert_contains(shell("memprof rm twin").err, "2 sessions are named 'twin'");
+    assert_int_equal(shell("memprof rm").status, 2);
+    assert_int_equal(sql_number("SELECT count(*) FROM sessions"), 2);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(lists_each_session_with_its_step),
+        TEST(removes_only_the_named_sessions),
+        TEST(removes_nothing_when_one_is_missing_or_ambiguous),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
