@@ -16,7 +16,6 @@ struct pass {
     uint32_t task_count;
     uint32_t layer_id; /* the module that was called */
     bool has_layer;
-    bool is_replay;
     bool instrumented;
     uint32_t callee; /* equal for passes that call the same thing */
 };
@@ -52,7 +51,6 @@ static void collect_passes(const struct history *history, struct span rank, stru
         struct pass *pass = find_pass(passes, task->pass, i);
         pass->task_count++;
         pass->instrumented |= task->instrumented;
-        pass->is_replay |= task->graph != 0;
         if (task->layer_id) {
             pass->layer_id = pass->has_layer
                                  ? common_layer(history->run, pass->layer_id, task->layer_id)
@@ -84,10 +82,9 @@ static void identify_callees(const struct history *history, struct passes *passe
 {
     struct intern_table callees = {0};
     ARRAY_EACH (pass, &passes->list) {
-        /* Graphs for different batch sizes begin alike; the parts of one step do not. */
-        bool by_kernel = pass->is_replay || !pass->layer_id;
+        /* With no layer: graphs for different batch sizes begin alike, the parts of a step not. */
         uint32_t key[] = {pass->layer_id,
-                          by_kernel ? token_at(history, pass->first, SAME_NAME) : 0};
+                          pass->layer_id ? 0 : token_at(history, pass->first, SAME_NAME)};
         pass->callee = intern(&callees, key, sizeof key, NULL);
     }
     passes->callees = allocate(intern_count(&callees) + 1, sizeof *passes->callees);
