@@ -90,8 +90,7 @@ def current_layer() -> Layer | None:
 
 
 def _nodes_under(outputs: Iterable[Any]) -> Iterator[Any]:
-    with torch._C.DisableTorchFunction():
-        pending = [out.grad_fn if isinstance(out, torch.Tensor) else out.node for out in outputs]
+    pending = [out.grad_fn if isinstance(out, torch.Tensor) else out.node for out in outputs]
     seen = {None}
     while pending:
         node = pending.pop()
@@ -109,7 +108,7 @@ def _is_autograd_compiled() -> bool:
 
 @shield.guarded
 def _begin(outputs: Iterable[Any]) -> _Backward | None:
-    if capture.stood_down or shield.is_building_graph():
+    if not passes.is_model_work():
         return None
     backward = _Backward()
     instrumented = passes.step.instrumented and capture.is_tracing()

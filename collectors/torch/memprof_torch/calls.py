@@ -39,8 +39,10 @@ def _call(self: Module, /, *args: Any, **kwargs: Any) -> Any:
         return _original_call(self, *args, **kwargs)
 
     caller = nest.layer
-    layer = nest.layer = by_module.get(id(self)) or _name_newcomer(self, caller) or caller
-    layer_id = layer.id or _declare(layer)
+    layer = by_module.get(id(self))
+    if layer is None or layer.is_shared or not layer.id:
+        layer = _look_up(self, caller) or caller
+    nest.layer = layer
     timeline = nest.timeline
     if timeline:
         timeline.switch(layer)
@@ -49,7 +51,7 @@ def _call(self: Module, /, *args: Any, **kwargs: Any) -> Any:
         return _original_call(self, *args, **kwargs)
     finally:
         if control[0]:
-            write(f"span\t{nest.thread}\t{start_ns}\t{time_ns()}\t{layer_id}\t{nest.phase}\n")
+            write(f"span\t{nest.thread}\t{start_ns}\t{time_ns()}\t{layer.id}\t{nest.phase}\n")
         nest.layer = caller
         if timeline:
             timeline.switch(caller)
@@ -69,10 +71,13 @@ def run_outermost(
 
 
 @shield.guarded
-def _name_newcomer(module: Module, caller: Layer) -> Layer | None:
+def _look_up(module: Module, caller: Layer) -> Layer | None:
+    """The slow way, which also declares the layer."""
+    layers.id_of(caller)
     if capture.stood_down or shield.is_building_graph():
         return None
-    return layers.of_newcomer(module, caller)
-
-
-_declare = shield.guarded(layers.id_of)
+    layer = by_module.get(id(module)) or layers.of_newcomer(module, caller)
+    if layer.is_shared:
+        layer = layers.under_caller(layer, caller)
+    layers.id_of(layer)
+    return layer

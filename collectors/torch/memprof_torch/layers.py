@@ -18,6 +18,7 @@ from . import capture
 
 # The attributes in which torch.compile, FSDP and activation checkpointing keep what they wrap.
 WRAPPED_NAMES = ("_orig_mod", "_fsdp_wrapped_module", "_checkpoint_wrapped_module")
+_STATE_KINDS = ("_modules", "_parameters", "_buffers")
 MAX_OWNER_SEARCHES = 8  # each looks at every object of the program
 
 
@@ -32,6 +33,9 @@ class Layer:
         self.prefix = path + "."  # of its children's paths
         self.children: dict[str, Layer] = {}
         self.holder: weakref.ref[Module] | None = None
+        # One activation object may serve a whole model. It gets a layer under each of its users.
+        self.is_shared = False
+        self.own_copies: dict[Layer, Layer] = {}
 
     def module(self) -> Module | None:
         return self.holder() if self.holder else None
@@ -82,9 +86,17 @@ def of_newcomer(module: Module, caller: Layer) -> Layer:
     if top_module is not None and not _is_remade(inner, caller.children):
         _adopt(top_module, top)  # it may have been attached since
     if id(inner) not in by_module:
-        _adopt(inner, _child(caller, _free_name(inner, caller.children), inner))
+        layer = _child(caller, _free_name(inner, caller.children), _class_name(inner))
+        _adopt(inner, layer)
+        _share(inner, layer)
     _bind(module, by_module[id(inner)])
     return by_module[id(module)]
+
+
+def under_caller(shared: Layer, caller: Layer) -> Layer:
+    if shared not in caller.own_copies:
+        caller.own_copies[shared] = _child(caller, shared.class_name, shared.class_name)
+    return caller.own_copies[shared]
 
 
 def parameter_owners() -> dict[int, Layer]:
@@ -163,25 +175,34 @@ def _adopt_top(module: Module) -> None:
     _adopt(module, _tops[name])
 
 
-def _child(parent: Layer, name: str, module: Module) -> Layer:
-    class_name = _class_name(module)
+def _child(parent: Layer, name: str, class_name: str) -> Layer:
     if name not in parent.children or parent.children[name].class_name != class_name:
         parent.children[name] = Layer(parent, class_name, parent.prefix + name)
     return parent.children[name]
 
 
 def _adopt(module: Module, layer: Layer) -> None:
-    """Names a tree. A module in two places keeps its first name, as in named_modules()."""
+    """Names a tree. Weights in two places keep their first name, as in named_modules()."""
     _bind(module, layer)
     layer.holder = weakref.ref(module)
     for name, child in _children(module):
         inner = _unwrap(child)
         known = by_module.get(id(inner))
-        if known is None or known is layer.children.get(name) and known.parent is layer:
-            _adopt(inner, _child(layer, name, inner))
+        if known is None or (known.parent is layer and known is layer.children.get(name)):
+            _adopt(inner, _child(layer, name, _class_name(inner)))
+        elif _share(inner, known):
+            layer.own_copies.setdefault(known, _child(layer, name, known.class_name))
         else:
             layer.children[name] = known
         _bind(child, by_module[id(inner)])
+
+
+def _share(module: Module, layer: Layer) -> bool:
+    """Marks the layer as shared, if its module is a bare function with no state."""
+    if layer.parent and not any(vars(module).get(kind) for kind in _STATE_KINDS):
+        layer.is_shared = True
+        layer.parent.own_copies.setdefault(layer, layer)
+    return layer.is_shared
 
 
 def _bind(module: Module, layer: Layer) -> None:

@@ -34,8 +34,7 @@ def learn_weights(model: torch.nn.Module) -> None:
         tensors += known.parameters()
         tensors += (buffer for name, buffer in known.named_buffers() if "cache" not in name)
     _weights.clear()
-    with torch._C.DisableTorchFunction():
-        _weights.update(_storage_address(tensor) for tensor in tensors if _is_plain(tensor))
+    _weights.update(_storage_address(tensor) for tensor in tensors if _is_plain(tensor))
     _weights.discard(0)
 
 

@@ -152,10 +152,9 @@ def _record(
         outputs = [values[index] for index in schema.written]
     else:
         outputs = list(result) if schema.result_count > 1 else [result]
-    with torch._C.DisableTorchFunction():
-        if schema.name == "aten::_to_copy":
-            operands.learn_cast(args[0], result)
-        write_op(schema.name, start_ns, end_ns, inputs, outputs)
+    if schema.name == "aten::_to_copy":
+        operands.learn_cast(args[0], result)
+    write_op(schema.name, start_ns, end_ns, inputs, outputs)
 
 
 def write_op(
@@ -186,8 +185,10 @@ def is_recording() -> bool:
 
 def is_observed() -> bool:
     """True if the program is watching its own ops, and would see ours."""
+    # Compiled code checks its own first run with a mode from torch._functorch.
+    makers = (type(mode).__module__ for mode in _modes())
     return torch.autograd._profiler_enabled() or not all(
-        isinstance(mode, Recorder) for mode in _modes()
+        maker.startswith((__name__, "torch._functorch.")) for maker in makers
     )
 
 

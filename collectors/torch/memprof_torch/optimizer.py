@@ -34,9 +34,12 @@ def _wrap(function: Callable[..., Any]) -> Callable[..., Any]:
         if shield.is_dynamo_compiling():
             return function(*args, **kwargs)
         span = _begin(function)
+        was_in_optimizer = passes.this_thread.in_optimizer
         try:
+            passes.this_thread.in_optimizer = True
             return function(*args, **kwargs)
         finally:
+            passes.this_thread.in_optimizer = was_in_optimizer
             if span:
                 _end(span)
 
@@ -45,7 +48,7 @@ def _wrap(function: Callable[..., Any]) -> Callable[..., Any]:
 
 @shield.guarded
 def _begin(function: object) -> _Span | None:
-    if capture.stood_down or not capture.control[0] or shield.is_building_graph():
+    if not capture.control[0] or not passes.is_model_work():
         return None
     # With a closure the passes come after this point, and with accumulated gradients the last
     # pass may never be an instrumented one, so the optimizer counts for itself as well.

@@ -35,6 +35,7 @@ class Nest:
 
 class _Thread(threading.local):
     nest: Nest | None = None
+    in_optimizer = False
 
 
 class _Step:
@@ -52,6 +53,10 @@ IGNORED = Nest(Layer(None, "", ""), "")
 IGNORED.ignored = True
 
 
+def is_model_work() -> bool:
+    return not (capture.stood_down or process.is_data_worker() or shield.is_building_graph())
+
+
 def is_in_backward() -> bool:
     return bool(torch._C._current_graph_task_id() != -1)
 
@@ -59,13 +64,12 @@ def is_in_backward() -> bool:
 @shield.guarded
 def begin_module(module: torch.nn.Module, arguments: Iterable[Any]) -> Nest | None:
     """None for a call to ignore."""
-    if capture.stood_down or process.is_data_worker() or shield.is_building_graph():
+    if not is_model_work():
         return None
-    with torch._C.DisableTorchFunction():
-        tensors = history.tensors_in(arguments)
-        if _is_host_transform(module, tensors):
-            return None
-        return begin(layers.of_outermost(module), vars(module).get("training"), tensors)
+    tensors = history.tensors_in(arguments)
+    if _is_host_transform(module, tensors):
+        return None
+    return begin(layers.of_outermost(module), vars(module).get("training"), tensors)
 
 
 def _is_host_transform(module: torch.nn.Module, tensors: list[torch.Tensor]) -> bool:
@@ -109,7 +113,7 @@ def _begin_pass(nest: Nest, state: Hashable, tensors: list[torch.Tensor]) -> Non
 
     if step.had_backward:
         step.instrumented = step.had_backward = False
-    step.instrumented |= nest.instrumented and torch.is_grad_enabled()
+    step.instrumented |= nest.instrumented
 
 
 @shield.guarded

@@ -57,7 +57,8 @@ def guarded(function: Function) -> Function:
         # Before torch 2.7 a mark does not reach the callees.
         watcher = _eval_frame.set_eval_frame(None)
         try:
-            return function(*args)
+            with torch._C.DisableTorchFunction():  # or tensor subclasses would see us look
+                return function(*args)
         except Exception as fault:
             if not _came_from_signal_handler(fault):
                 capture.stand_down(fault)
