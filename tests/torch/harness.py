@@ -1,0 +1,159 @@
+"""Runs programs as `memprof record` would, and reads what they wrote.
+
+The programs run under the Python that runs the tests:
+
+    python -m unittest discover -s tests/torch
+"""
+
+from __future__ import annotations
+
+import functools
+import importlib.util
+import os
+import subprocess
+import sys
+import tempfile
+import textwrap
+import unittest
+from pathlib import Path
+from typing import NamedTuple
+
+HERE = Path(__file__).resolve().parent
+COLLECTOR = HERE.parents[1] / "collectors" / "torch"
+PREAMBLE = "from models import *\n"
+
+needs_torch = unittest.skipUnless(
+    importlib.util.find_spec("torch"), f"{sys.executable} has no torch"
+)
+
+
+class Span(NamedTuple):
+    thread: int
+    start_ns: int
+    end_ns: int
+    layer: str | None
+    phase: str
+
+
+class Op(NamedTuple):
+    thread: int
+    start_ns: int
+    end_ns: int
+    name: str
+    operands: list[str]
+
+
+class Process:
+    """One process's file. Reading it checks that each layer is declared before its use."""
+
+    def __init__(self, path: Path) -> None:
+        self.classes: dict[str, str] = {}
+        self.parents: dict[str, str | None] = {}
+        self.spans: list[Span] = []
+        self.passes: list[tuple[str | None, bool]] = []
+        self.ops: list[Op] = []
+        self.periods: dict[str | None, tuple[int, int]] = {}
+        self.notes: list[str] = []
+        self.rank: int | None = None
+        self._paths: dict[str, str | None] = {"0": None}
+        for line in path.read_text(encoding="utf-8").split("\n")[:-1]:
+            kind, *fields = line.split("\t")
+            self._read(kind, fields)
+
+    def _read(self, kind: str, fields: list[str]) -> None:
+        if kind == "layer":
+            layer_id, parent_id, class_name, path = fields
+            assert layer_id not in self._paths
+            self._paths[layer_id] = path
+            self.classes[path], self.parents[path] = class_name, self._paths[parent_id]
+        elif kind == "span":
+            thread, start_ns, end_ns = map(int, fields[:3])
+            self.spans.append(Span(thread, start_ns, end_ns, self._paths[fields[3]], fields[4]))
+        elif kind == "pass":
+            self.passes.append((self._paths[fields[3]], fields[4] == "1"))
+        elif kind == "op":
+            thread, start_ns, end_ns = map(int, fields[:3])
+            self.ops.append(Op(thread, start_ns, end_ns, fields[3], fields[4:]))
+        elif kind == "period":
+            self.periods[self._paths[fields[0]]] = (int(fields[1]), int(fields[2]))
+        elif kind == "rank":
+            self.rank = int(fields[0])
+        else:
+            assert kind == "note", kind
+            self.notes += fields
+
+    def layers(self, phase: str = "f") -> list[str | None]:
+        """In the order in which their spans start."""
+        return [span.layer for span in sorted(self.spans) if span.phase == phase]
+
+    def place(self, op: Op) -> tuple[str | None, str]:
+        """The layer and phase that a kernel launched at the end of the op would get."""
+        around = [
+            span
+            for span in self.spans
+            if span.thread == op.thread and span.start_ns <= op.end_ns <= span.end_ns
+        ]
+        innermost = max(around, key=lambda span: span.start_ns)
+        return innermost.layer, innermost.phase
+
+    def places(self, name: str) -> list[tuple[str | None, str]]:
+        return [self.place(op) for op in self.ops if op.name == name]
+
+
+class Run(NamedTuple):
+    status: int
+    stdout: str
+    processes: list[Process]
+    tracer_calls: list[str]
+
+    @property
+    def only(self) -> Process:
+        (process,) = self.processes
+        return process
+
+
+@functools.cache
+def _workspace() -> tempfile.TemporaryDirectory[str]:
+    """Holds the stand-in tracer, and a compile cache that all the tests share."""
+    folder = tempfile.TemporaryDirectory(prefix="memprof-torch-")
+    source = HERE / "tracer_stand_in.c"
+    subprocess.run(["cc", "-shared", "-fPIC", source, "-o", f"{folder.name}/tracer.so"], check=True)
+    return folder
+
+
+def run(
+    program: str,
+    *,
+    recorded: bool = True,
+    tracing: bool = True,
+    preamble: str = PREAMBLE,
+    faulty: bool = False,
+    **variables: str,
+) -> Run:
+    """Unless the run is meant to be `faulty`, it must exit with 0 and leave no note."""
+    workspace = _workspace().name
+    with tempfile.TemporaryDirectory(dir=workspace) as name:
+        folder = Path(name)
+        (folder / "control").write_bytes(bytes([tracing]).ljust(4096, b"\0"))
+        (folder / "calls").touch()
+        (folder / "program.py").write_text(preamble + textwrap.dedent(program), encoding="utf-8")
+        paths = [str(COLLECTOR), str(HERE), *variables.pop("PYTHONPATH", "").split()]
+        environment = {
+            **os.environ,
+            "PYTHONPATH": os.pathsep.join(paths),
+            "OMP_NUM_THREADS": "1",
+            "CUDA_VISIBLE_DEVICES": "",
+            "TORCHINDUCTOR_CACHE_DIR": f"{workspace}/inductor",
+            "TORCHINDUCTOR_COMPILE_THREADS": "1",
+            "MEMPROF_CAPTURE": name if recorded else "",
+            "MEMPROF_TRACER": f"{workspace}/tracer.so",
+            **variables,
+        }
+        command = [sys.executable, "program.py"]
+        done = subprocess.run(command, cwd=name, env=environment, capture_output=True, text=True)
+        processes = [Process(path) for path in sorted(folder.glob("*.torch"))]
+        calls = (folder / "calls").read_text().splitlines()
+    if not faulty:
+        notes = [note for process in processes for note in process.notes]
+        assert done.returncode == 0 and not notes, f"{done.stderr}\n{notes}"
+    return Run(done.returncode, done.stdout, processes, calls)

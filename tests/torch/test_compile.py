@@ -1,0 +1,143 @@
+"""torch.compile: nothing changes, and kernels lie on the modules that they came from."""
+
+import tempfile
+import textwrap
+import unittest
+from pathlib import Path
+
+from harness import needs_torch, run
+
+# Prints each graph that Dynamo makes and its counts of frames and breaks, for many kinds of use.
+DYNAMO_REPORT = """
+    from torch._dynamo.utils import counters
+
+    class Breaking(Block):
+        def forward(self, x):
+            x = self.act(self.up(x))
+            torch._dynamo.graph_break()
+            return self.down(x)
+
+    class OwnCall(Block):
+        def __call__(self, x):
+            return super().__call__(x)
+
+    def backend(graph, inputs):
+        print([node.name for node in graph.graph.nodes])
+        return graph.forward
+
+    def with_hook():
+        net = Net()
+        net.head.register_forward_hook(lambda module, inputs, output: output * 2)
+        return net
+
+    def by_method(net, **options):
+        net.compile(**options)
+        return net
+
+    def by_function(net, **options):
+        return torch.compile(lambda x: net(x).sin(), **options)
+
+    def by_step(net, **options):
+        optimizer = torch.optim.SGD(net.parameters(), 0.1, momentum=0.9)
+        def step(x):
+            loss = net(x).sum()
+            loss.backward()
+            optimizer.step()
+            return loss
+        return torch.compile(step, **options)
+
+    def report(how, net, fullgraph):
+        torch._dynamo.reset()
+        counters.clear()
+        compiled = how(net, backend=backend, fullgraph=fullgraph)
+        print([compiled(x[:rows]).sum().item() for rows in (4, 4, 4, 4, 3, 2)])
+        print(dict(counters["frames"]), dict(counters["stats"]), len(counters["graph_break"]))
+
+    for how in (torch.compile, by_method, by_function):
+        report(how, Net(), True)
+        report(how, with_hook(), True)
+        report(how, nn.Sequential(OwnCall(), nn.ReLU()), how is not by_method)
+        report(how, nn.Sequential(Block(), Breaking(), Block()), False)
+    report(by_step, Net(), False)
+"""
+
+MATMULS = ["blocks.0.up", "blocks.0.down", "blocks.1.up", "blocks.1.down", "head"]
+
+
+def generated_code(cache: Path) -> list[list[str]]:
+    """The lines of each wrapper's call() function, oldest wrapper first."""
+    files = sorted(cache.rglob("*.py"), key=lambda path: path.stat().st_mtime_ns)
+    texts = (path.read_text().partition("def call(")[2] for path in files)
+    bodies = (text.partition("return (")[0].splitlines() for text in texts if text)
+    # A `del` just before the return is left out unless some other line follows it.
+    return [[line for line in body if line.split()[:1] != ["del"]] for body in bodies]
+
+
+@needs_torch
+class Dynamo(unittest.TestCase):
+    def test_graphs_breaks_and_recompiles_are_the_same(self) -> None:
+        recorded = run(DYNAMO_REPORT)
+        self.assertEqual(recorded.stdout, run(DYNAMO_REPORT, recorded=False).stdout)
+        self.assertTrue(recorded.only.ops)
+
+
+@needs_torch
+class Inductor(unittest.TestCase):
+    def check_training(self, set_up: str, root: str) -> None:
+        program = textwrap.dedent(set_up) + "\nstep(x.requires_grad_()).sum().backward()"
+        process = run(program).only
+        self.assertEqual(process.passes, [(root, True)])
+        matmuls = [process.place(op) for op in process.ops if op.name.endswith("mm")]
+        self.assertEqual(matmuls[:5], [(name, "f") for name in MATMULS])
+        self.assertCountEqual(matmuls[5:], [(name, "b") for name in MATMULS] * 2)
+        for phase in "fb":
+            self.assertLessEqual({"blocks.0.act", "blocks.1.act"}, set(process.layers(phase)))
+        gelu = next(op for op in process.ops if op.name.startswith("inductor::"))
+        self.assertEqual(gelu.operands, ["i:0:float32:4,16:16,1::0", "o:0:float32:4,16:16,1::0"])
+
+    def test_compiled_module(self) -> None:
+        self.check_training("step = torch.compile(model, fullgraph=True)", "Net")
+
+    def test_compiled_function(self) -> None:
+        self.check_training("step = torch.compile(lambda x: model(x))", "CompiledFunction")
+
+    def test_blocks_that_share_compiled_code(self) -> None:
+        self.check_training("step = model\nfor block in model.blocks: block.compile()", "Net")
+
+    def test_capture_that_starts_inside_an_untraced_call(self) -> None:
+        """As under mode="reduce-overhead", which captures within the compiled call."""
+        program = """
+            import torch._inductor.cudagraph_trees
+            from torch._inductor.output_code import CompiledFxGraph
+            call = CompiledFxGraph.__call__
+            def call_while_capturing(graph, inputs):
+                set_control(False, True)
+                outputs = call(graph, inputs)
+                set_control(False)
+                return outputs
+            CompiledFxGraph.__call__ = call_while_capturing
+            for block in model.blocks: block.compile()
+            model(x.requires_grad_()).sum().backward()
+        """
+        process = run(program, tracing=False).only
+        for phase in "fb":
+            self.assertLessEqual(set(MATMULS[:4]), set(process.layers(phase)))
+
+    def test_same_kernels_and_the_users_cache_stays_clean(self) -> None:
+        program = """
+            from torch._dynamo.utils import counters
+            model.compile()
+            with torch.no_grad():
+                print(model(x).tolist(), counters["inductor"]["fxgraph_cache_hit"])
+        """
+        with tempfile.TemporaryDirectory() as cache:
+            first, plain, again = (
+                run(program, recorded=recorded, TORCHINDUCTOR_CACHE_DIR=cache)
+                for recorded in (True, False, True)
+            )
+            marked_code, plain_code = generated_code(Path(cache))
+        self.assertEqual(first.stdout, plain.stdout)
+        self.assertTrue(plain.stdout.endswith(" 0\n") and again.stdout.endswith(" 1\n"))
+        self.assertEqual([line for line in marked_code if "memprof" not in line], plain_code)
+        self.assertIn("blocks.1.act", again.only.layers())
+        self.assertEqual(again.only.layers(), first.only.layers())

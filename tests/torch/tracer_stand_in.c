@@ -1,0 +1,33 @@
+/* Stands in for the injected library. It logs each call to $MEMPROF_CAPTURE/calls. */
+#include <stdio.h>
+#include <stdlib.h>
+
+void memprof_pass_begins(int repeats);
+void memprof_request_look(void);
+void memprof_yield_cupti(void);
+
+static void log_call(const char *name, int argument)
+{
+    char path[4096];
+    snprintf(path, sizeof path, "%s/calls", getenv("MEMPROF_CAPTURE"));
+    FILE *file = fopen(path, "a");
+    if (!file)
+        abort();
+    fprintf(file, "%s %d\n", name, argument);
+    fclose(file);
+}
+
+void memprof_pass_begins(int repeats)
+{
+    log_call("pass_begins", repeats);
+}
+
+void memprof_request_look(void)
+{
+    log_call("request_look", 0);
+}
+
+void memprof_yield_cupti(void)
+{
+    log_call("yield_cupti", 0);
+}
