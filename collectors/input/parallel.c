@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 
 /* What a parser keeps is about a tenth of its text. */
-static const int64_t text_budget_bytes = 4LL << 30;
+static const int64_t text_budget_bytes = 3LL << 30;
 enum { TYPICAL_GZIP_EXPANSION = 16 };
 
 struct job {
