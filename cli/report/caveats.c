@@ -44,11 +44,11 @@ static void unknown_bytes(struct sentence *out, const struct report *report)
                      show_percent(kind->no_bytes_percent).text);
 }
 
-/* An importer's own note has the remedy for its source. */
-static bool notes_explain_layers(const struct summary *summary)
+/* An importer's own note on a subject knows more about its source, so it stands alone. */
+static bool notes_mention(const struct summary *summary, const char *words)
 {
     ARRAY_EACH (note, &summary->notes)
-        if (note->text && strstr(note->text, "names no layers"))
+        if (note->text && strstr(note->text, words))
             return true;
     return false;
 }
@@ -56,7 +56,7 @@ static bool notes_explain_layers(const struct summary *summary)
 static void unattributed(struct sentence *out, const struct report *report)
 {
     const struct summary *summary = &report->summary;
-    if (!summary->has_layers && notes_explain_layers(summary))
+    if (!summary->has_layers && notes_mention(summary, "names no layers"))
         return;
     if (!summary->has_layers)
         sentence_add(out, "This step has no layer names. They come from torch.nn.Module calls "
@@ -88,7 +88,9 @@ static void coverage(struct sentence *out, const struct report *report)
     const struct kind_summary *kind = report->summary.kind;
     double run_ns = summary_counter(&report->summary, COUNTER_RUN_NS);
     double traced_ns = summary_counter(&report->summary, COUNTER_TRACED_NS);
-    if (run_ns > 0 && traced_ns >= 0)
+    if (100 * ratio_of(run_ns - traced_ns, run_ns) < NOTABLE_PERCENT)
+        sentence_add(out, "Recorded the whole run of %s.", show_ns(run_ns).text);
+    else if (run_ns > 0 && traced_ns >= 0)
         sentence_add(out, "Recorded %s of a run of %s.", show_ns(traced_ns).text,
                      show_ns(run_ns).text);
     if (kind->untraced_time_ns > 0)
@@ -99,7 +101,8 @@ static void coverage(struct sentence *out, const struct report *report)
 static void weak_basis(struct sentence *out, const struct report *report)
 {
     const struct kind_summary *kind = report->summary.kind;
-    if (kind->basis && strcmp(kind->basis, basis_name(BASIS_ESTIMATED)) == 0)
+    if (kind->basis && strcmp(kind->basis, basis_name(BASIS_ESTIMATED)) == 0 &&
+        !notes_mention(&report->summary, "estimated from"))
         sentence_add(out, "Estimated bytes come from tensor shapes, not from counters.");
     if (kind->unknown_op_percent >= NOTABLE_PERCENT)
         sentence_list(out, " ",
@@ -118,7 +121,7 @@ static void global_memory(struct sentence *out, const struct report *report)
 static void chip(struct sentence *out, const struct report *report)
 {
     const struct summary *summary = &report->summary;
-    if (isnan(summary->kind->bytes))
+    if (isnan(summary->kind->bytes) || notes_mention(summary, "--device"))
         return;
     if (isnan(summary->peak_bytes_per_s))
         sentence_add(out, "The chip's peak bandwidth is unknown; `memprof import --device` names "

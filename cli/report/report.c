@@ -122,11 +122,13 @@ char *report_describe_step(const struct summary *summary)
 char *report_describe_region(const struct region_summary *region)
 {
     struct sentence line = {0};
-    sentence_add(&line, "%s, %s", show_ns(region->time_ns).text, show_bytes(region->bytes).text);
+    sentence_add(&line, "%s", show_ns(region->time_ns).text);
+    if (!isnan(region->bytes))
+        sentence_add(&line, ", %s", show_bytes(region->bytes).text);
     if (!isnan(region->percent_of_peak))
         sentence_add(&line, " at %.0f%% of peak", region->percent_of_peak);
     if (region->first_layer)
-        sentence_add(&line, " from %s", region->first_layer);
+        sentence_add(&line, ", from %s", region->first_layer);
     if (region->repeats > 1)
         sentence_add(&line, " (%.0f places)", region->repeats);
     if (region->ops) {
