@@ -39,10 +39,9 @@ struct matmul_size {
 /* A tensor of a call. One that is updated in place appears twice, as an input and an output. */
 struct op_tensor {
     bool is_output;
-    bool is_implied;   /* the source did not list it */
     bool is_auxiliary; /* an output kept only for backward: indices, statistics */
     bool is_bound;     /* the call may touch far less than `bytes`: a KV pool, experts */
-    int position;      /* among the signature's operands, or -1 */
+    int position;      /* among the signature's operands; -1 if it has none of its own */
     int overwrites;    /* for an output in place, the index of that input; else -1 */
     enum dtype dtype;
     enum role role;
@@ -55,6 +54,7 @@ struct op_tensor {
 struct op_cost {
     enum op_class op_class;
     bool is_addition;          /* where a residual branch may join */
+    bool is_weight_gradient; /* a product over the batch, whose result does not grow with it */
     int unlisted_lists;        /* lists of tensors that it reads, whose shapes the source omits */
     int unlisted_outputs;      /* and those that it writes */
     double flops;              /* NAN if unknown */
@@ -63,8 +63,14 @@ struct op_cost {
     ARRAY(struct op_tensor) tensors; /* inputs, then outputs */
 };
 
-/* `kernel_name` may be NULL. It gives the op's type where the operands are an Ascend task's. */
-struct op_cost op_cost_of(const struct signature *signature, const char *kernel_name);
+/* What the rest of a run tells about a signature. */
+struct op_hints {
+    const char *ascend_kernel; /* whose operands these are, and whose name gives the type; or NULL */
+    enum dtype dtype;          /* for tensors that are listed without one */
+    bool roles_are_stated;     /* the source marks every weight */
+};
+
+struct op_cost op_cost_of(const struct signature *signature, const struct op_hints *hints);
 void op_cost_free(struct op_cost *cost);
 
 /* As the views spell it: "matmul". */

@@ -1,0 +1,206 @@
+/* Applies an op's rule to a signature. */
+#include "analyzers/ops/call.h"
+
+#include <ctype.h>
+#include <string.h>
+
+static const struct {
+    const char *name;
+    void (*infer)(struct call *call);
+} classes[OP_CLASS_COUNT] = {
+    [OP_UNKNOWN] = {NULL},
+    [OP_MATMUL] = {"matmul", infer_matmul},
+    [OP_CONVOLUTION] = {"convolution", infer_convolution},
+    [OP_ATTENTION] = {"attention", infer_attention},
+    [OP_SOFTMAX] = {"softmax", infer_norm},
+    [OP_NORM] = {"norm", infer_norm},
+    [OP_REDUCTION] = {"reduction", infer_reduction},
+    [OP_POOLING] = {"pooling", infer_pooling},
+    [OP_ELEMENTWISE] = {"elementwise", infer_elementwise},
+    [OP_CAST] = {"cast", infer_copy},
+    [OP_QUANTIZE] = {"quantize", infer_elementwise},
+    [OP_COPY] = {"copy", infer_copy},
+    [OP_CONCAT] = {"concat", infer_concat},
+    [OP_FILL] = {"fill", infer_copy},
+    [OP_GATHER] = {"gather", infer_gather},
+    [OP_SCATTER] = {"scatter", infer_copy},
+    [OP_SORT] = {"sort"},
+    [OP_OPTIMIZER] = {"optimizer", infer_lists},
+    [OP_FUSED] = {"fused", infer_compiled},
+    [OP_VIEW] = {"view", infer_copy},
+    [OP_COLLECTIVE] = {"collective"},
+};
+
+const char *op_class_name(enum op_class op_class)
+{
+    return classes[op_class].name;
+}
+
+/* A stride of 0 repeats elements, and the widest stride shows the size of the whole storage. */
+static void measure_view(struct op_tensor *tensor, const struct shape *strides)
+{
+    double distinct = tensor_elements(tensor), extent = 0, dense_stride = 1;
+    for (int axis = strides->rank == tensor->shape.rank ? strides->rank : 0; axis-- > 0;) {
+        double dim = tensor_dim(tensor, axis), stride = (double)strides->dims[axis];
+        if (dim <= 1)
+            continue;
+        if (stride == 0) {
+            distinct /= dim;
+            continue;
+        }
+        tensor->is_strided |= stride != dense_stride;
+        extent = fmax(extent, stride * dim);
+        dense_stride *= dim;
+    }
+    if (extent > 0 && extent < distinct) /* overlapping windows */
+        distinct = extent;
+    tensor->bytes = ceil(distinct * dtype_bytes(tensor->dtype));
+    tensor->storage_bytes = fmax(tensor->bytes, extent * dtype_bytes(tensor->dtype));
+}
+
+static struct op_tensor tensor_of(const struct call *call, size_t position,
+                                  const struct op_hints *hints)
+{
+    const struct operand *operand = &call->signature->operands[position];
+    struct op_tensor tensor = {.is_output = operand->is_output,
+                               .position = (int)position,
+                               .overwrites = -1,
+                               .dtype = operand->dtype ? operand->dtype : hints->dtype,
+                               .role = operand->role,
+                               .shape = operand->shape};
+    measure_view(&tensor, &operand->strides);
+    char letter = call_letter_of(call, &tensor);
+    if (letter == 'k' || letter == 'p')
+        tensor.role = ROLE_KV_CACHE;
+    else if (letter && strchr("wte", letter) && !hints->roles_are_stated && tensor.shape.rank)
+        tensor.role = ROLE_WEIGHT;
+    tensor.is_bound = letter == 'k' || letter == 'e' || call->rule->op_class == OP_UNKNOWN;
+    if (letter && strchr("-osp", letter))
+        tensor.bytes = 0;
+    return tensor;
+}
+
+/* The elements that a scatter writes: those of its largest source. */
+static double scattered_elements(const struct call *call, const struct op_tensor *target)
+{
+    double elements = 0;
+    ARRAY_EACH (source, &call->cost.tensors)
+        if (call_letter_of(call, source) == '.')
+            elements = fmax(elements, tensor_elements(source));
+    return fmin(elements, tensor_elements(target));
+}
+
+/* Gives an argument that the op writes its output: the listed one if `*next_result` has its
+ * size, and otherwise a new one. */
+static void write_argument(struct call *call, size_t index, size_t *next_result,
+                           const struct op_hints *hints)
+{
+    struct op_tensor output = call->cost.tensors.items[index];
+    char letter = call_letter_of(call, &output);
+    if (letter == 's' || letter == 'p')
+        output.bytes = scattered_elements(call, &output) * dtype_bytes(output.dtype);
+    else
+        measure_view(&output, &call->signature->operands[output.position].strides);
+    output.is_output = true;
+    output.overwrites = (int)index;
+    output.is_bound = false;
+    if (!hints->roles_are_stated && output.role == ROLE_WEIGHT)
+        output.role = ROLE_NONE;
+
+    struct op_tensor *listed = call->cost.tensors.items + *next_result;
+    bool is_listed = *next_result < call->cost.tensors.count && listed->overwrites < 0 &&
+                     tensor_elements(listed) == tensor_elements(&output);
+    *next_result += is_listed;
+    *(is_listed ? listed : ARRAY_PUSH(&call->cost.tensors)) = output;
+    call->has_results |= letter != 'u' || call->is_in_place;
+}
+
+static void list_tensors(struct call *call, const struct op_hints *hints)
+{
+    size_t input_count = 0;
+    for (int outputs = 0; outputs <= 1; outputs++) {
+        input_count = call->cost.tensors.count;
+        for (size_t i = 0; i < call->signature->operand_count; i++) {
+            const struct operand *operand = &call->signature->operands[i];
+            if (!operand->value && operand->is_output == outputs)
+                *ARRAY_PUSH(&call->cost.tensors) = tensor_of(call, i, hints);
+        }
+    }
+    call->has_results = call->cost.tensors.count > input_count;
+    size_t next_result = input_count;
+    for (size_t i = 0; i < input_count; i++)
+        if (strchr("uosp", call_letter_of(call, &call->cost.tensors.items[i])))
+            write_argument(call, i, &next_result, hints);
+}
+
+static void imply_results(struct call *call)
+{
+    int index = 0;
+    for (const char *letter = call->rule->results; letter && *letter; letter++, index++) {
+        const struct op_tensor *like = isdigit(*letter) ? call_input(call, *letter - '0') : NULL;
+        if (like && call_flag(call, 'M', index, true))
+            call_imply(call, like->dtype, like->shape);
+        else if (*letter == '?')
+            call_imply(call, DTYPE_BOOL, broadcast_inputs(call));
+    }
+}
+
+/* Indices and masks follow the first result, whose shape is known only after `infer`. */
+static void add_auxiliary_result(struct call *call)
+{
+    const char *letter = call->rule->results ? strpbrk(call->rule->results, "xm") : NULL;
+    const struct op_tensor *first = call_first_result(call);
+    if (letter && first)
+        call_imply(call, *letter == 'x' ? DTYPE_INT64 : DTYPE_BOOL, first->shape);
+
+    enum op_class op_class = call->cost.op_class;
+    first = call_first_result(call);
+    ARRAY_EACH (tensor, &call->cost.tensors) {
+        if (tensor->is_output && tensor != first)
+            tensor->is_auxiliary = letter || ((op_class == OP_NORM || op_class == OP_ATTENTION) &&
+                                              tensor->bytes < first->bytes / 4);
+    }
+}
+
+static void add_up(struct call *call)
+{
+    struct op_cost *cost = &call->cost;
+    bool has_activations = cost->op_class != OP_UNKNOWN && cost->op_class != OP_OPTIMIZER;
+    cost->tensor_bytes = cost->tensors.count ? 0 : NAN;
+    ARRAY_EACH (tensor, &cost->tensors) {
+        cost->tensor_bytes += tensor->bytes;
+        bool is_gradient = tensor->is_output && cost->is_weight_gradient;
+        if (!tensor->role && has_activations && tensor->shape.rank && !is_gradient)
+            tensor->role = ROLE_ACTIVATION;
+    }
+    if (cost->unlisted_lists || cost->unlisted_outputs)
+        cost->tensor_bytes = NAN;
+    else if (isnan(cost->tensor_bytes))
+        cost->op_class = OP_UNKNOWN;
+    if (isnan(cost->tensor_bytes) || !isfinite(cost->flops)) {
+        cost->flops = NAN;
+        cost->matmul = (struct matmul_size){0};
+    }
+}
+
+struct op_cost op_cost_of(const struct signature *signature, const struct op_hints *hints)
+{
+    struct call call = {.signature = signature, .cost.flops = NAN};
+    call.rule = op_rule_find(signature->name ? signature->name : "", hints->ascend_kernel,
+                             &call.is_in_place);
+    call.cost.op_class = call.rule->op_class;
+    list_tensors(&call, hints);
+    imply_results(&call);
+    void (*infer)(struct call *) =
+        call.rule->infer ? call.rule->infer : classes[call.rule->op_class].infer;
+    if (infer)
+        infer(&call);
+    add_auxiliary_result(&call);
+    add_up(&call);
+    return call.cost;
+}
+
+void op_cost_free(struct op_cost *cost)
+{
+    free(cost->tensors.items);
+}
