@@ -17,3 +17,9 @@ struct traffic cache_replay(const struct flow *flow, const struct device *device
 
 /* How much a step can keep in the device's L2: less than its nominal size. 0 if unknown. */
 double cache_effective_bytes(const struct device *device);
+
+/* What an op reads and writes, whether or not it hits. */
+struct traffic touched_traffic(const struct flow *flow, const struct flow_op *op);
+
+/* At the peak bandwidth; that of the fastest known chip if it is unknown. Infinite for no time. */
+double most_bytes_in(const struct device *device, double duration_ns);

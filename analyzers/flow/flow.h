@@ -13,6 +13,8 @@ enum {
     FLOW_MAX_SITES = 1 << 16 /* a longer step is taken in parts, to bound memory */
 };
 
+#define NO_TENSOR UINT32_MAX
+
 /* A value, written once. An op that works in place makes a new tensor in the same storage. */
 struct flow_tensor {
     uint32_t storage; /* the first tensor that lay in this memory; most often itself */
@@ -72,6 +74,9 @@ bool flow_build(const struct run *run, const struct mean_step *step, size_t firs
 /* A copy to edit. It has no addresses, since an edit would move them. */
 struct flow flow_copy(const struct flow *flow);
 void flow_free(struct flow *flow);
+
+/* Whether its result is its input in another type or layout. */
+bool flow_op_converts(const struct flow_op *op);
 
 /* Multiplies the size of each tensor and of its accesses by factors[tensor]. */
 void flow_scale_tensors(struct flow *flow, const double *factors);

@@ -5,6 +5,7 @@
 
 struct call {
     const struct signature *signature;
+    const struct op_hints *hints;
     const struct op_rule *rule;
     struct op_cost cost;
     bool is_in_place;
@@ -43,7 +44,8 @@ struct shape broadcast_inputs(const struct call *call);
 
 /* infer_products.c */
 void call_set_matmul(struct call *call, double batch, double m, double n, double k);
-void call_set_attention(struct call *call, double query_elements, double key_tokens, bool is_backward);
+void call_set_attention(struct call *call, double query_elements, double key_tokens,
+                        bool is_backward);
 void call_set_weight_gradient(struct call *call);
 void infer_matmul(struct call *call);
 void infer_linear(struct call *call);

@@ -58,21 +58,20 @@ static void measure_view(struct op_tensor *tensor, const struct shape *strides)
     tensor->storage_bytes = fmax(tensor->bytes, extent * dtype_bytes(tensor->dtype));
 }
 
-static struct op_tensor tensor_of(const struct call *call, size_t position,
-                                  const struct op_hints *hints)
+static struct op_tensor tensor_of(const struct call *call, size_t position)
 {
     const struct operand *operand = &call->signature->operands[position];
     struct op_tensor tensor = {.is_output = operand->is_output,
                                .position = (int)position,
                                .overwrites = -1,
-                               .dtype = operand->dtype ? operand->dtype : hints->dtype,
+                               .dtype = operand->dtype ? operand->dtype : call->hints->dtype,
                                .role = operand->role,
                                .shape = operand->shape};
     measure_view(&tensor, &operand->strides);
     char letter = call_letter_of(call, &tensor);
     if (letter == 'k' || letter == 'p')
         tensor.role = ROLE_KV_CACHE;
-    else if (letter && strchr("wte", letter) && !hints->roles_are_stated && tensor.shape.rank)
+    else if (letter && strchr("wte", letter) && !call->hints->roles_are_stated && tensor.shape.rank)
         tensor.role = ROLE_WEIGHT;
     tensor.is_bound = letter == 'k' || letter == 'e' || call->rule->op_class == OP_UNKNOWN;
     if (letter && strchr("-osp", letter))
@@ -92,8 +91,7 @@ static double scattered_elements(const struct call *call, const struct op_tensor
 
 /* Gives an argument that the op writes its output: the listed one if `*next_result` has its
  * size, and otherwise a new one. */
-static void write_argument(struct call *call, size_t index, size_t *next_result,
-                           const struct op_hints *hints)
+static void write_argument(struct call *call, size_t index, size_t *next_result)
 {
     struct op_tensor output = call->cost.tensors.items[index];
     char letter = call_letter_of(call, &output);
@@ -101,10 +99,12 @@ static void write_argument(struct call *call, size_t index, size_t *next_result,
         output.bytes = scattered_elements(call, &output) * dtype_bytes(output.dtype);
     else
         measure_view(&output, &call->signature->operands[output.position].strides);
+    call->cost.tensors.items[index].is_patched =
+        letter != 'u' && output.bytes < output.storage_bytes;
     output.is_output = true;
     output.overwrites = (int)index;
     output.is_bound = false;
-    if (!hints->roles_are_stated && output.role == ROLE_WEIGHT)
+    if (!call->hints->roles_are_stated && output.role == ROLE_WEIGHT)
         output.role = ROLE_NONE;
 
     struct op_tensor *listed = call->cost.tensors.items + *next_result;
@@ -115,7 +115,7 @@ static void write_argument(struct call *call, size_t index, size_t *next_result,
     call->has_results |= letter != 'u' || call->is_in_place;
 }
 
-static void list_tensors(struct call *call, const struct op_hints *hints)
+static void list_tensors(struct call *call)
 {
     size_t input_count = 0;
     for (int outputs = 0; outputs <= 1; outputs++) {
@@ -123,14 +123,14 @@ static void list_tensors(struct call *call, const struct op_hints *hints)
         for (size_t i = 0; i < call->signature->operand_count; i++) {
             const struct operand *operand = &call->signature->operands[i];
             if (!operand->value && operand->is_output == outputs)
-                *ARRAY_PUSH(&call->cost.tensors) = tensor_of(call, i, hints);
+                *ARRAY_PUSH(&call->cost.tensors) = tensor_of(call, i);
         }
     }
     call->has_results = call->cost.tensors.count > input_count;
     size_t next_result = input_count;
     for (size_t i = 0; i < input_count; i++)
         if (strchr("uosp", call_letter_of(call, &call->cost.tensors.items[i])))
-            write_argument(call, i, &next_result, hints);
+            write_argument(call, i, &next_result);
 }
 
 static void imply_results(struct call *call)
@@ -185,11 +185,11 @@ static void add_up(struct call *call)
 
 struct op_cost op_cost_of(const struct signature *signature, const struct op_hints *hints)
 {
-    struct call call = {.signature = signature, .cost.flops = NAN};
+    struct call call = {.signature = signature, .hints = hints, .cost.flops = NAN};
     call.rule = op_rule_find(signature->name ? signature->name : "", hints->ascend_kernel,
                              &call.is_in_place);
     call.cost.op_class = call.rule->op_class;
-    list_tensors(&call, hints);
+    list_tensors(&call);
     imply_results(&call);
     void (*infer)(struct call *) =
         call.rule->infer ? call.rule->infer : classes[call.rule->op_class].infer;
@@ -197,7 +197,25 @@ struct op_cost op_cost_of(const struct signature *signature, const struct op_hin
         infer(&call);
     add_auxiliary_result(&call);
     add_up(&call);
+    /* There may be a signature for every other task, so none keeps spare room. */
+    call.cost.tensors.capacity = call.cost.tensors.count;
+    call.cost.tensors.items =
+        reallocate(call.cost.tensors.items, call.cost.tensors.count, sizeof(struct op_tensor));
     return call.cost;
+}
+
+enum role op_tensor_role(const struct op_tensor *tensor)
+{
+    return tensor->found_role ? tensor->found_role : tensor->role;
+}
+
+double op_weight_bytes(const struct op_cost *cost)
+{
+    double bytes = isnan(cost->tensor_bytes) ? NAN : 0;
+    ARRAY_EACH (tensor, &cost->tensors)
+        if (op_tensor_role(tensor) == ROLE_WEIGHT && !tensor->is_output)
+            bytes += tensor->bytes;
+    return bytes;
 }
 
 void op_cost_free(struct op_cost *cost)

@@ -41,10 +41,12 @@ struct op_tensor {
     bool is_output;
     bool is_auxiliary; /* an output kept only for backward: indices, statistics */
     bool is_bound;     /* the call may touch far less than `bytes`: a KV pool, experts */
+    bool is_patched;   /* an input that is not read, and of which a part is overwritten */
     int position;      /* among the signature's operands; -1 if it has none of its own */
     int overwrites;    /* for an output in place, the index of that input; else -1 */
     enum dtype dtype;
-    enum role role;
+    enum role role;       /* as far as the signature tells */
+    enum role found_role; /* a weight or a cache, as a data flow showed; else ROLE_NONE */
     struct shape shape;
     double bytes;         /* touched: a gather's rows, a broadcast's distinct elements */
     double storage_bytes; /* of the memory that it is a view of, as far as strides tell */
@@ -54,7 +56,7 @@ struct op_tensor {
 struct op_cost {
     enum op_class op_class;
     bool is_addition;          /* where a residual branch may join */
-    bool is_weight_gradient; /* a product over the batch, whose result does not grow with it */
+    bool is_weight_gradient;   /* a product over the batch, whose result does not grow with it */
     int unlisted_lists;        /* lists of tensors that it reads, whose shapes the source omits */
     int unlisted_outputs;      /* and those that it writes */
     double flops;              /* NAN if unknown */
@@ -65,13 +67,18 @@ struct op_cost {
 
 /* What the rest of a run tells about a signature. */
 struct op_hints {
-    const char *ascend_kernel; /* whose operands these are, and whose name gives the type; or NULL */
-    enum dtype dtype;          /* for tensors that are listed without one */
-    bool roles_are_stated;     /* the source marks every weight */
+    const char
+        *ascend_kernel;    /* whose operands these are, and whose name gives the type; or NULL */
+    enum dtype dtype;      /* for tensors that are listed without one */
+    bool roles_are_stated; /* the source marks every weight */
 };
 
 struct op_cost op_cost_of(const struct signature *signature, const struct op_hints *hints);
 void op_cost_free(struct op_cost *cost);
+
+/* The part of the tensor bytes that is weights. */
+double op_weight_bytes(const struct op_cost *cost);
+enum role op_tensor_role(const struct op_tensor *tensor);
 
 /* As the views spell it: "matmul". */
 const char *op_class_name(enum op_class op_class);

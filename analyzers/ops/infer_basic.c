@@ -29,8 +29,20 @@ static enum dtype promoted_dtype(const struct call *call)
     return of_tensors ? of_tensors : of_numbers;
 }
 
+/* A vector that is spread over a deeper tensor is a learnt scale or bias. */
+static void mark_vectors_as_weights(struct call *call)
+{
+    if (call->hints->roles_are_stated || broadcast_inputs(call).rank < 2)
+        return;
+    ARRAY_EACH (input, &call->cost.tensors)
+        if (!input->is_output && input->shape.rank == 1 && tensor_dim(input, 0) > 1 &&
+            input->dtype >= DTYPE_FLOAT16)
+            input->role = ROLE_WEIGHT;
+}
+
 void infer_elementwise(struct call *call)
 {
+    mark_vectors_as_weights(call);
     if (!call_first_result(call) && call->cost.tensors.count)
         call_imply(call, promoted_dtype(call), broadcast_inputs(call));
     call->cost.flops = tensor_elements(call_first_result(call));
@@ -83,7 +95,8 @@ void infer_copy(struct call *call)
             continue;
         char letter = call_letter_of(call, tensor);
         if (letter == 'g' || letter == 't')
-            tensor->bytes = fmin(tensor->bytes, tensor_elements(result) * dtype_bytes(tensor->dtype));
+            tensor->bytes =
+                fmin(tensor->bytes, tensor_elements(result) * dtype_bytes(tensor->dtype));
         if (letter == 'i' && tensor->dtype != result->dtype)
             call->cost.op_class = OP_CAST;
     }
@@ -150,7 +163,8 @@ void infer_gather(struct call *call)
             indices = input;
     bool is_bound = !call->has_results && !indices;
     if (table)
-        call_imply(call, table->dtype, indices ? gathered_shape(call, table, indices) : table->shape);
+        call_imply(call, table->dtype,
+                   indices ? gathered_shape(call, table, indices) : table->shape);
     ARRAY_EACH (tensor, &call->cost.tensors)
         tensor->is_bound = is_bound;
     infer_copy(call);
@@ -213,6 +227,7 @@ void infer_compiled(struct call *call)
         return;
     struct op_tensor *last = &call->cost.tensors.items[count - 1];
     last->is_output = true;
+    mark_vectors_as_weights(call);
     if (!strstr(call->signature->name, "embedding"))
         return;
     double most_elements = 0;

@@ -206,7 +206,8 @@ const struct op_rule aten_rules[] = {
     {"detach", OP_VIEW},
     {"_local_scalar_dense", OP_VIEW},
 
-    /* Lists. A letter stands for each argument that may be a list, and "*" for a list of results. */
+    /* Lists. A letter stands for each argument that may be a list, and "*" for a list of results.
+     */
     {"_foreach_add", OP_OPTIMIZER, "..", "*"},
     {"_foreach_sub", OP_OPTIMIZER, "..", "*"},
     {"_foreach_mul", OP_OPTIMIZER, "..", "*"},

@@ -1,0 +1,75 @@
+#include "analyzers/flow/addresses.h"
+
+struct operand_address {
+    int64_t op_id;
+    int64_t position;
+    int64_t address;
+};
+
+struct tenant {
+    struct span span;
+    uint32_t tensor;
+};
+
+bool addresses_load(struct addresses *addresses, const struct run *run, const struct flow *flow,
+                    struct error *error)
+{
+    int64_t first_id = INT64_MAX, last_id = 0;
+    ARRAY_EACH (op, &flow->ops) {
+        first_id = op->op_id && op->op_id < first_id ? op->op_id : first_id;
+        last_id = op->op_id > last_id ? op->op_id : last_id;
+    }
+    *addresses = (struct addresses){0};
+    struct query rows = query_begin(run->db,
+                                    "SELECT op_id, position, address FROM operand_address"
+                                    " WHERE session_id = ? AND op_id BETWEEN ? AND ?"
+                                    " AND address > 0 ORDER BY op_id, position",
+                                    "iii", run->session_id, first_id, last_id);
+    while (query_next(&rows))
+        *ARRAY_PUSH(&addresses->operands) = (struct operand_address){
+            query_integer(&rows, 0), query_integer(&rows, 1), query_integer(&rows, 2)};
+    return query_end(&rows, error);
+}
+
+void addresses_free(struct addresses *addresses)
+{
+    free(addresses->operands.items);
+    span_set_free(&addresses->tenants);
+}
+
+static int by_operand(const void *a, const void *b)
+{
+    const struct operand_address *first = a, *second = b;
+    int order = COMPARE(first->op_id, second->op_id);
+    return order ? order : COMPARE(first->position, second->position);
+}
+
+int64_t address_of_operand(const struct addresses *addresses, uint32_t op_id, int position)
+{
+    if (!addresses->operands.items)
+        return 0;
+    const struct operand_address key = {op_id, position};
+    const struct operand_address *found =
+        bsearch(&key, addresses->operands.items, addresses->operands.count, sizeof key, by_operand);
+    return found && found->address > 0 ? found->address : 0;
+}
+
+uint32_t tensor_at_address(const struct addresses *addresses, int64_t address)
+{
+    const struct tenant *tenant =
+        span_find(&addresses->tenants, (struct span){(double)address, (double)address + 1});
+    return tenant ? tenant->tensor : NO_TENSOR;
+}
+
+void addresses_settle(struct addresses *addresses, const struct flow *flow, uint32_t tensor)
+{
+    double start = (double)flow->tensors.items[tensor].address;
+    struct span range = {start, start + flow->tensors.items[tensor].bytes};
+    if (!(range.end > range.start))
+        return;
+    for (struct span *earlier; (earlier = span_find(&addresses->tenants, range));)
+        span_remove(&addresses->tenants, earlier);
+    struct tenant *tenant = allocate(1, sizeof(*tenant));
+    *tenant = (struct tenant){range, tensor};
+    span_add(&addresses->tenants, &tenant->span);
+}

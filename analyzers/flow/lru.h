@@ -1,0 +1,19 @@
+/* A write-back cache that evicts the least recently used bytes. It holds ranges and not lines, so
+ * an access costs the same whatever its size. */
+#pragma once
+
+#include "analyzers/flow/cache.h"
+#include "analyzers/flow/spans.h"
+
+/* Empty when zeroed, but for its capacity. */
+struct lru {
+    double capacity_bytes;
+    double held_bytes;
+    struct span_set by_address;
+    struct extent *by_age; /* oldest first */
+};
+
+/* Adds the misses of a read, and whatever dirty bytes the access pushes out, to `traffic`. */
+void lru_touch(struct lru *lru, struct span range, bool is_write, struct traffic *traffic);
+
+void lru_free(struct lru *lru);

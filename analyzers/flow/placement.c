@@ -1,0 +1,127 @@
+#include "analyzers/flow/placement.h"
+
+#include "analyzers/flow/spans.h"
+
+/* PyTorch rounds sizes up to blocks, and keeps small tensors in a pool of their own. */
+static const double BLOCK_BYTES = 512, SMALL_BYTES = 1 << 20;
+
+/* Above every real address, and low enough for a double to count single bytes. */
+static const double FIRST_ADDRESS = 0x1p50;
+
+/* Forgetting the gaps beyond these keeps the work linear. */
+enum { MOST_GAPS = 128 };
+
+struct pool {
+    struct span gaps[MOST_GAPS];
+    int gap_count;
+};
+
+struct storage {
+    double bytes;
+    double address;
+    int last_op;
+    bool is_kept; /* from one step to the next */
+};
+
+struct heap {
+    struct pool small, large;
+    double top;
+};
+
+static struct pool *pool_for(struct heap *heap, double bytes)
+{
+    return bytes <= SMALL_BYTES ? &heap->small : &heap->large;
+}
+
+static double length_of(struct span span)
+{
+    return span.end - span.start;
+}
+
+/* Takes the smallest gap that fits, and the lowest among equals. */
+static double take(struct heap *heap, const struct storage *storage, bool may_reuse)
+{
+    struct pool *pool = pool_for(heap, storage->bytes);
+    struct span *best = NULL;
+    for (struct span *gap = pool->gaps; may_reuse && gap < pool->gaps + pool->gap_count; gap++) {
+        int order = best ? COMPARE(length_of(*gap), length_of(*best)) : -1;
+        if (length_of(*gap) >= storage->bytes && (order ? order < 0 : gap->start < best->start))
+            best = gap;
+    }
+    if (!best) {
+        /* Segments from the driver never merge, so a block is left between them. */
+        double address = heap->top;
+        heap->top += storage->bytes + BLOCK_BYTES;
+        return address;
+    }
+    double address = best->start;
+    best->start += storage->bytes;
+    if (length_of(*best) <= 0)
+        *best = pool->gaps[--pool->gap_count];
+    return address;
+}
+
+static void give_back(struct heap *heap, const struct storage *storage)
+{
+    struct pool *pool = pool_for(heap, storage->bytes);
+    struct span freed = {storage->address, storage->address + storage->bytes};
+    for (int i = pool->gap_count; i-- > 0;) {
+        struct span *gap = &pool->gaps[i];
+        if (gap->end == freed.start || gap->start == freed.end) {
+            freed = (struct span){fmin(gap->start, freed.start), fmax(gap->end, freed.end)};
+            *gap = pool->gaps[--pool->gap_count];
+        }
+    }
+    pool->gap_count += pool->gap_count < MOST_GAPS;
+    pool->gaps[pool->gap_count - 1] = freed;
+}
+
+static struct storage *find_lifetimes(const struct flow *flow)
+{
+    struct storage *storages = allocate(flow->tensors.count, sizeof(*storages));
+    ARRAY_EACH (op, &flow->ops) {
+        FLOW_EACH_ACCESS(access, flow, op)
+        {
+            const struct flow_tensor *tensor = &flow->tensors.items[access->tensor];
+            struct storage *storage = &storages[tensor->storage];
+            if (!(access->bytes > 0))
+                continue;
+            double bytes = fmax(tensor->bytes, access->offset_bytes + access->bytes);
+            storage->bytes = fmax(storage->bytes, ceil(bytes / BLOCK_BYTES) * BLOCK_BYTES);
+            storage->last_op = (int)(op - flow->ops.items);
+            storage->is_kept |= tensor->outlives_step;
+        }
+    }
+    return storages;
+}
+
+double *place_tensors(const struct flow *flow)
+{
+    struct storage *storages = find_lifetimes(flow);
+    struct heap heap = {.top = FIRST_ADDRESS};
+    ARRAY_EACH (op, &flow->ops) {
+        FLOW_EACH_ACCESS(access, flow, op)
+        {
+            struct storage *storage = &storages[flow->tensors.items[access->tensor].storage];
+            if (access->bytes > 0 && storage->address == 0)
+                storage->address = take(&heap, storage, access->is_write && !storage->is_kept);
+        }
+        FLOW_EACH_ACCESS(access, flow, op)
+        {
+            struct storage *storage = &storages[flow->tensors.items[access->tensor].storage];
+            if (access->bytes > 0 && !storage->is_kept &&
+                storage->last_op == op - flow->ops.items) {
+                give_back(&heap, storage);
+                storage->last_op = NO_OP;
+            }
+        }
+    }
+    double *addresses = allocate(flow->tensors.count, sizeof(*addresses));
+    for (size_t id = 0; id < flow->tensors.count; id++) {
+        const struct flow_tensor *tensor = &flow->tensors.items[id];
+        addresses[id] =
+            tensor->address ? (double)tensor->address : storages[tensor->storage].address;
+    }
+    free(storages);
+    return addresses;
+}

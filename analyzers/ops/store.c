@@ -1,0 +1,59 @@
+#include "analyzers/ops/store.h"
+
+static double size_or_unknown(double size)
+{
+    return size > 0 ? size : NAN;
+}
+
+static bool store_signatures(const struct run *run, struct error *error)
+{
+    struct query insert = query_begin(
+        run->db, "INSERT INTO derived_signature VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", "");
+    for (uint32_t id = 1; id < run->signatures.count; id++) {
+        const struct op_cost *cost = op_cost_of_signature(run, id);
+        const struct matmul_size *size = &cost->matmul;
+        query_repeat(&insert, "irtiiddddd", run->session_id, id, op_class_name(cost->op_class),
+                     known_from_real(cost->tensor_bytes), known_from_real(op_weight_bytes(cost)),
+                     cost->flops, size_or_unknown(size->batch), size_or_unknown(size->m),
+                     size_or_unknown(size->n), size_or_unknown(size->k));
+    }
+    return query_end(&insert, error);
+}
+
+static bool store_signature_tensors(const struct run *run, struct error *error)
+{
+    struct query insert = query_begin(
+        run->db, "INSERT INTO derived_signature_tensor VALUES (?, ?, ?, ?, ?, ?, ?, ?)", "");
+    for (uint32_t id = 1; id < run->signatures.count; id++) {
+        const struct op_cost *cost = op_cost_of_signature(run, id);
+        ARRAY_EACH (tensor, &cost->tensors) {
+            char shape[SHAPE_TEXT_BYTES];
+            query_repeat(&insert, "irntttti", run->session_id, id,
+                         (int)(tensor - cost->tensors.items),
+                         tensor->is_output ? "output" : "input", role_name(op_tensor_role(tensor)),
+                         dtype_name(tensor->dtype), shape_format(&tensor->shape, shape),
+                         known_from_real(tensor->bytes));
+        }
+    }
+    return query_end(&insert, error);
+}
+
+bool store_op_costs(const struct run *run, struct error *error)
+{
+    return store_signatures(run, error) && store_signature_tensors(run, error);
+}
+
+bool store_flow_tensors(const struct run *run, const struct flow *flow, int64_t first_id,
+                        struct error *error)
+{
+    struct query insert =
+        query_begin(run->db, "INSERT OR IGNORE INTO derived_call_tensor VALUES (?, ?, ?, ?)", "");
+    ARRAY_EACH (op, &flow->ops) {
+        if (isnan(op->cost->tensor_bytes))
+            continue;
+        FLOW_EACH_ACCESS(access, flow, op)
+        query_repeat(&insert, "irni", run->session_id, op->op_id,
+                     (int)(access->view - op->cost->tensors.items), first_id + access->tensor);
+    }
+    return query_end(&insert, error);
+}

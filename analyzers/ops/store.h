@@ -1,0 +1,10 @@
+/* Writes the rows behind the views `ops` and `op_tensors`. */
+#pragma once
+
+#include "analyzers/flow/flow.h"
+
+bool store_op_costs(const struct run *run, struct error *error);
+
+/* The flow's tensors get ids from `first_id` on. */
+bool store_flow_tensors(const struct run *run, const struct flow *flow, int64_t first_id,
+                        struct error *error);
