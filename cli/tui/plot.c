@@ -4,6 +4,7 @@
 #include "schema/util/memory.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 enum { CELLS_PER_X_TICK = 12, ROWS_PER_Y_TICK = 3, MAX_TICKS = 64 };
 
@@ -85,7 +86,7 @@ static void draw_y_axis(struct plot *plot)
     struct ticks ticks = choose_ticks(&plot->y, plot->area.height / ROWS_PER_Y_TICK + 1);
     int label_cells = 0;
     for (int i = 0; i < ticks.count; i++)
-        label_cells = fmax(label_cells, text_width(tick_label(&plot->y, ticks.values[i]).text));
+        label_cells = MAX(label_cells, text_width(tick_label(&plot->y, ticks.values[i]).text));
     struct area labels = take_left(&plot->area, label_cells);
     struct area line = take_left(&plot->area, 1);
 
@@ -115,7 +116,7 @@ static void draw_x_axis(const struct plot *plot, struct area area)
         struct shown label = tick_label(&plot->x, ticks.values[i]);
         int cells = text_width(label.text);
         draw_glyph(line, column, 0, STYLE_FAINT, GLYPH_BOTTOM_TICK);
-        take_left(&area, fmin(line.x + column - cells / 2 - area.x, area.width - cells));
+        take_left(&area, MIN(line.x + column - cells / 2 - area.x, area.width - cells));
         if (cells <= area.width && area.x + cells > line.x + column)
             draw_format(&area, STYLE_FAINT, "%s ", label.text);
     }

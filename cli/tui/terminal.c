@@ -12,28 +12,28 @@
 enum { ESCAPE_DELAY_MS = 25 };
 
 static const struct {
-    enum special_key key;
     const char *label;
+    enum special_key key;
     wint_t curses_code;
     wint_t characters[2]; /* that also stand for it */
 } special_keys[] = {
-    {UP_KEY, "Up", KEY_UP},
-    {DOWN_KEY, "Down", KEY_DOWN},
-    {LEFT_KEY, "Left", KEY_LEFT},
-    {RIGHT_KEY, "Right", KEY_RIGHT},
-    {PAGE_UP_KEY, "PgUp", KEY_PPAGE},
-    {PAGE_DOWN_KEY, "PgDn", KEY_NPAGE},
-    {HOME_KEY, "Home", KEY_HOME},
-    {END_KEY, "End", KEY_END},
-    {ENTER_KEY, "Enter", KEY_ENTER, {'\r', '\n'}},
-    {ESCAPE_KEY, "Esc", 0, {CONTROL('[')}},
-    {TAB_KEY, "Tab", 0, {'\t'}},
-    {BACK_TAB_KEY, "Shift-Tab", KEY_BTAB},
-    {BACKSPACE_KEY, "Backspace", KEY_BACKSPACE, {'\b', '\x7f'}},
-    {DELETE_KEY, "Delete", KEY_DC},
-    {F1_KEY, "F1", KEY_F(1)},
-    {F4_KEY, "F4", KEY_F(4)},
-    {F6_KEY, "F6", KEY_F(6)},
+    {"Up", UP_KEY, KEY_UP},
+    {"Down", DOWN_KEY, KEY_DOWN},
+    {"Left", LEFT_KEY, KEY_LEFT},
+    {"Right", RIGHT_KEY, KEY_RIGHT},
+    {"PgUp", PAGE_UP_KEY, KEY_PPAGE},
+    {"PgDn", PAGE_DOWN_KEY, KEY_NPAGE},
+    {"Home", HOME_KEY, KEY_HOME},
+    {"End", END_KEY, KEY_END},
+    {"Enter", ENTER_KEY, KEY_ENTER, {'\r', '\n'}},
+    {"Esc", ESCAPE_KEY, 0, {CONTROL('[')}},
+    {"Tab", TAB_KEY, 0, {'\t'}},
+    {"Shift-Tab", BACK_TAB_KEY, KEY_BTAB},
+    {"Backspace", BACKSPACE_KEY, KEY_BACKSPACE, {'\b', '\x7f'}},
+    {"Delete", DELETE_KEY, KEY_DC},
+    {"F1", F1_KEY, KEY_F(1)},
+    {"F4", F4_KEY, KEY_F(4)},
+    {"F6", F6_KEY, KEY_F(6)},
 };
 
 static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
