@@ -5,6 +5,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+/* About as many as can be summed while a key still feels instant. */
+enum { MOST_SITES_PER_KEY = 10000 };
+
 static const struct view *const tab_views[TAB_COUNT] = {
     &overview_view, &layers_view, &timeline_view, &roofline_view,
     &paths_view,    &advice_view, &diff_view,
@@ -103,6 +106,7 @@ static bool load_session(struct app *app, int64_t session_id, const char *step_k
     subject_free(&app->subject);
     report_free(&app->report);
     app->report = report;
+    app->rank_index = 0;
     return true;
 }
 
@@ -140,6 +144,19 @@ void app_free(struct app *app)
     free(app->search);
     free(app->sql);
     free(app->notice);
+}
+
+int64_t app_rank(const struct app *app)
+{
+    const struct summary *summary = &app->report.summary;
+    return summary->ranks.count ? known_from_real(summary->ranks.items[app->rank_index].rank) : 0;
+}
+
+struct ranking_filter app_site_filter(const struct app *app, const char *phase)
+{
+    const struct kind_summary *kind = app->report.summary.kind;
+    bool is_too_many = kind->ranks > 1 && kind->ranks * kind->tasks > MOST_SITES_PER_KEY;
+    return (struct ranking_filter){phase, is_too_many, app_rank(app)};
 }
 
 void app_notify(struct app *app, const char *format, ...)

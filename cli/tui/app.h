@@ -59,7 +59,8 @@ struct app {
     struct report report;       /* of the session and the kind of step on show, with every row */
     int64_t before_id;          /* the session that the diff compares with, or 0 */
     const char *first_grouping; /* what the layers view starts with, or NULL */
-    struct subject subject;     /* the one last chosen */
+    size_t rank_index;      /* in the summary's ranks: the one that views of a single rank show */
+    struct subject subject; /* the one last chosen */
 
     struct pane tabs[TAB_COUNT];
     enum tab tab;
@@ -94,6 +95,12 @@ void app_close_overlay(struct app *app);
 /* Both close every overlay. A failure leaves things as they were, with a notice. */
 void app_show_session(struct app *app, int64_t session_id, const char *step_kind);
 void app_compare_with(struct app *app, int64_t before_id);
+
+int64_t app_rank(const struct app *app);
+
+/* The tasks that a view should take if it has to read every site: those of all ranks, or where
+ * that would keep the user waiting, of app_rank() alone. */
+struct ranking_filter app_site_filter(const struct app *app, const char *phase);
 
 void app_notify(struct app *app, const char *format, ...) __attribute__((format(printf, 2, 3)));
 

@@ -109,6 +109,18 @@ static void show_next_step_kind(struct app *app)
         app_show_session(app, summary->id, summary->kinds.items[next].name);
 }
 
+static void show_next_rank(struct app *app)
+{
+    size_t count = app->report.summary.ranks.count;
+    if (count < 2) {
+        app_notify(app, "This session has only one rank");
+        return;
+    }
+    app->rank_index = (app->rank_index + 1) % count;
+    pane_unload(&app->tabs[TAB_TIMELINE]);
+    pane_unload(app_pane(app));
+}
+
 static void go_to_view(struct app *app, struct request request)
 {
     int count = app_tab_count(app);
@@ -155,6 +167,9 @@ static void act_on_app(struct app *app, struct request request)
         break;
     case ACTION_STEP_KIND:
         show_next_step_kind(app);
+        break;
+    case ACTION_RANK:
+        show_next_rank(app);
         break;
     case ACTION_SQL:
         ask(app, ACTION_SQL, "SQL:", NULL, app->sql);

@@ -39,7 +39,7 @@ const struct binding bindings[] = {
     {NULL, ACTION_PHASE, {'p'}, "forward, backward, all"},
 
     {"Data", ACTION_STEP_KIND, {'K'}, "next kind of step"},
-    {NULL, ACTION_RANK, {'R'}, "timeline's next rank"},
+    {NULL, ACTION_RANK, {'R'}, "next rank"},
     {NULL, ACTION_SESSIONS, {'s'}, "pick a session"},
     {NULL, ACTION_COMPARE, {'d'}, "diff against a session"},
     {NULL, ACTION_NOTES, {'i'}, "session's notes"},

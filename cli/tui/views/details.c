@@ -15,25 +15,25 @@ struct work {
 
 struct details {
     ARRAY(struct work) works;
+    struct ranking_filter filter;
     struct ranking_row total;
     ARRAY(size_t) advice;
     struct intern_table texts;
 };
 
+/* The names of the bases sort from the weakest, so min() gives that of a sum. */
 #define WORK_SQL                                                                                   \
     "SELECT coalesce(op, '" NO_OP "'), shapes, phase, w.name, full_name,"                          \
     " nullif(trim(coalesce(core_type || ' ', '') || coalesce('grid ' || grid_x, '')"               \
     "  || coalesce('x' || grid_y || 'x' || grid_z, '')"                                            \
     "  || coalesce(', block ' || block_x || 'x' || block_y || 'x' || block_z, '')), ''),"          \
-    " bound, basis, calls, read_bytes, write_bytes, tensor_bytes, time_ns"                         \
-    " FROM (SELECT op, shapes, phase, name, kernel_id, bound, basis,"                              \
-    "   total(calls) / ranks AS calls, sum(1.0 * read_bytes) / ranks AS read_bytes,"               \
-    "   sum(1.0 * write_bytes) / ranks AS write_bytes, sum(1.0 * time_ns) / ranks AS time_ns,"     \
-    "   sum(1.0 * tensor_bytes) / ranks AS tensor_bytes"                                           \
-    "  FROM sites s LEFT JOIN site_bounds b ON b.session_id = s.session_id AND site_id = s.id"     \
-    "  WHERE s.session_id = ?1 AND step_kind = ?2 AND (?3 IS NULL OR phase = ?3)"                  \
-    "   AND in_subject(%s)"                                                                        \
-    "  GROUP BY op, shapes, phase, kernel_id, bound, basis) w"                                     \
+    " bound, basis, calls / n, read_bytes / n, write_bytes / n, tensor_bytes / n, time_ns / n"     \
+    " FROM (SELECT op, shapes, phase, name, kernel_id, bound, min(basis) AS basis,"                \
+    "   total(calls) AS calls, sum(1.0 * read_bytes) AS read_bytes,"                               \
+    "   sum(1.0 * write_bytes) AS write_bytes, sum(1.0 * tensor_bytes) AS tensor_bytes,"           \
+    "   sum(1.0 * time_ns) AS time_ns, " FILTERED_RANKS " AS n"                                    \
+    "  FROM sites LEFT JOIN site_bounds b ON b.session_id = ?1 AND site_id = id"                   \
+    "  WHERE " FILTERED_SITES " AND in_subject(%s) GROUP BY 1, 2, 3, 5, 6) w"                      \
     " LEFT JOIN kernels k ON k.session_id = ?1 AND k.id = kernel_id ORDER BY 1, 2, 3, time_ns"
 
 /* Kernels come op by op, and the slowest last. Texts are interned, so equal ones are the same. */
@@ -59,10 +59,9 @@ static void add_kernel(struct details *details, const char *op_name, struct work
 static bool load_works(struct app *app, struct details *details, struct error *error)
 {
     const struct summary *summary = &app->report.summary;
-    char *sql = text_format(WORK_SQL, grouping_key(app->subject.grouping));
-    struct query query =
-        query_begin(app->db, sql, "itt", summary->id, summary->kind->name, app->subject.phase);
-    free(sql);
+    details->filter = app_site_filter(app, app->subject.phase);
+    struct query query = query_sites(
+        app, text_format(WORK_SQL, grouping_key(app->subject.grouping)), details->filter);
     details->total = empty_sum(NULL);
     while (query_next(&query)) {
         const char *op_name;
@@ -164,8 +163,7 @@ static void draw(struct app *app, struct pane *pane, struct area area)
         show_percent(by_time ? details->total.time_percent : details->total.share_percent).text,
         by_time ? "time" : "bytes");
     draw_totals(&line, &details->total);
-    if (app->subject.phase)
-        draw_item(&line, STYLE_WARNING, "%s only", app->subject.phase);
+    draw_filter(&line, details->filter);
 
     int advice_rows = details->advice.count ? details->advice.count + 1 : 0;
     int work_rows = area.height >= TALL_ROWS ? 8 : area.height / 4;

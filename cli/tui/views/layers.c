@@ -11,6 +11,7 @@ struct layers {
     bool grouping_is_chosen; /* otherwise it is the best that the session allows */
     enum grouping grouping;
     enum phase phase;
+    struct ranking_filter filter;
     struct ranking own_ranking; /* unless the report's will do */
     struct layer_tree tree;
 };
@@ -67,11 +68,14 @@ static bool load(struct app *app, struct pane *pane, struct error *error)
     struct layers *layers = pane->state;
     const struct ranking *ranking = &app->report.ranking;
     choose_grouping(app, layers);
-    if (layers->phase || layers->grouping != ranking->grouping) {
+    layers->filter = app_site_filter(app, phase_name(layers->phase));
+    bool needs_own = layers->phase || layers->grouping != ranking->grouping;
+    layers->filter.one_rank &=
+        needs_own && (layers->grouping == BY_OP || layers->grouping == BY_KERNEL);
+    if (needs_own) {
         ranking = &layers->own_ranking;
-        if (!ranking_load(app->db, &app->report.summary, layers->grouping,
-                          (struct ranking_filter){phase_name(layers->phase)}, &layers->own_ranking,
-                          error))
+        if (!ranking_load(app->db, &app->report.summary, layers->grouping, layers->filter,
+                          &layers->own_ranking, error))
             return false;
     }
     layer_tree_build(&layers->tree, ranking, &app->report.summary);
@@ -96,8 +100,7 @@ static void draw_settings(const struct layers *layers, struct area line)
         draw_item(&line, STYLE_PLAIN, "tree");
     if (layers->tree.folds_repeats)
         draw_item(&line, STYLE_PLAIN, "repeats folded");
-    if (layers->phase)
-        draw_item(&line, STYLE_WARNING, "%s only", phase_name(layers->phase));
+    draw_filter(&line, layers->filter);
     if (total->calls > 0)
         draw_totals(&line, total);
 }

@@ -44,11 +44,12 @@ struct part {
 
 struct paths {
     enum grouping grouping;
-    const char *phase;
+    struct ranking_filter filter;
     struct part whole_step;
     struct part subject; /* the app's, which has a row of its own where it spans several parts */
     struct subject its_names;
     ARRAY(struct part) parts;
+    struct intern_table part_ids; /* by the address of the interned name */
     struct intern_table texts;
 };
 
@@ -67,41 +68,55 @@ static void add_part(struct part *sum, const struct part *part)
         sum->figures.values[i] = sum_known(sum->figures.values[i], part->figures.values[i]);
 }
 
+/* Summing here is several times quicker than a GROUP BY, which would sort rows this wide. */
+static void add_site(struct paths *paths, const struct query *query)
+{
+    enum { FIRST_FIGURE = 5 };
+    struct part site = {0};
+    double ranks;
+    rows_scan(query, &paths->texts, "ttddd", &site.row.name, &site.row.basis, &site.row.calls,
+              &site.row.time_ns, &ranks);
+    for (int i = 0; i < PATH_FIGURE_COUNT; i++)
+        site.figures.values[i] = query_real(query, FIRST_FIGURE + i) / ranks;
+    site.row.calls /= ranks;
+    site.row.time_ns /= ranks;
+    site.row.read_bytes = site.figures.values[PATH_READ];
+    site.row.write_bytes = site.figures.values[PATH_WRITE];
+    site.row.tensor_bytes =
+        sum_known(site.figures.values[PATH_WEIGHTS], site.figures.values[PATH_ACTIVATIONS]);
+
+    bool is_new;
+    uint32_t id = intern(&paths->part_ids, &site.row.name, sizeof site.row.name, &is_new);
+    if (is_new)
+        *ARRAY_PUSH(&paths->parts) = empty_part(site.row.name);
+    add_part(&paths->parts.items[id - 1], &site);
+}
+
 static bool load_parts(struct app *app, struct paths *paths, struct error *error)
 {
-    enum { FIRST_FIGURE = 4 };
-    const struct summary *summary = &app->report.summary;
     struct sentence sql = {0};
-    /* The names of the bases happen to sort from the weakest. */
-    sentence_add(&sql, "SELECT %s, min(basis), total(calls) / ranks, sum(1.0 * time_ns) / ranks",
+    sentence_add(&sql, "SELECT %s, basis, calls, time_ns, " FILTERED_RANKS,
                  grouping_key(paths->grouping));
     for (int i = 0; i < PATH_FIGURE_COUNT; i++)
-        sentence_add(&sql, ", sum(1.0 * (%s)) / ranks", figure_sql[i]);
-    sentence_add(&sql, " FROM sites WHERE session_id = ?1 AND step_kind = ?2"
-                       " AND (?3 IS NULL OR phase = ?3) GROUP BY 1");
-    struct query query =
-        query_begin(app->db, sql.text, "itt", summary->id, summary->kind->name, paths->phase);
-    free(sql.text);
-    while (query_next(&query)) {
-        struct part part = empty_part(NULL);
-        rows_scan(&query, &paths->texts, "ttdd", &part.row.name, &part.row.basis, &part.row.calls,
-                  &part.row.time_ns);
-        for (int i = 0; i < PATH_FIGURE_COUNT; i++)
-            part.figures.values[i] = query_real(&query, FIRST_FIGURE + i);
-        part.row.read_bytes = part.figures.values[PATH_READ];
-        part.row.write_bytes = part.figures.values[PATH_WRITE];
-        add_part(&paths->whole_step, &part);
-        if (subject_has(&app->subject, part.row.name))
-            add_part(&paths->subject, &part);
-        *ARRAY_PUSH(&paths->parts) = part;
+        sentence_add(&sql, ", %s", figure_sql[i]);
+    sentence_add(&sql, " FROM sites WHERE " FILTERED_SITES);
+    struct query query = query_sites(app, sql.text, paths->filter);
+    while (query_next(&query))
+        add_site(paths, &query);
+    ARRAY_EACH (part, &paths->parts) {
+        add_part(&paths->whole_step, part);
+        if (subject_has(&app->subject, part->row.name))
+            add_part(&paths->subject, part);
     }
     return query_end(&query, error);
 }
 
 /* Gives the row's index. */
-static int add_row(struct app *app, struct grid *grid, struct part *part)
+static int add_row(struct app *app, struct pane *pane, struct part *part)
 {
-    finish_sum(&part->row, &app->report.ranking.total, &app->report.summary);
+    struct grid *grid = &pane->grid;
+    const struct paths *paths = pane->state;
+    finish_sum(&part->row, &paths->whole_step.row, &app->report.summary);
     part->figures.basis = part->row.basis;
     part->figures.time_ns = part->row.time_ns;
     add_ranking_row(grid, &part->row);
@@ -114,7 +129,7 @@ static bool load(struct app *app, struct pane *pane, struct error *error)
     struct paths *paths = pane->state;
     struct grid *grid = &pane->grid;
     *paths = (struct paths){subject->label ? subject->grouping : app->report.ranking.grouping,
-                            subject->phase, empty_part(WHOLE_STEP)};
+                            app_site_filter(app, subject->phase), empty_part(WHOLE_STEP)};
     subject_copy(&paths->its_names, subject);
     paths->subject = empty_part(paths->its_names.label);
     if (!load_parts(app, paths, error))
@@ -122,13 +137,13 @@ static bool load(struct app *app, struct pane *pane, struct error *error)
 
     add_ranking_columns(grid,
                         &(struct ranking){paths->grouping, .total = app->report.ranking.total});
-    int chosen = add_row(app, grid, &paths->whole_step);
+    int chosen = add_row(app, pane, &paths->whole_step);
     grid->rows.items[chosen].bar[0] = grid->rows.items[chosen].bar[1] = 0;
     bool spans_parts = intern_count(&subject->names) > 1;
     if (spans_parts)
-        chosen = add_row(app, grid, &paths->subject);
+        chosen = add_row(app, pane, &paths->subject);
     ARRAY_EACH (part, &paths->parts) {
-        int row = add_row(app, grid, part);
+        int row = add_row(app, pane, part);
         if (!spans_parts && subject_has(subject, part->row.name))
             chosen = row;
     }
@@ -142,6 +157,7 @@ static void unload(struct pane *pane)
     struct paths *paths = pane->state;
     subject_free(&paths->its_names);
     free(paths->parts.items);
+    intern_free(&paths->part_ids);
     intern_free(&paths->texts);
 }
 
@@ -151,9 +167,10 @@ static void draw(struct app *app, struct pane *pane, struct area area)
     const struct part *part = grid_selected_fields(&pane->grid);
     if (!part)
         part = &paths->whole_step;
-    draw_heading(&area, "Memory paths of %s%s%s",
-                 part == &paths->whole_step ? "the whole step" : part->row.name,
-                 paths->phase ? ", " : "", paths->phase ? paths->phase : "");
+    struct area line = take_top(&area, 1);
+    draw_text(&line, STYLE_TITLE, "Memory paths of ");
+    draw_tail(&line, STYLE_TITLE, part == &paths->whole_step ? "the whole step" : part->row.name);
+    draw_filter(&line, paths->filter);
     draw_memory_map(&app->report.summary, &part->figures, &area);
     grid_draw(&pane->grid, area);
 }
@@ -171,7 +188,7 @@ static bool find_subject(struct app *app, struct pane *pane, struct subject *sub
         subject_copy(subject, &paths->its_names);
     else
         subject_set(subject, paths->grouping, part->row.name);
-    subject->phase = paths->phase;
+    subject->phase = paths->filter.phase;
     return true;
 }
 

@@ -2,6 +2,8 @@
 
 #include "cli/tui/looks.h"
 
+#include <inttypes.h>
+
 /* The bars have drop order 1. */
 static const struct column_choice traffic_columns[] = {
     {RANKING_NAME},    {RANKING_CLASS, 6},        {RANKING_MAIN_OP, 7}, {RANKING_READ},
@@ -109,4 +111,21 @@ bool find_ranked_subject(struct app *app, struct pane *pane, struct subject *sub
         return false;
     subject_set(subject, app->report.ranking.grouping, row->name);
     return true;
+}
+
+void draw_filter(struct area *line, struct ranking_filter filter)
+{
+    if (filter.phase)
+        draw_item(line, STYLE_WARNING, "%s only", filter.phase);
+    if (filter.one_rank)
+        draw_item(line, STYLE_WARNING, "rank %" PRId64 " only", filter.rank);
+}
+
+struct query query_sites(const struct app *app, char *sql, struct ranking_filter filter)
+{
+    const struct summary *summary = &app->report.summary;
+    struct query query = query_begin(app->db, sql, "itti", summary->id, summary->kind->name,
+                                     filter.phase, filter.one_rank ? filter.rank : UNKNOWN);
+    free(sql);
+    return query;
 }

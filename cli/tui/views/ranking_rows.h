@@ -34,3 +34,16 @@ void draw_traffic(struct area *line, const struct ranking_row *row);
 /* Items for after what `line` already holds: bytes, tasks and time; bandwidth, bound and waste. */
 void draw_totals(struct area *line, const struct ranking_row *sum);
 void draw_pace(struct area *line, const struct ranking_row *row);
+
+/* Items that say what the filter leaves out, if anything. */
+void draw_filter(struct area *line, struct ranking_filter filter);
+
+/* For queries of `sites`: the condition that picks the summary's kind of step and the filter's
+ * tasks, and the number that makes their sum a mean over ranks. */
+#define FILTERED_SITES                                                                             \
+    "sites.session_id = ?1 AND step_kind = ?2 AND (?3 IS NULL OR phase = ?3) AND (?4 IS NULL OR "  \
+    "rank = ?4)"
+#define FILTERED_RANKS "iif(?4 IS NULL, ranks, 1)"
+
+/* Binds those four, and frees `sql`. */
+struct query query_sites(const struct app *app, char *sql, struct ranking_filter filter);

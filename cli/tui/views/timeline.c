@@ -4,6 +4,8 @@
 #include "cli/tui/views/views.h"
 #include "schema/facts.h"
 
+#include <inttypes.h>
+
 enum { SHORTEST_WINDOW_NS = 1000, TALL_ROWS = 36, REGION_ROWS = 9, CURSOR_ROWS = 3 };
 
 /* One call of the site under the cursor. */
@@ -14,7 +16,7 @@ struct pointed_site {
 };
 
 struct timeline {
-    size_t rank_index;
+
     struct step_trace trace;
     struct time_window window;
     struct pointed_site pointed;
@@ -61,10 +63,7 @@ static bool load(struct app *app, struct pane *pane, struct error *error)
     const struct summary *summary = &app->report.summary;
     struct timeline *timeline = pane->state;
     struct step_trace *trace = &timeline->trace;
-    if (timeline->rank_index >= summary->ranks.count)
-        timeline->rank_index = 0;
-    double rank = summary->ranks.count ? summary->ranks.items[timeline->rank_index].rank : 0;
-    if (!step_trace_load(app->db, summary, known_from_real(rank), trace, error))
+    if (!step_trace_load(app->db, summary, app_rank(app), trace, error))
         return false;
     if (!(trace->time_ns > 0))
         return FAIL(error,
@@ -80,14 +79,13 @@ static void unload(struct pane *pane)
     step_trace_free(&((struct timeline *)pane->state)->trace);
 }
 
-static void draw_title(const struct summary *summary, const struct timeline *timeline,
-                       struct area line)
+static void draw_title(const struct app *app, const struct timeline *timeline, struct area line)
 {
     double zoom = timeline->trace.time_ns / timeline->window.length_ns;
     draw_text(&line, STYLE_TITLE, "The mean step");
-    if (summary->ranks.count > 1)
-        draw_format(&line, STYLE_TITLE, " of rank %.0f",
-                    summary->ranks.items[timeline->rank_index].rank);
+    if (app->report.summary.ranks.count > 1)
+        draw_format(&line, STYLE_TITLE, " of rank %" PRId64 " (%s for the next)", app_rank(app),
+                    action_key_label(ACTION_RANK));
     if (zoom > 1)
         draw_item(&line, STYLE_PLAIN, "zoom %.0fx", zoom);
     if (!timeline->trace.has_times)
@@ -123,7 +121,7 @@ static void draw(struct app *app, struct pane *pane, struct area area)
                                   take_bottom(&area, MIN(REGION_ROWS, summary->regions.count + 2)));
         take_bottom(&area, 1);
     }
-    draw_title(summary, timeline, take_top(&area, 1));
+    draw_title(app, timeline, take_top(&area, 1));
     draw_pointed(timeline, take_bottom(&area, area.height > 4 * CURSOR_ROWS ? CURSOR_ROWS : 1));
     timeline->columns = draw_timeline_chart(summary, &timeline->trace, timeline->window, area);
 }
@@ -182,11 +180,6 @@ static bool act(struct app *app, struct pane *pane, struct request request)
 {
     struct timeline *timeline = pane->state;
     const struct step_trace *trace = &timeline->trace;
-    if (request.action == ACTION_RANK) {
-        timeline->rank_index++;
-        pane_unload(pane);
-        return true;
-    }
     if (pane->failure)
         return false;
 
