@@ -2,9 +2,10 @@
  * group, a file that has a row for each core. It has no shapes and no start times. */
 #include "collectors/ascend/forms.h"
 
-#include <string.h>
+#include "collectors/ascend/text.h"
 
 enum { NAME, DURATION, CLOCK, OP_TYPE, BLOCKS, DEVICE };
+enum { CORE_BLOCK, CORE_NAME };
 
 static const struct csv_column info_columns[] = {
     [NAME] = {{"Op Name"}, .required = true},
@@ -16,8 +17,8 @@ static const struct csv_column info_columns[] = {
 };
 
 static const struct csv_column core_columns[] = {
-    {{"block_id"}, .required = true},
-    {{"sub_block_id"}, .required = true},
+    [CORE_BLOCK] = {{"block_id"}, .required = true},
+    [CORE_NAME] = {{"sub_block_id"}, .required = true},
 };
 
 const struct csv_layout kernel_info_layout = {info_columns, COUNT_OF(info_columns)};
@@ -32,8 +33,10 @@ static bool read_cores(const char *path, struct counters *counters, struct sink 
     counters_clear(&total);
     counter_csv_open(&file, path, &kernel_cores_layout, worker_progress);
     while (csv_next(file.csv)) {
-        if (csv_excess_cells(file.csv) != 0)
-            csv_fail(file.csv, "the row does not have as many cells as the header");
+        csv_require(file.csv, CORE_BLOCK);
+        csv_require(file.csv, CORE_NAME);
+        if (csv_excess_cells(file.csv) < 0)
+            csv_fail(file.csv, "the row has fewer cells than the header");
         counter_csv_read(&file, &core);
         counters_add_core(&total, &core);
     }
@@ -55,6 +58,8 @@ static bool read_info(const char *path, struct dump_task task, struct sink *sink
 {
     struct csv *csv = csv_open(path, &kernel_info_layout, worker_progress);
     while (csv_next(csv)) {
+        csv_require(csv, NAME);
+        csv_require(csv, OP_TYPE);
         task.name = task.op_type = csv_text(csv, NAME);
         task.core_type = core_type_of(csv_text(csv, OP_TYPE));
         task.duration_ns = number_scaled(csv_number(csv, DURATION), 3);
@@ -73,7 +78,8 @@ static bool read_launch(const struct part *const *parts, size_t count, struct si
     struct dump_task task = dump_task_unknown();
     const char *info_path = NULL;
     for (size_t i = 0; i < count; i++) {
-        if (csv_has_header(parts[i]->path, &kernel_info_layout))
+        if (has_prefix(parts[i]->name, "OpBasicInfo") ||
+            csv_has_header(parts[i]->path, &kernel_info_layout))
             info_path = parts[i]->path;
         else if (!read_cores(parts[i]->path, &task.counters, sink, error))
             return false;

@@ -10,7 +10,7 @@ static const struct csv_column columns[] = {
     [TASK_ID] = {{"Task Id"}, .required = true},
     [HIT_RATE] = {{"Hit Rate"}, .required = true, .shows_locale = true},
     [VICTIM_RATE] = {{"Victim Rate"}, .required = true, .shows_locale = true},
-    [NAME] = {{"Op Name"}},
+    [NAME] = {{"Op Name"}, .required = true},
 };
 
 const struct csv_layout l2_cache_layout = {columns, COUNT_OF(columns)};

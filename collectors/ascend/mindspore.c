@@ -39,8 +39,8 @@ static bool read_times(const char *path, struct times *times, struct sink *sink,
     struct csv *csv = csv_open(path, &mindspore_times_layout, worker_progress);
     while (csv_next(csv)) {
         bool is_new;
-        if (csv_excess_cells(csv) != 0)
-            csv_fail(csv, "the row does not have as many cells as the header");
+        csv_require(csv, NAME);
+        csv_require(csv, TIME_MS);
         intern_text(&times->names, csv_text(csv, NAME), &is_new);
         if (is_new)
             *ARRAY_PUSH(&times->durations_ns) = number_scaled(csv_number(csv, TIME_MS), 6);
@@ -96,6 +96,8 @@ static yajl_val parse_op_info(const char *text)
 
 static void add_op(struct csv *csv, const struct times *times, struct sink *sink)
 {
+    csv_require(csv, NAME);
+    csv_require(csv, OP_TYPE);
     yajl_val op_info = parse_op_info(*csv_text(csv, OP_INFO) ? csv_text(csv, OP_INFO) : "{}");
     if (!op_info) {
         csv_fail(csv, "column \"op_info\" does not hold a JSON object of tensors");

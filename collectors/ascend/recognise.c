@@ -47,8 +47,19 @@ static bool is_timeline(const char *head, const char *name)
     if (has_prefix(name, "step_trace") || has_prefix(name, "msprof_tx"))
         return false;
     return has_quoted_time(head) || strstr(head, "\"Ascend Hardware\"") ||
-           strstr(head, "\"Task Type\"") || strstr(head, "\"torch_to_npu\"") ||
-           has_prefix(name, "trace_view.json");
+           strstr(head, "\"Task Type\"") || strstr(head, "\"torch_to_npu\"");
+}
+
+static enum part_kind recognise_name(const char *path, const char *name)
+{
+    if (has_prefix(name, "trace_view.json"))
+        return PART_TIMELINE;
+    if (!has_suffix(name, ".csv") && !has_suffix(name, ".csv.gz"))
+        return PART_NONE;
+    if (has_prefix(name, "kernel_details") || has_prefix(name, "op_summary"))
+        return PART_TASK_TABLE;
+    bool is_kernel_file = has_prefix(name, "OpBasicInfo") || has_prefix(name, "Memory");
+    return is_kernel_file && strstr(path, "OPPROF") ? PART_KERNEL_PROFILE : PART_NONE;
 }
 
 static enum part_kind recognise_head(const char *path, const char *name, const char *head)
@@ -68,9 +79,7 @@ static enum part_kind recognise_head(const char *path, const char *name, const c
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         if (strcasestr(head, tables[i].keyword) && csv_has_header(path, tables[i].layout))
             return tables[i].kind;
-    bool is_table_name = has_prefix(name, "kernel_details") || has_prefix(name, "op_summary");
-    bool is_csv_name = has_suffix(name, ".csv") || has_suffix(name, ".csv.gz");
-    return is_table_name && is_csv_name ? PART_TASK_TABLE : PART_NONE;
+    return recognise_name(path, name);
 }
 
 enum part_kind recognise_file(const char *path, const char *name)

@@ -101,13 +101,10 @@ static void read_details(const struct reading *reading, struct dump_task *task)
 static void read_row(struct reading *reading, struct dump_task *task)
 {
     struct csv *csv = reading->file.csv;
-    int excess_cells = csv_excess_cells(csv);
-    if (excess_cells > 0)
-        csv_fail(csv, "the row has more cells than the header; is a separator or a decimal comma "
-                      "outside quotes?");
+    csv_require(csv, NAME);
+    csv_require(csv, START);
+    csv_require(csv, DURATION);
     task->name = csv_text(csv, NAME);
-    if (!*task->name || !*csv_text(csv, DURATION))
-        csv_fail(csv, "the row has no %s", *task->name ? "duration" : "name");
     task->op_type = csv_text(csv, OP_TYPE);
     task->core_type = csv_text(csv, CORE_TYPE);
     task->start_ns = read_start_ns(csv);
@@ -120,7 +117,7 @@ static void read_row(struct reading *reading, struct dump_task *task)
         task->start_ns > WALL_CLOCK_MIN_NS && task->start_ns % SPREADSHEET_STEP_NS == 0;
 
     /* There is no telling which cell is missing, so those further right may be out of place. */
-    if (excess_cells >= 0)
+    if (csv_excess_cells(csv) >= 0)
         read_details(reading, task);
     else if (reading->short_rows++ == 0)
         reading->first_short_line = csv_line(csv);

@@ -12,6 +12,7 @@ struct iteration {
 
 struct reading {
     struct sink *sink;
+    bool has_tasks;
     ARRAY(int64_t) collective_pids;
     struct iteration iteration; /* the last one seen; msprof writes it before its tasks */
 };
@@ -61,6 +62,7 @@ static void add_task(struct reading *reading, const struct trace_event *event,
     task.counters.values[SIDE_CUBE][METRIC_CORE_NS] = 1000 * argument(event, "Aicore Time(ms)");
     task.counters.values[SIDE_CUBE][METRIC_CYCLES] = argument(event, "Total Cycle");
     sink_add(reading->sink, &task);
+    reading->has_tasks = true;
 }
 
 static void add_event(void *context, const struct trace_event *event)
@@ -87,10 +89,10 @@ bool timeline_read_tasks(const struct dump *dump, struct sink *sink, struct erro
 {
     struct reading reading = {sink};
     struct trace_handler handler = {add_event, .context = &reading, .progress = worker_progress};
-    struct error fault; /* noted when the same file was read for its launches */
+    struct error fault = {""}; /* noted already, when the file was read for its launches */
     bool ok = true;
     ARRAY_EACH (part, &dump->task_parts)
         ok = ok && trace_read((*part)->path, &handler, &fault, error);
     free(reading.collective_pids.items);
-    return ok;
+    return ok && (reading.has_tasks || !fault.message[0] || FAIL(error, "%s", fault.message));
 }

@@ -218,6 +218,16 @@ void csv_fail(struct csv *csv, const char *format, ...)
     error_prefix(&csv->failure, "%s: line %" PRId64, csv->rows.path, csv->rows.line);
 }
 
+void csv_require(struct csv *csv, size_t column)
+{
+    if (csv_excess_cells(csv) > 0)
+        csv_fail(csv, "the row has more cells than the header; is a separator or a decimal comma "
+                      "outside quotes?");
+    if (csv_has_column(csv, column) && !*csv_text(csv, column))
+        csv_fail(csv, "column \"%s\" is empty; remove any rows of totals, units or notes",
+                 csv->layout->columns[column].names[0]);
+}
+
 /* Reads the file afresh until its numbers show their mark. A column's own cells decide for it,
  * since a spreadsheet may have converted only some columns; else all others, if they agree. */
 static char *judge_decimal_marks(const struct csv *csv)

@@ -72,5 +72,9 @@ int64_t csv_integer(struct csv *csv, size_t column);
 /* Refuses the file because of the current row. Only the first failure is kept. */
 void csv_fail(struct csv *csv, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* Refuses a row that leaves the column empty, such as one of totals or of units, and a row with
+ * more cells than the header. */
+void csv_require(struct csv *csv, size_t column);
+
 /* Puts the damage in the session's notes, and marks it incomplete if the file was cut off. */
 void csv_note_damage(struct writer *writer, const char *path, const struct csv_damage *damage);
