@@ -87,7 +87,8 @@ static void fail(struct worker *worker, const struct error *error)
     worker_take_turn(worker);
     if (!crew->should_stop) {
         *crew->error = *error;
-        crew->failed = crew->should_stop = true;
+        crew->failed = true;
+        crew->should_stop = true;
     }
 }
 
