@@ -6,7 +6,7 @@
 #include "collectors/ascend/notes.h"
 #include "collectors/ascend/text.h"
 
-/* A timeline takes about a tenth of its size in memory, so this many are read at once. */
+/* A timeline takes up to a tenth of its size in memory, which limits those read at once. */
 #define HOST_BYTES_AT_ONCE (INT64_C(2) << 30)
 enum { MAX_WORKERS = 16, GZIP_EXPANSION = 12 };
 

@@ -13,7 +13,7 @@ enum { PROGRESS_PERIOD_NS = 100 * 1000 * 1000, SECOND_NS = 1000 * 1000 * 1000 };
 
 struct worker {
     struct crew *crew;
-    size_t index;
+    size_t index, job;
     pthread_t thread;
     bool is_started, is_done, has_turn;
     const char *path; /* being read, and how far */
@@ -103,13 +103,9 @@ static void *run_worker(void *argument)
 {
     struct worker *worker = this_worker = argument;
     const struct work *work = worker->crew->work;
-    for (size_t job = worker->index; job < work->job_count && !worker_should_stop(worker);
-         job += worker->crew->count) {
-        struct error error;
-        if (!work->run_job(job, worker, work->context, &error))
-            fail(worker, &error);
-        worker_pass_turn(worker);
-    }
+    struct error error;
+    if (!work->run_job(worker->job, worker, work->context, &error))
+        fail(worker, &error);
     retire(worker);
     return NULL;
 }
@@ -141,30 +137,43 @@ static void await(const struct worker *worker, const struct import_request *requ
     } while (pthread_timedjoin_np(worker->thread, NULL, &due) == ETIMEDOUT);
 }
 
-static size_t worker_count(const struct work *work)
+static size_t smaller(size_t a, size_t b)
 {
-    cpu_set_t cores;
-    size_t count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-    count = count < work->max_workers ? count : work->max_workers;
-    return count < work->job_count ? count : work->job_count;
+    return a < b ? a : b;
 }
 
+static size_t core_count(void)
+{
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+static void run_wave(struct crew *crew, size_t first_job, const struct import_request *request)
+{
+    crew->turn = 0;
+    for (size_t i = 0; i < crew->count; i++)
+        crew->workers[i] = (struct worker){crew, i, first_job + i};
+    for (size_t i = 0; i < crew->count; i++)
+        start(&crew->workers[i]);
+    for (size_t i = 0; i < crew->count; i++)
+        if (crew->workers[i].is_started)
+            await(&crew->workers[i], request);
+}
+
+/* Jobs start in waves. One that started alone would hold up the turn while it read its timeline. */
 bool workers_run(const struct work *work, const struct import_request *request, struct error *error)
 {
+    size_t wave_size = smaller(core_count(), work->max_workers);
     struct crew crew = {work,
                         request->writer,
-                        .count = worker_count(work),
+                        allocate(wave_size, sizeof *crew.workers),
                         .lock = PTHREAD_MUTEX_INITIALIZER,
                         .turn_changed = PTHREAD_COND_INITIALIZER,
                         .error = error};
-    crew.workers = allocate(crew.count, sizeof *crew.workers);
-    for (size_t i = 0; i < crew.count; i++)
-        crew.workers[i] = (struct worker){&crew, i};
-    for (size_t i = 0; i < crew.count; i++)
-        start(&crew.workers[i]);
-    for (size_t i = 0; i < crew.count; i++)
-        if (crew.workers[i].is_started)
-            await(&crew.workers[i], request);
+    for (size_t job = 0; job < work->job_count && !crew.should_stop; job += crew.count) {
+        crew.count = smaller(wave_size, work->job_count - job);
+        run_wave(&crew, job, request);
+    }
     free(crew.workers);
     return !crew.failed;
 }

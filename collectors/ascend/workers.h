@@ -1,5 +1,5 @@
 /* Threads that read dumps side by side and take turns at the one writer. The turn goes round in a
- * fixed order, so the same input always gives the same ids. */
+ * fixed order, so the same input gives the same ids on the same number of cores. */
 #pragma once
 
 #include "collectors/importer.h"
