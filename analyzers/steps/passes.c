@@ -150,9 +150,9 @@ static struct anchor find_anchor(struct passes *passes)
 {
     const struct pass *list = passes->list.items, *first = NULL;
     size_t pairs = passes->list.count - passes->cycle;
-    for (size_t i = 0; i < pairs; i++)
-        passes->callees[list[i].callee].calls_in_cycle +=
-            list[i].callee == list[i + passes->cycle].callee;
+    ARRAY_EACH (pass, &passes->list)
+        if (pass < list + pairs && pass->callee == pass[passes->cycle].callee)
+            passes->callees[pass->callee].calls_in_cycle++;
 
     double cycles = (double)pairs / passes->cycle, least = INFINITY;
     struct anchor anchor = {0};

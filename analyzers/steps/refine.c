@@ -69,7 +69,8 @@ static struct span usual_step(const struct history *history, struct span rank, c
         bool added;
         uint64_t fingerprint = span_fingerprint(history, piece, SAME_NAME);
         uint32_t index = intern(&sequences, &fingerprint, sizeof fingerprint, &added) - 1;
-        uint64_t *tasks = added ? ARRAY_PUSH(&repeated_tasks) : &repeated_tasks.items[index];
+        uint64_t *tasks = index < repeated_tasks.count ? &repeated_tasks.items[index]
+                                                       : ARRAY_PUSH(&repeated_tasks);
         *tasks += added ? 0 : span_length(piece);
         if (*tasks > most || span_length(usual) == 0) {
             usual = piece;

@@ -87,9 +87,11 @@ static void place_tasks(struct builder *builder, const struct step *step, bool i
         busy_until_ns = fmax(busy_until_ns, offset_ns + fmax(task->duration_ns, 0));
 
         uint32_t position = matches[i];
-        if (position != NO_MATCH)
+        if (position == NO_MATCH)
+            position = find_pool(builder, step->first + i, follows, is_averaged);
+        else
             follows = position;
-        else if ((position = find_pool(builder, step->first + i, follows, is_averaged)) == NO_MATCH)
+        if (position >= builder->drafts.count)
             continue;
         struct site *site = &builder->mean_step->sites.items[position];
         builder->set->placements[task->row].site_id = site->id;

@@ -100,8 +100,9 @@ static void drop_first_step(struct rank_steps *steps, const struct group *group)
     }
     double usual_ns = series_take_median(&times);
     bool is_slow = first->time_ns > WARM_UP_SLOWDOWN * usual_ns;
-    /* A profiler that marks steps is started after warm-up. */
-    if (steady_count(group) > 1 && !is_known(first->mark) && (is_slow || is_longest))
+    /* The profiler behind a dump with marks was started after warm-up. */
+    bool is_warm = is_known(first->mark) && !steps->history->has_whole_program;
+    if (steady_count(group) > 1 && !is_warm && (is_slow || is_longest))
         first->steady = false;
 }
 

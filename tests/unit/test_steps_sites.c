@@ -83,6 +83,28 @@ TEST_CASE(a_varying_site_is_never_extrapolated)
                         "402003000|measured\nNULL|NULL");
 }
 
+TEST_CASE(a_sum_has_the_weakest_basis_and_loading_is_estimated_too)
+{
+    struct builder *b = builder_begin("reads only");
+    writer_source(b->writer, "test", LEVEL_GM);
+    for (b->task.copy_bytes = 1000; b->task.copy_bytes <= 2000; b->task.copy_bytes += 1000)
+        builder_task(b, COPY_TO_DEVICE, NULL, NAN, NAN);
+    b->task.copy_bytes = UNKNOWN;
+    for (b->task.step_mark = 0; b->task.step_mark < 2; b->task.step_mark++) {
+        builder_op(b, "aten::relu", "float16[1000] -> float16[1000]");
+        builder_task(b, "relu", "act", b->task.step_mark ? NAN : 2500, NAN);
+    }
+    builder_end(b);
+    assert_string_equal(sql_text("SELECT write_bytes, basis FROM tasks WHERE NOT steady"),
+                        "1000|estimated\n2000|estimated");
+    assert_string_equal(
+        sql_text("SELECT read_bytes, read_basis, write_bytes, write_basis, basis FROM tasks WHERE "
+                 "steady"),
+        "2500|measured|2000|estimated|estimated\n2500|extrapolated|2000|estimated|estimated");
+    assert_string_equal(sql_text("SELECT read_bytes, write_bytes, basis FROM layers"),
+                        "2500|2000|estimated");
+}
+
 TEST_CASE(sites_have_offsets_gaps_and_unit_figures)
 {
     struct unit_figures units = {.l2_hit_rate = 0.5};
@@ -212,6 +234,7 @@ int main(void)
         TEST(sites_survive_missing_and_reordered_tasks),
         TEST(the_same_kernel_in_another_expert_is_another_site),
         TEST(a_varying_site_is_never_extrapolated),
+        TEST(a_sum_has_the_weakest_basis_and_loading_is_estimated_too),
         TEST(sites_have_offsets_gaps_and_unit_figures),
         TEST(ancestors_and_unnamed_work_are_layers_too),
         TEST(layers_sum_to_the_step_in_random_sessions),
