@@ -6,17 +6,14 @@
 #include "analyzers/steps/steps.h"
 #include "schema/store.h"
 
-#pragma weak estimate_traffic
-#pragma weak estimate_free
 #pragma weak give_advice
 
 static bool analyze_steps(struct run *run, struct error *error)
 {
     struct step_set steps;
-    bool ok = find_steps(run, &steps, error) &&
-              (!estimate_traffic || estimate_traffic(run, error)) && store_sites(run, error) &&
-              store_steps(run, &steps, error) && store_kinds(run, &steps, error) &&
-              store_layers(run, error);
+    bool ok = find_steps(run, &steps, error) && estimate_traffic(run, error) &&
+              store_sites(run, error) && store_steps(run, &steps, error) &&
+              store_kinds(run, &steps, error) && store_layers(run, error);
     step_set_free(&steps);
     return ok;
 }
@@ -29,8 +26,7 @@ bool analyze_session(sqlite3 *db, int64_t session_id, struct error *error)
               find_regions(&run, error) && (!give_advice || give_advice(&run, error)) &&
               query_run(db, error, "UPDATE session SET analysis_version = ? WHERE id = ?", "ni",
                         ANALYSIS_VERSION, session_id);
-    if (estimate_free)
-        estimate_free(&run);
+    estimate_free(&run);
     run_free(&run);
     return ok;
 }
