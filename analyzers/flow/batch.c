@@ -89,12 +89,16 @@ static int64_t commonest_first_dim(const struct flow *flow, int least_rank)
 
 int64_t flow_find_batch(const struct flow *flow)
 {
-    bool has_weights = false, has_deep_tensors = false;
+    bool has_attention = false, has_weights = false, has_deep_tensors = false;
     ARRAY_EACH (op, &flow->ops) {
         int64_t batch = batch_of_input(flow, op);
         if (batch > 0)
             return batch;
+        has_attention |= op->op_class == OP_ATTENTION;
     }
+    /* Attention over three axes may have the tokens first, or packed with the batch. */
+    if (has_attention)
+        return UNKNOWN;
     ARRAY_EACH (tensor, &flow->tensors) {
         has_weights |= tensor->role == ROLE_WEIGHT;
         has_deep_tensors |= tensor->role == ROLE_ACTIVATION && tensor->shape->rank > 2;

@@ -1,6 +1,7 @@
-/* Turns the sites of a mean step into ops, and their operands into accesses of tensors. */
+/* Turns the operands of a mean step's ops into accesses of tensors. */
 #include "analyzers/flow/addresses.h"
 #include "analyzers/flow/cache.h"
+#include "analyzers/flow/group.h"
 #include "analyzers/flow/guess.h"
 #include "analyzers/flow/roles.h"
 
@@ -24,40 +25,6 @@ struct builder {
     uint32_t lists[OPTIMIZER_LISTS];
     int next_list;
 };
-
-static void group_sites(const struct run *run, const struct mean_step *step, size_t first_site,
-                        struct flow *flow)
-{
-    struct intern_table calls = {0};
-    ARRAY(int) carriers = {0};
-    struct flow_op *op = NULL;
-    for (size_t i = first_site; i < flow->end_site; i++) {
-        const struct site *site = &step->sites.items[i];
-        if (!op || !site->op_id || site->op_id != op->op_id) {
-            int index = (int)flow->ops.count;
-            uint32_t call = intern(&calls, &site->op_id, sizeof site->op_id, NULL);
-            if (call > carriers.count)
-                *ARRAY_PUSH(&carriers) = index;
-            const struct op_cost *cost = op_cost_of_call(run, site->op_id);
-            op = ARRAY_PUSH(&flow->ops);
-            *op = (struct flow_op){.cost = cost,
-                                   .op_class = cost->op_class,
-                                   .phase = site->phase,
-                                   .op_id = site->op_id,
-                                   .layer_id = site->layer_id,
-                                   .carrier = site->op_id ? carriers.items[call - 1] : index,
-                                   .first_site = i};
-            op->flops = op->carrier == index ? cost->flops : 0;
-            op->matmul = op->carrier == index ? cost->matmul : op->matmul;
-        }
-        op->site_count++;
-        op->duration_ns += site->duration_ns;
-        if (site->kind == TASK_COLLECTIVE)
-            op->op_class = OP_COLLECTIVE;
-    }
-    intern_free(&calls);
-    free(carriers.items);
-}
 
 /* `replaced` is the tensor whose storage it takes over, or NO_TENSOR. */
 static uint32_t add_tensor(struct builder *builder, const struct op_tensor *view, int producer,
@@ -219,7 +186,7 @@ bool flow_build(const struct run *run, const struct mean_step *step, size_t firs
     bool is_last = step->sites.count - first_site <= FLOW_MAX_SITES;
     *flow = (struct flow){.end_site = is_last ? step->sites.count : first_site + FLOW_MAX_SITES,
                           .repeats = is_last && first_site == 0};
-    group_sites(run, step, first_site, flow);
+    flow_group_sites(run, step, first_site, flow);
 
     struct builder builder = {.run = run, .flow = flow, .weight_bytes = NAN};
     for (int i = 0; i < OPTIMIZER_LISTS; i++)

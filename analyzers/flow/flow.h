@@ -52,6 +52,9 @@ struct flow_op {
     double duration_ns; /* of its sites */
     double flops;       /* NAN if unknown */
     struct matmul_size matmul;
+    int read_passes;    /* a norm that runs as several kernels reads its inputs in each */
+    bool stages_reads;  /* the library first transposes the inputs into a workspace */
+    bool stages_writes; /* and the results out of it */
 };
 
 struct flow {

@@ -38,32 +38,34 @@ static double cut(struct lru *lru, struct extent *extent, struct span part)
     return dirty_bytes;
 }
 
-static void evict(struct lru *lru, struct traffic *traffic)
+/* Gives the bytes written back. */
+static double evict(struct lru *lru)
 {
+    double dirty_bytes = 0;
     while (lru->by_age && lru->held_bytes > lru->capacity_bytes) {
         struct span oldest = lru->by_age->span;
         double end = oldest.start + (lru->held_bytes - lru->capacity_bytes);
         if (end > oldest.start && end < oldest.end)
             oldest.end = end;
-        traffic->write_bytes += cut(lru, lru->by_age, oldest);
+        dirty_bytes += cut(lru, lru->by_age, oldest);
     }
+    return dirty_bytes;
 }
 
-void lru_touch(struct lru *lru, struct span range, bool is_write, struct traffic *traffic)
+struct traffic lru_touch(struct lru *lru, struct span range, bool is_write)
 {
     double bytes = range.end - range.start, hit_bytes = 0, dirty_bytes = 0;
     if (!(bytes > 0) || !isfinite(bytes))
-        return;
+        return (struct traffic){0};
     for (struct extent *hit; (hit = span_find(&lru->by_address, range));) {
         struct span common = {fmax(range.start, hit->span.start), fmin(range.end, hit->span.end)};
         hit_bytes += common.end - common.start;
         dirty_bytes += cut(lru, hit, common);
     }
-    traffic->read_bytes += is_write ? 0 : bytes - hit_bytes;
     struct extent *newest = add_extent(lru, range, is_write ? 1 : dirty_bytes / bytes);
     DL_APPEND(lru->by_age, newest);
     lru->held_bytes += bytes;
-    evict(lru, traffic);
+    return (struct traffic){is_write ? 0 : bytes - hit_bytes, evict(lru)};
 }
 
 void lru_free(struct lru *lru)

@@ -13,7 +13,7 @@ struct lru {
     struct extent *by_age; /* oldest first */
 };
 
-/* Adds the misses of a read, and whatever dirty bytes the access pushes out, to `traffic`. */
-void lru_touch(struct lru *lru, struct span range, bool is_write, struct traffic *traffic);
+/* Gives the misses of a read, and whatever dirty bytes the access pushes out. */
+struct traffic lru_touch(struct lru *lru, struct span range, bool is_write);
 
 void lru_free(struct lru *lru);

@@ -58,15 +58,18 @@ void infer_paged_attention(struct call *call);
 void infer_convolution(struct call *call);
 void infer_transposed_convolution(struct call *call);
 void infer_convolution_backward(struct call *call);
+void infer_convolution_input_gradient(struct call *call);
 void infer_pooling(struct call *call);
 void infer_resize(struct call *call);
 
 /* infer_ascend.c */
 void infer_ascend_matmul(struct call *call);
 void infer_ascend_convolution(struct call *call);
+void infer_ascend_embedding_backward(struct call *call);
 void infer_ascend_attention(struct call *call);
 
 /* infer_basic.c */
+void infer_nothing(struct call *call);
 void infer_elementwise(struct call *call);
 void infer_addition(struct call *call);
 void infer_norm(struct call *call);

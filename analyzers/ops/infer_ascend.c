@@ -58,6 +58,16 @@ void infer_ascend_convolution(struct call *call)
                     tensor_elements(filter) / channels);
 }
 
+/* Another task has zeroed the table, so this one writes only the rows that have a gradient. */
+void infer_ascend_embedding_backward(struct call *call)
+{
+    const struct op_tensor *gradient = call_input(call, 0);
+    struct op_tensor *table = call_first_result(call);
+    if (gradient && table)
+        table->bytes = fmin(table->bytes, gradient->bytes);
+    infer_embedding_backward(call);
+}
+
 /* The softmax statistics are float32 [batch, heads, tokens, 8] in every layout of the query. The
  * keys are taken to be as many as the queries, and a mask to be causal. */
 void infer_ascend_attention(struct call *call)

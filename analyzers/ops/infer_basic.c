@@ -6,6 +6,12 @@
 /* A mean, a variance, and a shift and two scalings; softmax takes about as many. */
 static const double NORM_FLOPS_PER_ELEMENT = 5;
 
+/* For a rule that its class's default does not suit. */
+void infer_nothing(struct call *call)
+{
+    call->cost.flops = NAN;
+}
+
 static struct op_tensor *largest_input(const struct call *call)
 {
     struct op_tensor *largest = NULL;

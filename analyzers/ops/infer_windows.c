@@ -77,6 +77,18 @@ void infer_convolution_backward(struct call *call)
     call->cost.flops *= call->cost.matmul.batch;
 }
 
+/* Traces old enough to have this op have no values, so the stride is taken to be 1. */
+void infer_convolution_input_gradient(struct call *call)
+{
+    const struct op_tensor *rows = call_input(call, 1), *filter = call_input(call, 2);
+    if (!rows || !filter || rows->shape.rank < 3)
+        return;
+    set_implicit_matmul(call, rows, filter);
+    struct shape shape = rows->shape;
+    shape.dims[1] = (int64_t)tensor_dim(filter, 1);
+    call_imply(call, rows->dtype, shape);
+}
+
 /* Without a window it is a backward op, or its result is listed. */
 void infer_pooling(struct call *call)
 {

@@ -34,6 +34,9 @@ const struct op_rule aten_rules[] = {
     {"cudnn_convolution_transpose", OP_CONVOLUTION, "iwP.SD", NULL, infer_transposed_convolution},
     {"miopen_convolution_transpose", OP_CONVOLUTION, "iwwP.SD", NULL, infer_transposed_convolution},
     {"convolution_backward", OP_CONVOLUTION, "..w....T..M", "12", infer_convolution_backward},
+    {"cudnn_convolution_backward_input", OP_CONVOLUTION, "..w", NULL,
+     infer_convolution_input_gradient},
+    {"cudnn_convolution_backward_weight", OP_CONVOLUTION, NULL, NULL, infer_nothing},
 
     /* Attention */
     {"scaled_dot_product_attention", OP_ATTENTION, "h....C", "0"},

@@ -3,13 +3,7 @@
 #include "analyzers/ops/call.h"
 
 const struct op_rule extension_rules[] = {
-    {"triton_poi_*", OP_FUSED},
-    {"triton_red_*", OP_FUSED},
-    {"triton_per_*", OP_FUSED},
-    {"triton_tem_*", OP_FUSED},
-    {"triton_for_*", OP_FUSED},
-    {"triton_spl_*", OP_FUSED},
-    {"triton_mix_*", OP_FUSED},
+    {"triton_*", OP_FUSED},
     {"record_param_comms", OP_COLLECTIVE},
     {"nccl:*", OP_COLLECTIVE},
     {"c10d::*", OP_COLLECTIVE},
