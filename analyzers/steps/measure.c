@@ -12,11 +12,24 @@ struct tally {
     struct mean duration_ns, queued_ns, copy_bytes;
     struct mean read_bytes[2], write_bytes[2];
     struct scatter bytes;
+    bool has_units;
+    struct mean units[UNIT_FIGURE_COUNT];
+    struct mean l2_hit_rate;
 };
 
-struct unit_tally {
-    struct mean values[UNIT_FIGURE_COUNT];
-    struct mean l2_hit_rate;
+/* A site has a tally only from its first task to its last, so ranks take turns with the memory. */
+struct open_site {
+    struct tally *tally;
+    size_t tasks_left;
+};
+
+struct reader {
+    const struct run *run;
+    struct step_set *set;
+    struct query tasks;
+    struct query units; /* walks alongside, as both are in the order of task ids */
+    bool has_units_row;
+    struct open_site *open_sites; /* by id */
 };
 
 static double amount(const struct query *row, int column)
@@ -25,33 +38,32 @@ static double amount(const struct query *row, int column)
     return value >= 0 ? value : NAN;
 }
 
-static void measure_task(const struct run *run, struct step_set *set, struct placement *placement,
-                         const struct query *row, struct tally *tally)
+static void tally_units(struct reader *reader, struct tally *tally)
 {
-    struct step *step = &set->steps.items[placement->step_index];
-    struct traffic measured = {amount(row, 1), amount(row, 2), BASIS_MEASURED};
-    placement->read_measured = !isnan(measured.read_bytes);
-    placement->write_measured = !isnan(measured.write_bytes);
-    if (placement->read_measured || placement->write_measured)
-        traffic_add(&step->traffic, measured);
-    int64_t device = query_integer(row, 3);
-    if (device >= 0 && device < 64)
-        step->devices |= UINT64_C(1) << device;
-    if (!placement->site_id)
+    struct query *units = &reader->units;
+    int64_t task_id = query_integer(&reader->tasks, 0);
+    while (reader->has_units_row && query_integer(units, 0) < task_id)
+        reader->has_units_row = query_next(units);
+    if (!reader->has_units_row || query_integer(units, 0) != task_id)
         return;
+    tally->has_units = true;
+    for (int i = 0; i < UNIT_FIGURE_COUNT; i++)
+        mean_add(&tally->units[i], amount(units, 1 + i));
+    mean_add(&tally->l2_hit_rate, amount(units, 1 + UNIT_FIGURE_COUNT));
+}
 
-    bool is_averaged = step_is_averaged(run, step);
-    mean_add(&tally->read_bytes[is_averaged], measured.read_bytes);
-    mean_add(&tally->write_bytes[is_averaged], measured.write_bytes);
+static void tally_task(struct reader *reader, const struct traffic *measured, bool is_averaged,
+                       struct tally *tally)
+{
+    mean_add(&tally->read_bytes[is_averaged], measured->read_bytes);
+    mean_add(&tally->write_bytes[is_averaged], measured->write_bytes);
     if (!is_averaged)
         return;
-    scatter_add(&tally->bytes, traffic_bytes(&measured));
-    mean_add(&tally->duration_ns, amount(row, 4));
-    mean_add(&tally->queued_ns, amount(row, 5));
-    mean_add(&tally->copy_bytes, amount(row, 6));
-    struct site *site = set->sites[placement->site_id];
-    if (!is_known(site->stream))
-        site->stream = query_integer(row, 7);
+    scatter_add(&tally->bytes, traffic_bytes(measured));
+    mean_add(&tally->duration_ns, amount(&reader->tasks, 4));
+    mean_add(&tally->queued_ns, amount(&reader->tasks, 5));
+    mean_add(&tally->copy_bytes, amount(&reader->tasks, 6));
+    tally_units(reader, tally);
 }
 
 static double mean_bytes(const struct mean bytes[2], enum basis *basis)
@@ -70,36 +82,41 @@ static void settle_site(struct site *site, const struct tally *tally)
     site->spread = scatter_spread(&tally->bytes);
     site->varies =
         site->spread > VARYING_SPREAD && site->spread * tally->bytes.mean > VARYING_BYTES;
-}
-
-/* Walks table task_unit alongside the tasks, as both are in the order of ids. */
-struct unit_reader {
-    struct query query;
-    bool has_row;
-    struct unit_tally **tallies; /* by site; NULL where it has none */
-};
-
-static void measure_units(struct unit_reader *reader, int64_t task_id, uint32_t site_id)
-{
-    while (reader->has_row && query_integer(&reader->query, 0) < task_id)
-        reader->has_row = query_next(&reader->query);
-    if (!reader->has_row || query_integer(&reader->query, 0) != task_id)
+    if (!tally->has_units)
         return;
-    if (!reader->tallies[site_id])
-        reader->tallies[site_id] = allocate(1, sizeof(struct unit_tally));
-    struct unit_tally *tally = reader->tallies[site_id];
+    site->units = allocate(1, sizeof *site->units);
     for (int i = 0; i < UNIT_FIGURE_COUNT; i++)
-        mean_add(&tally->values[i], amount(&reader->query, 1 + i));
-    mean_add(&tally->l2_hit_rate, amount(&reader->query, 1 + UNIT_FIGURE_COUNT));
+        site->units->values[i] = known_from_real(mean_value(&tally->units[i]));
+    site->units->l2_hit_rate = mean_value(&tally->l2_hit_rate);
 }
 
-static struct unit_figures *mean_units(const struct unit_tally *tally)
+static void measure_task(struct reader *reader, struct placement *placement)
 {
-    struct unit_figures *units = allocate(1, sizeof *units);
-    for (int i = 0; i < UNIT_FIGURE_COUNT; i++)
-        units->values[i] = known_from_real(mean_value(&tally->values[i]));
-    units->l2_hit_rate = mean_value(&tally->l2_hit_rate);
-    return units;
+    const struct query *row = &reader->tasks;
+    struct step *step = &reader->set->steps.items[placement->step_index];
+    struct traffic measured = {amount(row, 1), amount(row, 2), BASIS_MEASURED};
+    placement->read_measured = !isnan(measured.read_bytes);
+    placement->write_measured = !isnan(measured.write_bytes);
+    if (placement->read_measured || placement->write_measured)
+        traffic_add(&step->traffic, measured);
+    int64_t device = query_integer(row, 3);
+    if (device >= 0 && device < 64)
+        step->devices |= UINT64_C(1) << device;
+    if (!placement->site_id)
+        return;
+
+    struct site *site = reader->set->sites[placement->site_id];
+    struct open_site *open = &reader->open_sites[placement->site_id];
+    if (!open->tally) {
+        open->tally = allocate(1, sizeof *open->tally);
+        site->stream = query_integer(row, 7);
+    }
+    tally_task(reader, &measured, step_is_averaged(reader->run, step), open->tally);
+    if (--open->tasks_left == 0) {
+        settle_site(site, open->tally);
+        free(open->tally);
+        open->tally = NULL;
+    }
 }
 
 static bool continues(const struct placement *before, const struct placement *task)
@@ -108,52 +125,50 @@ static bool continues(const struct placement *before, const struct placement *ta
            task->site_id == (before->site_id ? before->site_id + 1 : 0);
 }
 
-static bool read_tasks(const struct run *run, struct step_set *set, struct tally *tallies,
-                       struct unit_reader *units, struct error *error)
+static bool measure_and_place_tasks(struct reader *reader, struct error *error)
 {
-    struct query tasks = query_begin(run->db,
-                                     "SELECT id, read_bytes, write_bytes, device, duration_ns,"
-                                     " start_ns - launch_ns, copy_bytes, stream"
-                                     " FROM task WHERE session_id = ? ORDER BY id",
-                                     "i", run->session_id);
+    const struct run *run = reader->run;
     struct query insert =
         query_begin(run->db, "INSERT INTO derived_placement VALUES (?,?,?,?)", "");
     int64_t previous_id = 0;
-    for (size_t row = 0; row < set->task_count && query_next(&tasks); row++) {
-        struct placement *placement = &set->placements[row];
-        int64_t id = query_integer(&tasks, 0);
-        measure_task(run, set, placement, &tasks, &tallies[placement->site_id]);
-        if (placement->site_id && step_is_averaged(run, &set->steps.items[placement->step_index]))
-            measure_units(units, id, placement->site_id);
-        if (row == 0 || id != previous_id + 1 || !continues(placement - 1, placement))
+    for (size_t row = 0; row < reader->set->task_count && query_next(&reader->tasks); row++) {
+        struct placement *placement = &reader->set->placements[row];
+        int64_t id = query_integer(&reader->tasks, 0);
+        measure_task(reader, placement);
+        if (row == 0 || id != add_known(previous_id, 1) || !continues(placement - 1, placement))
             query_repeat(&insert, "iirr", run->session_id, id, placement->step_index + 1,
                          placement->site_id);
         previous_id = id;
     }
-    bool inserted = query_end(&insert, error);
-    return query_end(&tasks, error) && inserted;
+    return query_end(&insert, error);
 }
 
 bool measure_sites(struct run *run, struct step_set *set, struct error *error)
 {
-    struct tally *tallies = allocate(set->site_count, sizeof *tallies);
-    struct unit_reader units = {
-        .query = query_begin(run->db,
+    struct reader reader = {
+        .run = run,
+        .set = set,
+        .tasks = query_begin(run->db,
+                             "SELECT id, read_bytes, write_bytes, device, duration_ns,"
+                             " start_ns - launch_ns, copy_bytes, stream"
+                             " FROM task WHERE session_id = ? ORDER BY id",
+                             "i", run->session_id),
+        .units = query_begin(run->db,
                              "SELECT task_id, gm_to_l1_bytes, gm_to_ub_bytes, l0c_to_gm_bytes,"
                              " l0c_to_l1_bytes, ub_to_gm_bytes, cube_ns, vector_ns, scalar_ns,"
                              " mte1_ns, mte2_ns, mte3_ns, fixpipe_ns, l2_hit_rate"
                              " FROM task_unit WHERE session_id = ? ORDER BY task_id",
                              "i", run->session_id),
-        .tallies = allocate(set->site_count, sizeof(struct unit_tally *))};
-    units.has_row = query_next(&units.query);
-    bool ok = read_tasks(run, set, tallies, &units, error);
-    for (size_t id = 1; id < set->site_count; id++) {
-        settle_site(set->sites[id], &tallies[id]);
-        if (units.tallies[id])
-            set->sites[id]->units = mean_units(units.tallies[id]);
-        free(units.tallies[id]);
-    }
-    free(units.tallies);
-    free(tallies);
-    return query_end(&units.query, error) && ok;
+        .open_sites = allocate(set->site_count, sizeof *reader.open_sites)};
+    for (size_t row = 0; row < set->task_count; row++)
+        reader.open_sites[set->placements[row].site_id].tasks_left++;
+    reader.has_units_row = query_next(&reader.units);
+
+    bool ok = measure_and_place_tasks(&reader, error);
+    ok = query_end(&reader.tasks, error) && ok;
+    ok = query_end(&reader.units, error) && ok;
+    for (size_t id = 1; id < set->site_count; id++)
+        free(reader.open_sites[id].tally);
+    free(reader.open_sites);
+    return ok;
 }

@@ -14,6 +14,9 @@ enum {
     MODEL_REUSE = 6, /* a whole model runs each of its kernels this often, on average */
 };
 
+/* A language model's head takes longer than this, as a share of one of its blocks. */
+static const double HEAVY_TAIL = 0.2;
+
 struct landmark {
     uint32_t count;
     uint32_t latest;
@@ -207,13 +210,17 @@ static bool are_steps(const struct search *search, const struct landmark *landma
         novelty_of(history, (struct span){search->body.first, extent.first}, sample);
     struct novelty tail = novelty_of(history, (struct span){extent.end, search->body.end}, sample);
 
+    double repeat_ns = novelty_of(history, sample, (struct span){0, 0}).time_ns;
+    bool has_heavy_tail = tail.time_ns > HEAVY_TAIL * repeat_ns;
+
     if (landmark->count > MOST_BLOCKS)
         return true;
-    if (is_made_of_blocks(history, sample)) {
-        /* A block of experts looks like that too, but is followed by a few heavy kernels. */
-        double repeat_ns = novelty_of(history, sample, (struct span){0, 0}).time_ns;
-        return tail.time_ns <= 0.1 * repeat_ns || tail.kernels > landmark->period / 8;
-    }
+    /* A block of experts looks like a whole model too, but is followed by a few heavy kernels. */
+    if (is_made_of_blocks(history, sample))
+        return !has_heavy_tail || tail.kernels > landmark->period / 8;
+    /* A whole program makes its data and checks its result with kernels of its own. */
+    if (history->has_whole_program)
+        return !has_heavy_tail || landmark->period < SMALLEST_BLOCK;
     if (landmark->period < SMALLEST_BLOCK)
         return head.kernels == 0 || tail.kernels == 0;
     return tail.kernels == 0 && head.kernels < 3;

@@ -240,6 +240,20 @@ TEST_CASE(a_loop_over_plain_kernels_is_steps)
     }
 }
 
+TEST_CASE(a_recorded_loop_may_have_kernels_around_it_but_no_heavy_head)
+{
+    for (int is_heavy = 0; is_heavy <= 1; is_heavy++) {
+        struct builder *b = builder_begin("program");
+        writer_stretch(b->writer, 1, 0, 1);
+        builder_kernels(b, "arange scale shift");
+        repeat(b, BLOCK, 20);
+        b->task.duration_ns *= is_heavy ? 5 : 1;
+        builder_kernels(b, "last");
+        builder_end(b);
+        assert_kinds(is_heavy ? "forward:1x204" : "loading:0x3 forward:20x10 other:0x1");
+    }
+}
+
 TEST_CASE(a_prefill_is_found_without_passes)
 {
     struct builder *b = builder_begin("generate");
@@ -308,6 +322,7 @@ int main(void)
         TEST(identical_blocks_are_not_steps),
         TEST(repeated_models_are_steps),
         TEST(a_loop_over_plain_kernels_is_steps),
+        TEST(a_recorded_loop_may_have_kernels_around_it_but_no_heavy_head),
         TEST(a_prefill_is_found_without_passes),
         TEST(tasks_need_no_times),
         TEST(steps_cut_off_by_a_stretch_are_not_steady),
