@@ -10,15 +10,28 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(SUPPORT_OBJECTS) $(BUILD)/libcore.a
 	@mkdir -p $(@D)
 	@$(CC) $(CFLAGS) $(LDFLAGS) $^ -lcmocka $(LIBRARIES) -o $@
 
+# One library stands in for both of NVIDIA's.
+MOCK := $(BUILD)/tests/mock
+MOCK_SOURCES := $(wildcard tests/mock/*.c)
+$(call objects_of,$(MOCK_SOURCES)): PROJECT_CFLAGS += $(CUDA_CFLAGS) -fPIC
+
+$(MOCK)/libcupti.so: $(call objects_of,$(filter-out %/program.c,$(MOCK_SOURCES)))
+	@mkdir -p $(@D)
+	@$(CC) $(CFLAGS) $(LDFLAGS) -shared $^ -ldl -pthread -o $@
+	@ln -sf libcupti.so $(@D)/libcuda.so.1
+
+$(MOCK)/program: $(call objects_of,tests/mock/program.c collectors/cupti/control.c) $(MOCK)/libcupti.so
+	@$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) -L$(@D) -lcupti -ldl -pthread -o $@
+
 .PHONY: check test lint format
-check: all $(TEST_PROGRAMS)
+check: all $(TEST_PROGRAMS) $(if $(HAVE_CUPTI),$(MOCK)/program)
 	@MEMPROF=$(abspath $(BUILD)/memprof) sh tests/run.sh $(TEST_PROGRAMS)
 
 test: check
 
 # `make lint FILES="a.c b.h"` and `make format FILES=...` take only those files.
 FILES ?= $(shell find cli collectors analyzers schema tests -name '*.[ch]' -o -name '*.cu')
-TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter-out $(if $(HAVE_CUPTI),,$(CUDA_SOURCES)),$(filter %.c,$(FILES))))
+TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter-out $(if $(HAVE_CUPTI),,$(CUDA_SOURCES) $(MOCK_SOURCES)),$(filter %.c,$(FILES))))
 
 $(BUILD)/tidy/%.ok: %.c $(BUILD)/obj/%.o .clang-tidy
 	@mkdir -p $(@D)

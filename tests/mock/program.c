@@ -1,0 +1,92 @@
+/* A CUDA program for the mock GPUs. It does what its arguments say, in order:
+ *
+ *   steps:N     runs a model N times: layer `big` reads 400 MB, and layer `small` 50 MB
+ *   capture     captures the model as a graph      replay:N   replays it N times
+ *   signal      has its parent switch recording, and waits until that has taken effect
+ *   flushed     waits until its kernels are in the capture
+ *   say:TEXT    prints a line                      wait:FILE  waits until the file exists
+ *   die         is killed */
+#include "tests/mock/mock.h"
+
+#include <nvtx3/nvToolsExt.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum { POLL_NS = 5 * NS_PER_MS, MOST_POLLS = 6000 };
+
+#define WAIT_UNTIL(condition)                                                                      \
+    for (int polls = 0; !(condition) && polls < MOST_POLLS; polls++)                               \
+    sleep_ns(POLL_NS)
+
+static int kernels_launched;
+
+static void run_layer(const char *layer, const char *kernel, int64_t read_bytes)
+{
+    nvtxRangePushA(layer);
+    mock_launch(kernel, read_bytes);
+    nvtxRangePop();
+    kernels_launched++;
+}
+
+static void run_model(void)
+{
+    run_layer("big", "_Z6matmulPKfPf", 400000000);
+    run_layer("small", "relu", 50000000);
+}
+
+static void switch_recording(void)
+{
+    const struct control *control = control_attach(getenv(CAPTURE_VARIABLE));
+    bool was_tracing = control->tracing;
+    kill(getppid(), SIGUSR1);
+    WAIT_UNTIL(control->tracing != was_tracing);
+    WAIT_UNTIL(mock_is_tracing() != was_tracing);
+}
+
+static int kernels_in_capture(void)
+{
+    char line[256];
+    snprintf(line, sizeof line, "%s/%d.cuda", getenv(CAPTURE_VARIABLE), getpid());
+    FILE *log = fopen(line, "r");
+    int count = 0;
+    while (log && fgets(line, sizeof line, log))
+        count += strncmp(line, "kernel\t", strlen("kernel\t")) == 0;
+    if (log)
+        fclose(log);
+    return count;
+}
+
+static void obey(const char *verb, const char *operand)
+{
+    if (strcmp(verb, "steps") == 0 || strcmp(verb, "replay") == 0) {
+        for (long count = strtol(operand, NULL, 10); count > 0; count--)
+            (verb[0] == 's' ? run_model : mock_replay)();
+    } else if (strcmp(verb, "capture") == 0) {
+        mock_begin_capture();
+        run_model();
+        mock_end_capture();
+    } else if (strcmp(verb, "signal") == 0) {
+        switch_recording();
+    } else if (strcmp(verb, "flushed") == 0) {
+        WAIT_UNTIL(kernels_in_capture() == kernels_launched);
+    } else if (strcmp(verb, "say") == 0) {
+        puts(operand);
+        fflush(stdout);
+    } else if (strcmp(verb, "wait") == 0) {
+        WAIT_UNTIL(access(operand, F_OK) == 0);
+    } else {
+        raise(SIGKILL);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    mock_init();
+    for (int i = 1; i < argc; i++) {
+        char *operand = argv[i];
+        const char *verb = strsep(&operand, ":");
+        obey(verb, operand ? operand : "");
+    }
+    return 0;
+}

@@ -1,0 +1,157 @@
+/* CUPTI's PM sampling, with the faults of the real one that the sampler works around. */
+#include "tests/mock/mock.h"
+
+#include "collectors/cupti/sampler/nvidia.h"
+
+#include <signal.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+struct CUpti_PmSampling_Object {
+    int gpu;
+    int64_t interval_ns;
+    int64_t stale_since_ns; /* 0 once the first sample after a start is out */
+    int64_t next_ns;
+    int64_t stopped_ns;
+};
+
+/* What an image holds. Its samples are worked out on demand. */
+struct image {
+    struct CUpti_PmSampling_Object from;
+    size_t sample_count;
+    size_t kernel_count;
+    struct mock_kernel kernels[4096];
+};
+
+#define ACCEPT(function, type)                                                                     \
+    CUptiResult function(type(*pParams))                                                           \
+    {                                                                                              \
+        return pParams->structSize ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;                \
+    }
+
+#define ANSWER(function, type, field, value)                                                       \
+    CUptiResult function(type(*pParams))                                                           \
+    {                                                                                              \
+        pParams->field = value;                                                                    \
+        return CUPTI_SUCCESS;                                                                      \
+    }
+
+ACCEPT(cuptiProfilerHostInitialize, CUpti_Profiler_Host_Initialize_Params)
+ACCEPT(cuptiProfilerHostDeinitialize, CUpti_Profiler_Host_Deinitialize_Params)
+ACCEPT(cuptiProfilerHostConfigAddMetrics, CUpti_Profiler_Host_ConfigAddMetrics_Params)
+ACCEPT(cuptiProfilerHostGetConfigImage, CUpti_Profiler_Host_GetConfigImage_Params)
+ACCEPT(cuptiPmSamplingCounterDataImageInitialize,
+       CUpti_PmSampling_CounterDataImage_Initialize_Params)
+ANSWER(cuptiDeviceGetChipName, CUpti_Device_GetChipName_Params, pChipName, "MOCK100")
+ANSWER(cuptiProfilerHostGetConfigImageSize, CUpti_Profiler_Host_GetConfigImageSize_Params,
+       configImageSize, 1)
+ANSWER(cuptiProfilerHostGetNumOfPasses, CUpti_Profiler_Host_GetNumOfPasses_Params, numOfPasses, 1)
+ANSWER(cuptiPmSamplingGetCounterDataSize, CUpti_PmSampling_GetCounterDataSize_Params,
+       counterDataSize, sizeof(struct image))
+ANSWER(cuptiPmSamplingGetCounterDataInfo, CUpti_PmSampling_GetCounterDataInfo_Params,
+       numCompletedSamples, ((const struct image *)pParams->pCounterDataImage)->sample_count)
+ANSWER(cuptiPmSamplingStop, CUpti_PmSampling_Stop_Params, pPmSamplingObject->stopped_ns,
+       clock_ns(CLOCK_REALTIME))
+
+CUptiResult cuptiProfilerInitialize(CUpti_Profiler_Initialize_Params *pParams)
+{
+    (void)pParams;
+    return has_fault("permission") ? CUPTI_ERROR_INSUFFICIENT_PRIVILEGES : CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiPmSamplingEnable(CUpti_PmSampling_Enable_Params *pParams)
+{
+    pParams->pPmSamplingObject = calloc(1, sizeof *pParams->pPmSamplingObject);
+    pParams->pPmSamplingObject->gpu = mock_gpu_of((int)pParams->deviceIndex);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiPmSamplingDisable(CUpti_PmSampling_Disable_Params *pParams)
+{
+    free(pParams->pPmSamplingObject);
+    return CUPTI_SUCCESS;
+}
+
+/* The mock's clock runs at 1 GHz, so a cycle is a nanosecond. */
+CUptiResult cuptiPmSamplingSetConfig(CUpti_PmSampling_SetConfig_Params *pParams)
+{
+    if (has_fault("busy"))
+        return CUPTI_ERROR_HARDWARE_BUSY;
+    if (has_fault("a100") &&
+        (pParams->samplingInterval < 20000 ||
+         pParams->triggerMode != CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_SYSCLK_INTERVAL))
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    if (!pParams->pPmSamplingObject->interval_ns)
+        pParams->pPmSamplingObject->interval_ns = (int64_t)pParams->samplingInterval;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiPmSamplingStart(CUpti_PmSampling_Start_Params *pParams)
+{
+    if (has_fault("crash"))
+        raise(SIGKILL);
+    CUpti_PmSampling_Object *sampling = pParams->pPmSamplingObject;
+    sampling->next_ns = clock_ns(CLOCK_REALTIME);
+    sampling->stale_since_ns = sampling->next_ns - NS_PER_S;
+    sampling->stopped_ns = INT64_MAX;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiPmSamplingDecodeData(CUpti_PmSampling_DecodeData_Params *pParams)
+{
+    CUpti_PmSampling_Object *sampling = pParams->pPmSamplingObject;
+    struct image *image = (struct image *)pParams->pCounterDataImage;
+    int file = mock_lock_gpus();
+    int64_t now_ns = clock_ns(CLOCK_REALTIME);
+    image->from = *sampling;
+    image->sample_count =
+        (MIN(now_ns, sampling->stopped_ns) - sampling->next_ns) / sampling->interval_ns;
+    image->kernel_count = 0;
+    for (struct mock_kernel kernel; read(file, &kernel, sizeof kernel) == sizeof kernel;)
+        if (kernel.gpu == sampling->gpu && kernel.traffic.end_ns > sampling->next_ns &&
+            image->kernel_count < sizeof image->kernels / sizeof kernel)
+            image->kernels[image->kernel_count++] = kernel;
+    close(file);
+    sampling->next_ns += (int64_t)image->sample_count * sampling->interval_ns;
+    if (image->sample_count)
+        sampling->stale_since_ns = 0;
+    if (has_fault("silent"))
+        image->sample_count = 0;
+    return CUPTI_SUCCESS;
+}
+
+static struct dram_sample sample_at(const uint8_t *bytes, size_t index)
+{
+    const struct image *image = (const struct image *)bytes;
+    struct dram_sample sample = {image->from.next_ns + (int64_t)index * image->from.interval_ns};
+    sample.end_ns = sample.start_ns + image->from.interval_ns;
+    if (index == 0 && image->from.stale_since_ns)
+        return (struct dram_sample){image->from.stale_since_ns, sample.end_ns, 1LL << 36};
+    for (size_t i = 0; i < image->kernel_count; i++) {
+        const struct dram_sample *kernel = &image->kernels[i].traffic;
+        int64_t overlap_ns =
+            MIN(kernel->end_ns, sample.end_ns) - MAX(kernel->start_ns, sample.start_ns);
+        sample.read_bytes +=
+            kernel->read_bytes * MAX(overlap_ns, 0) / (kernel->end_ns - kernel->start_ns);
+    }
+    sample.write_bytes = sample.read_bytes / 2;
+    return sample;
+}
+
+CUptiResult
+cuptiPmSamplingCounterDataGetSampleInfo(CUpti_PmSampling_CounterData_GetSampleInfo_Params *pParams)
+{
+    struct dram_sample sample = sample_at(pParams->pCounterDataImage, pParams->sampleIndex);
+    pParams->startTimestamp = sample.start_ns;
+    pParams->endTimestamp = sample.end_ns;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult
+cuptiProfilerHostEvaluateToGpuValues(CUpti_Profiler_Host_EvaluateToGpuValues_Params *pParams)
+{
+    struct dram_sample sample = sample_at(pParams->pCounterDataImage, pParams->rangeIndex);
+    pParams->pMetricValues[0] = sample.read_bytes;
+    pParams->pMetricValues[1] = sample.write_bytes;
+    return CUPTI_SUCCESS;
+}

@@ -1,0 +1,145 @@
+#include "tests/support/support.h"
+
+#include "collectors/cupti/capture/attribute.h"
+#include "collectors/cupti/control.h"
+#include "schema/util/memory.h"
+
+#include <sys/param.h>
+
+enum { MOST_TASKS = 4000, ORIGIN_NS = 1000000 };
+
+/* Tasks whose true bytes are known, and the samples that a device would have given for them. */
+static struct {
+    struct task tasks[MOST_TASKS];
+    double true_bytes[MOST_TASKS];
+    size_t count;
+    int64_t end_ns;
+} scene;
+
+static void add_task(uint32_t kernel_id, int64_t start_ns, int64_t duration_ns, double read_bytes)
+{
+    struct task *task = &scene.tasks[scene.count];
+    *task = task_unknown();
+    task->kernel_id = kernel_id;
+    task->start_ns = ORIGIN_NS + start_ns;
+    task->duration_ns = duration_ns;
+    scene.true_bytes[scene.count++] = read_bytes;
+    scene.end_ns = MAX(scene.end_ns, task->start_ns + duration_ns);
+}
+
+static int64_t bytes_between(int64_t start_ns, int64_t end_ns)
+{
+    double bytes = 0;
+    for (size_t i = 0; i < scene.count; i++) {
+        const struct task *task = &scene.tasks[i];
+        int64_t overlap_ns =
+            MIN(task->start_ns + task->duration_ns, end_ns) - MAX(task->start_ns, start_ns);
+        bytes += overlap_ns > 0 ? scene.true_bytes[i] * overlap_ns / task->duration_ns : 0;
+    }
+    return llround(bytes);
+}
+
+/* `foreign_bytes` is added to every sample, and the one at `lost_ns` is left out. */
+static struct attribution sample_scene(int64_t interval_ns, int64_t foreign_bytes, int64_t lost_ns)
+{
+    FILE *file = fopen(scratch_path("samples"), "w+");
+    for (int64_t time_ns = ORIGIN_NS; time_ns < scene.end_ns; time_ns += interval_ns) {
+        int64_t bytes = bytes_between(time_ns, time_ns + interval_ns) + foreign_bytes;
+        if (time_ns - ORIGIN_NS != lost_ns)
+            fwrite(&(struct dram_sample){time_ns, time_ns + interval_ns, bytes, 2 * bytes},
+                   sizeof(struct dram_sample), 1, file);
+    }
+    rewind(file);
+    static struct task *in_order[MOST_TASKS];
+    for (size_t i = 0; i < scene.count; i++)
+        in_order[i] = &scene.tasks[i];
+    struct attribution totals = attribute_samples(file, in_order, scene.count);
+    fclose(file);
+    return totals;
+}
+
+static void clear_scene(void)
+{
+    scene.count = 0;
+    scene.end_ns = 0;
+}
+
+TEST_CASE(rates_tell_apart_kernels_shorter_than_a_sample)
+{
+    clear_scene();
+    for (int64_t step = 0; step < 200; step++) {
+        add_task(1, step * 23003, 13000, 30e6);
+        add_task(2, step * 23003 + 13000, 4000, 1e5);
+        add_task(3, step * 23003 + 17000, 6000, 6e6);
+    }
+    sample_scene(10000, 0, -1);
+    /* By overlap alone, the middle one would get several megabytes. */
+    for (size_t i = 300; i < 303; i++)
+        assert_true(fabs(scene.tasks[i].read_bytes - scene.true_bytes[i]) < 0.5e6);
+}
+
+TEST_CASE(a_task_with_a_sample_missing_is_unknown)
+{
+    clear_scene();
+    add_task(1, 0, 50000, 5000);
+    add_task(1, 100000, 50000, 5000);
+    sample_scene(10000, 0, 120000);
+    assert_int_equal(scene.tasks[0].read_bytes, 5000);
+    assert_int_equal(scene.tasks[0].write_bytes, 10000);
+    assert_false(is_known(scene.tasks[1].read_bytes));
+}
+
+TEST_CASE(traffic_between_tasks_is_outside_unless_tracing_was_off)
+{
+    clear_scene();
+    add_task(1, 2000, 6000, 0);
+    add_task(1, 52000, 6000, 0);
+    add_task(1, 102000, 6000, 0);
+    scene.tasks[2].stretch = 1;
+    struct attribution totals = sample_scene(10000, 100, -1);
+    assert_int_equal(totals.outside_ns, 40000);
+    assert_int_equal(totals.outside_bytes, 4 * 300);
+}
+
+TEST_CASE(only_tasks_side_by_side_count_as_sharing)
+{
+    clear_scene();
+    add_task(1, 0, 100000, 1000);
+    add_task(2, 50000, 50000, 1000);
+    add_task(3, 100000, 5000, 1000);
+    add_task(4, 105000, 5000, 1000);
+    assert_int_equal(sample_scene(10000, 0, -1).shared_bytes, 3 * 1500);
+}
+
+TEST_CASE(bytes_are_conserved_whatever_the_overlaps)
+{
+    for (unsigned seed = 1; seed <= 40; seed++) {
+        unsigned short random[3] = {seed};
+        clear_scene();
+        int64_t start_ns = 0;
+        for (int i = 0; i < 200; i++, start_ns += nrand48(random) % 30000)
+            add_task(1 + nrand48(random) % 5, start_ns, 1 + nrand48(random) % 40000,
+                     nrand48(random) % 3 ? nrand48(random) % 1000000 : 0);
+        struct attribution totals = sample_scene(1000 + nrand48(random) % 20000, seed % 2 * 50, -1);
+        int64_t attributed = 0;
+        for (size_t i = 0; i < scene.count; i++) {
+            assert_true(scene.tasks[i].read_bytes >= 0 && scene.tasks[i].write_bytes >= 0);
+            attributed += scene.tasks[i].read_bytes + scene.tasks[i].write_bytes;
+        }
+        int64_t rounding = (int64_t)scene.count;
+        assert_true(llabs(attributed + totals.outside_bytes - totals.sampled_bytes) <= rounding);
+        assert_true(totals.sampled_bytes >= 3 * bytes_between(0, INT64_MAX) - 10 * rounding);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(rates_tell_apart_kernels_shorter_than_a_sample),
+        TEST(a_task_with_a_sample_missing_is_unknown),
+        TEST(traffic_between_tasks_is_outside_unless_tracing_was_off),
+        TEST(only_tasks_side_by_side_count_as_sharing),
+        TEST(bytes_are_conserved_whatever_the_overlaps),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

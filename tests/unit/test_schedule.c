@@ -1,0 +1,98 @@
+#include "tests/support/support.h"
+
+#include "collectors/cupti/control.h"
+#include "collectors/cupti/schedule.h"
+
+enum { STEP_MS = 10, KERNELS_PER_STEP = 500 };
+
+static struct schedule schedule;
+static struct progress progress;
+static int64_t now_ms;
+
+static void begin(struct schedule_options options)
+{
+    schedule = schedule_begin(options);
+    progress = (struct progress){.processes = 1};
+    now_ms = 0;
+}
+
+/* Lets a program step on for a while, and gives the milliseconds of that which were traced. */
+static int64_t run_for(int64_t duration_ms, int kernels_per_step)
+{
+    int64_t traced_ms = 0;
+    for (int64_t end_ms = now_ms + duration_ms; now_ms < end_ms; now_ms += STEP_MS) {
+        schedule_update(&schedule, now_ms * NS_PER_MS, &progress);
+        traced_ms += schedule.tracing * STEP_MS;
+        progress.passes += schedule.tracing && kernels_per_step;
+        progress.kernels += schedule.tracing * kernels_per_step;
+        progress.tasks = progress.kernels;
+    }
+    return traced_ms;
+}
+
+TEST_CASE(rests_once_nothing_is_new_and_looks_again_less_and_less_often)
+{
+    begin((struct schedule_options){0});
+    int64_t first_minute_ms = run_for(60000, KERNELS_PER_STEP);
+    assert_in_range(first_minute_ms, 1000, 2400);
+    int64_t next_hour_ms = run_for(3600000, KERNELS_PER_STEP);
+    assert_in_range(next_hour_ms, 2000, 6000);
+}
+
+TEST_CASE(stays_on_through_loading_and_while_kernels_are_new)
+{
+    begin((struct schedule_options){0});
+    assert_int_equal(run_for(300000, 0), 300000);
+    for (int i = 0; i < 20; i++) {
+        progress.novelties++;
+        assert_int_equal(run_for(200, KERNELS_PER_STEP), 200);
+    }
+}
+
+TEST_CASE(a_request_ends_a_rest_at_once)
+{
+    begin((struct schedule_options){0});
+    run_for(2000, KERNELS_PER_STEP);
+    assert_int_equal(run_for(1000, KERNELS_PER_STEP), 0);
+    progress.look_requests++;
+    assert_int_equal(run_for(100, KERNELS_PER_STEP), 100);
+}
+
+TEST_CASE(delay_and_duration_give_one_unbroken_stretch)
+{
+    begin((struct schedule_options){.delay_ns = 5LL * NS_PER_S, .duration_ns = 3LL * NS_PER_S});
+    progress.look_requests++;
+    assert_int_equal(run_for(5000, KERNELS_PER_STEP), 0);
+    assert_int_equal(run_for(3000, KERNELS_PER_STEP), 3000);
+    assert_int_equal(run_for(100000, KERNELS_PER_STEP), 0);
+}
+
+TEST_CASE(paused_with_a_duration_stops_by_itself_after_each_signal)
+{
+    begin((struct schedule_options){.paused = true, .duration_ns = NS_PER_S});
+    for (int i = 0; i < 2; i++) {
+        assert_int_equal(run_for(5000, KERNELS_PER_STEP), 0);
+        schedule.switched_on = true;
+        assert_int_equal(run_for(5000, KERNELS_PER_STEP), 1000);
+    }
+}
+
+TEST_CASE(all_goes_on_to_the_limit_of_tasks)
+{
+    begin((struct schedule_options){.all = true});
+    assert_int_equal(run_for(1000000, KERNELS_PER_STEP), MOST_TASKS / KERNELS_PER_STEP * STEP_MS);
+    assert_true(schedule.is_full);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(rests_once_nothing_is_new_and_looks_again_less_and_less_often),
+        TEST(stays_on_through_loading_and_while_kernels_are_new),
+        TEST(a_request_ends_a_rest_at_once),
+        TEST(delay_and_duration_give_one_unbroken_stretch),
+        TEST(paused_with_a_duration_stops_by_itself_after_each_signal),
+        TEST(all_goes_on_to_the_limit_of_tasks),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
