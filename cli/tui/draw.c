@@ -75,7 +75,7 @@ void draw_text(struct area *line, enum style style, const char *text)
 void draw_format(struct area *line, enum style style, const char *format, ...)
 {
     FORMAT_LINE(text, format);
-    draw_text(line, style, text);
+    draw_cut(line, style, text);
 }
 
 void draw_right(struct area *line, enum style style, const char *text)

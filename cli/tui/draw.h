@@ -12,8 +12,11 @@ struct area frame_begin(void);
 void frame_end(void);
 
 void draw_text(struct area *line, enum style style, const char *text);
+
+/* Ends in "..." where it does not fit, so that part of a number never passes for the whole. */
 void draw_format(struct area *line, enum style style, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+
 void draw_right(struct area *line, enum style style, const char *text);
 void draw_centred(struct area line, enum style style, const char *text);
 

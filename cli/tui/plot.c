@@ -117,8 +117,10 @@ static void draw_x_axis(const struct plot *plot, struct area area)
         int cells = text_width(label.text);
         draw_glyph(line, column, 0, STYLE_FAINT, GLYPH_BOTTOM_TICK);
         take_left(&area, MIN(line.x + column - cells / 2 - area.x, area.width - cells));
-        if (cells <= area.width && area.x + cells > line.x + column)
-            draw_format(&area, STYLE_FAINT, "%s ", label.text);
+        if (cells > area.width || area.x > line.x + column || area.x + cells <= line.x + column)
+            continue;
+        draw_text(&area, STYLE_FAINT, label.text);
+        take_left(&area, 1);
     }
 }
 

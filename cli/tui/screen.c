@@ -32,6 +32,13 @@ static void draw_tabs(const struct app *app, struct area line)
         draw_right(&line, STYLE_FAINT, "memprof ");
 }
 
+/* Kinds with steady steps come first. Loading and warm-up alone are not worth pointing out. */
+static bool has_choice_of_kind(const struct summary *summary)
+{
+    return summary->kinds.count > 1 &&
+           (!summary->kind->is_main || summary->kinds.items[1].steady_steps > 0);
+}
+
 static void draw_session_line(const struct summary *summary, struct area line)
 {
     const struct kind_summary *kind = summary->kind;
@@ -47,20 +54,20 @@ static void draw_session_line(const struct summary *summary, struct area line)
     free(name);
     if (!summary->complete)
         draw_item(&line, STYLE_WARNING, "incomplete");
-    if (summary->kinds.count > 1) {
+    if (has_choice_of_kind(summary)) {
         hotspot_add(line, ACTION_STEP_KIND, 0);
         draw_item(&line, STYLE_PLAIN, "%s", kind->name ? kind->name : UNKNOWN_TEXT);
     }
     hotspot_add(line, ACTION_NOTES, 0);
-    if (summary->device)
-        draw_item(&line, STYLE_PLAIN, "%s%s", summary->device,
-                  summary->device_assumed ? " (assumed)" : "");
     if (kind->steady_steps == 1)
         draw_item(&line, STYLE_PLAIN, "one step");
     else
         draw_item(&line, STYLE_PLAIN, "%.0f steady steps", kind->steady_steps);
     if (kind->ranks > 1)
         draw_item(&line, STYLE_PLAIN, "mean of %.0f ranks", kind->ranks);
+    if (summary->device)
+        draw_item(&line, STYLE_PLAIN, "%s%s", summary->device,
+                  summary->device_assumed ? " (assumed)" : "");
 }
 
 static int hint_cells(struct hint hint)
@@ -99,7 +106,7 @@ static void draw_hints(struct app *app, struct area line)
     draw_hints_that_fit(&line, pane->view->hints);
     if (app->overlays.count)
         return;
-    draw_hints_that_fit(&line, app->report.summary.kinds.count > 1 ? for_kinds : NULL);
+    draw_hints_that_fit(&line, has_choice_of_kind(&app->report.summary) ? for_kinds : NULL);
     draw_hints_that_fit(&line, for_tabs);
 }
 

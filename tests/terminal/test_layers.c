@@ -54,8 +54,8 @@ TEST_CASE(repeated_blocks_fold_into_one_row_that_opens_as_their_sum)
     expect_line(FIRST_ROW("net.blocks.\\*.mlp ×3 +240 MB +120 MB +63.0%%"));
     expect_line("net.blocks.\\*.norm ×3 +24.0 MB");
     press("Enter");
-    expect("63.0% of the step's bytes · 360 MB · 3 tasks");
-    expect_line("aten::mm +\\[512,1024\\].* 360 MB .*measured");
+    expect("63.0% of the step's bytes · 360 MB · 3 tasks in 30.0 us · measured");
+    expect_line("aten::mm +\\[512,1024\\].* 360 MB");
     expect_line("gemm_128x128 .* 360 MB");
     press("Escape");
     expect("repeats folded");

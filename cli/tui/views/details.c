@@ -3,7 +3,7 @@
 #include "cli/tui/views/ranking_rows.h"
 #include "cli/tui/views/views.h"
 
-enum { MAX_ADVICE_LINES = 3, NAME_CELLS = 24, TALL_ROWS = 36 };
+enum { MAX_ADVICE_LINES = 3, NAME_CELLS = 23, TALL_ROWS = 36 };
 
 /* An op with one set of shapes, or a kernel of such an op. */
 struct work {
@@ -102,14 +102,17 @@ static void fill_grid(struct grid *grid, const struct details *details)
         {RANKING_BYTES},           {RANKING_READ, 5},  {RANKING_WRITE, 5},
         {RANKING_TENSOR_BYTES, 2}, {RANKING_TIME, 3},  {RANKING_TENSOR_RATIO, 6},
         {RANKING_RATE, 7},         {RANKING_CALLS, 8}, {RANKING_BOUND, 4},
-        {RANKING_BASIS, 2},
+        {RANKING_BASIS, 9},
+    };
+    static const struct grid_column texts[] = {
+        {COLUMN(struct work, shapes, "SHAPES", AS_TEXT, NULL), 1, .least_cells = NAME_CELLS,
+         .shorten = draw_cut},
+        {COLUMN(struct work, phase, "PHASE", AS_TEXT, NULL), 10},
     };
     struct column name = ranking_column(BY_OP, RANKING_NAME);
     name.heading = "OP, KERNEL";
     grid_add_column(grid, name, 0)->least_cells = NAME_CELLS;
-    grid_add_column(grid, (struct column)COLUMN(struct work, shapes, "SHAPES", AS_TEXT, NULL), 1)
-        ->shorten = draw_cut;
-    grid_add_column(grid, (struct column)COLUMN(struct work, phase, "PHASE", AS_TEXT, NULL), 9);
+    grid_add_columns(grid, texts, COUNT_OF(texts));
     for (size_t i = 0; i < COUNT_OF(figures); i++) {
         if (figures[i].which == (isnan(details->total.bytes) ? RANKING_TIME : RANKING_BYTES))
             grid_sort_at_first_by(grid, grid->columns.count);
@@ -164,6 +167,8 @@ static void draw(struct app *app, struct pane *pane, struct area area)
         by_time ? "time" : "bytes");
     draw_totals(&line, &details->total);
     draw_filter(&line, details->filter);
+    if (details->total.basis)
+        draw_item(&line, STYLE_PLAIN, "%s", details->total.basis);
 
     int advice_rows = details->advice.count ? details->advice.count + 1 : 0;
     int work_rows = area.height >= TALL_ROWS ? 8 : area.height / 4;

@@ -5,7 +5,7 @@
 #include "cli/tui/views/views.h"
 
 enum { LEAST_RANKED_ROWS = 3, MOST_RANKED_ROWS = 15, SHOWN_ADVICE = 3, SHOWN_CLASSES = 5 };
-enum { TRAFFIC_TILE_CELLS = 29, TILE_CELLS = 24, TALL_ROWS = 36, SIDE_PANEL_ROWS = 7 };
+enum { TRAFFIC_TILE_CELLS = 29, TILE_CELLS = 23, TALL_ROWS = 36, SIDE_PANEL_ROWS = 7 };
 
 struct overview {
     struct scroller choice;
@@ -46,8 +46,8 @@ static void draw_time_tile(const struct summary *summary, struct area tile)
     struct area line = take_top(&tile, 1);
     draw_text(&line, STYLE_STRONG, show_ns(kind->time_ns).text);
     draw_text(&line, STYLE_PLAIN, " a step");
-    if (kind->samples > 0)
-        draw_format(&line, STYLE_PLAIN, ", batch %.0f", kind->samples);
+    if (!isnan(kind->energy_joules))
+        draw_format(&line, STYLE_PLAIN, ", %s", show(AS_JOULES, kind->energy_joules).text);
     double bytes_per_s = 1e9 * ratio_of(kind->bytes, kind->time_ns);
     double percent = 100 * ratio_of(bytes_per_s, summary->peak_bytes_per_s);
     if (!isnan(bytes_per_s))
@@ -64,10 +64,10 @@ static void draw_bound_tile(const struct summary *summary, struct area tile)
         draw_format(&line, STYLE_STRONG, "%.0f%%", kind->memory_percent);
         draw_text(&line, STYLE_PLAIN, " memory-bound");
     }
+    if (kind->samples > 0)
+        draw_format(&tile, STYLE_FAINT, "batch %.0f, ", kind->samples);
     draw_format(&tile, STYLE_FAINT, "%s task%s", show(AS_NUMBER, round(kind->tasks)).text,
                 plural(known_from_real(kind->tasks)));
-    if (!isnan(kind->energy_joules))
-        draw_format(&tile, STYLE_FAINT, ", %s", show(AS_JOULES, kind->energy_joules).text);
 }
 
 /* The step's time, split by what sets the pace. */
@@ -120,7 +120,7 @@ static int shown_advice(const struct summary *summary)
 static void draw_advice(const struct summary *summary, const struct overview *overview,
                         struct area area, int rows_each)
 {
-    draw_heading(&area, "%s", summary->advice.count ? "Try first" : "Nothing to try");
+    draw_heading(&area, "%s", summary->advice.count ? "Try first" : "No advice");
     if (!summary->advice.count)
         draw_wrapped(&area, STYLE_PLAIN, summary->kind->verdict);
     for (int i = 0; i < shown_advice(summary); i++) {

@@ -1,14 +1,18 @@
 #include "cli/tui/views/ranking_rows.h"
 
+#include "cli/output/text.h"
 #include "cli/tui/looks.h"
 
 #include <inttypes.h>
+#include <string.h>
+
+enum { LEAST_OP_CELLS = 10 };
 
 /* The bars have drop order 1. */
 static const struct column_choice traffic_columns[] = {
-    {RANKING_NAME},    {RANKING_CLASS, 6},        {RANKING_MAIN_OP, 7}, {RANKING_READ},
-    {RANKING_WRITE},   {RANKING_SHARE},           {RANKING_TIME, 2},    {RANKING_RATE, 4},
-    {RANKING_PEAK, 8}, {RANKING_TENSOR_RATIO, 5}, {RANKING_CALLS, 9},   {RANKING_BOUND, 3},
+    {RANKING_NAME},    {RANKING_CLASS, 6},        {RANKING_MAIN_OP, 3}, {RANKING_READ},
+    {RANKING_WRITE},   {RANKING_SHARE},           {RANKING_TIME, 2},    {RANKING_RATE, 5},
+    {RANKING_PEAK, 8}, {RANKING_TENSOR_RATIO, 7}, {RANKING_CALLS, 9},   {RANKING_BOUND, 4},
 };
 
 static const struct column_choice time_columns[] = {
@@ -43,6 +47,13 @@ void finish_sum(struct ranking_row *sum, const struct ranking_row *total,
     sum->tensor_ratio = ratio_of(sum->bytes, sum->tensor_bytes);
 }
 
+/* "aten::" says least, and so goes first. */
+static void draw_op(struct area *cell, enum style style, const char *op)
+{
+    const char *colon = strrchr(op, ':');
+    draw_cut(cell, style, colon && text_width(op) > cell->width ? colon + 1 : op);
+}
+
 struct grid_column *add_ranking_column(struct grid *grid, enum grouping grouping,
                                        struct column_choice choice)
 {
@@ -54,6 +65,11 @@ struct grid_column *add_ranking_column(struct grid *grid, enum grouping grouping
     column->is_name = which == RANKING_NAME;
     if (column->is_name && grouping == BY_LAYER)
         column->shorten = draw_tail;
+    if (which == RANKING_MAIN_OP) {
+        column->shorten = draw_op;
+        column->least_cells = LEAST_OP_CELLS;
+    }
+    column->hides_unknown = which == RANKING_MAIN_OP || which == RANKING_CLASS;
     return column;
 }
 

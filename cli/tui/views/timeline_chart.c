@@ -113,9 +113,11 @@ static void draw_layers(const struct slice *slices, struct area area)
             if (prefix.end == 0)
                 continue;
             draw_text(&span, STYLE_FAINT, glyph(GLYPH_VERTICAL));
-            int bytes = prefix.end - prefix.start;
+            char *label =
+                text_format("%.*s", (int)(prefix.end - prefix.start), prefix.path + prefix.start);
             if (has_room_for_label(prefix, cells))
-                draw_format(&span, STYLE_PLAIN, "%.*s", bytes, prefix.path + prefix.start);
+                draw_text(&span, STYLE_PLAIN, label);
+            free(label);
         }
     }
 }
