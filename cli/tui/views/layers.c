@@ -111,8 +111,7 @@ static void draw_selection(const struct ranking_row *row, struct area line)
     draw_elided(&line, STYLE_STRONG, row->name);
     if (row->class_name)
         draw_item(&line, STYLE_PLAIN, "%s", row->class_name);
-    if (row->main_op)
-        draw_item(&line, STYLE_PLAIN, "%s", row->main_op);
+    draw_item(&line, STYLE_PLAIN, "%s", show_ns(row->time_ns).text);
     draw_pace(&line, row);
 }
 

@@ -10,8 +10,8 @@ enum { LEAST_OP_CELLS = 10 };
 
 /* The bars have drop order 1. */
 static const struct column_choice traffic_columns[] = {
-    {RANKING_NAME},    {RANKING_CLASS, 6},        {RANKING_MAIN_OP, 3}, {RANKING_READ},
-    {RANKING_WRITE},   {RANKING_SHARE},           {RANKING_TIME, 2},    {RANKING_RATE, 5},
+    {RANKING_NAME},    {RANKING_CLASS, 6},        {RANKING_MAIN_OP, 2}, {RANKING_READ},
+    {RANKING_WRITE},   {RANKING_SHARE},           {RANKING_TIME, 3},    {RANKING_RATE, 5},
     {RANKING_PEAK, 8}, {RANKING_TENSOR_RATIO, 7}, {RANKING_CALLS, 9},   {RANKING_BOUND, 4},
 };
 
