@@ -4,6 +4,7 @@
 #include "schema/util/memory.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <sys/param.h>
 
 enum { CELLS_PER_X_TICK = 12, ROWS_PER_Y_TICK = 3, MAX_TICKS = 64 };
@@ -78,7 +79,11 @@ static struct ticks choose_ticks(const struct axis *axis, int wanted)
 
 static struct shown tick_label(const struct axis *axis, double value)
 {
-    return value == 0 ? (struct shown){"0"} : show(axis->quantity, value);
+    struct shown label = show(axis->quantity, value);
+    /* Ticks are round, and a small one would otherwise read 0.00. */
+    if (value == 0 || (axis->quantity == AS_NUMBER && value < 1))
+        snprintf(label.text, sizeof label.text, "%g", fabs(value));
+    return label;
 }
 
 static void draw_y_axis(struct plot *plot)

@@ -179,7 +179,8 @@ static void draw(struct app *app, struct pane *pane, struct area area)
         draw_work(grid_selected_fields(&pane->grid), work_area);
 
     if (advice_rows)
-        draw_heading(&area, "Advice, with gains for the whole step (%s opens the first)", action_key_label(ACTION_OPEN));
+        draw_heading(&area, "Advice, with gains for the whole step (%s opens the first)",
+                     action_key_label(ACTION_OPEN));
     ARRAY_EACH (index, &details->advice) {
         line = take_top(&area, 1);
         draw_advice_line(line, &app->report.summary, *index);
@@ -199,11 +200,9 @@ static bool act(struct app *app, struct pane *pane, struct request request)
 const struct view details_view = {
     .title = "Details",
     .state_bytes = sizeof(struct details),
-    .hints = (const struct hint[]){
-                                   {ACTION_SORT_RIGHT, "sort"},
-                                   {ACTION_SEARCH, "search"},
-                                   {ACTION_FILTER, "filter"},
-                                   {0}},
+    .hints =
+        (const struct hint[]){
+            {ACTION_SORT_RIGHT, "sort"}, {ACTION_SEARCH, "search"}, {ACTION_FILTER, "filter"}, {0}},
     .load = load,
     .unload = unload,
     .draw = draw,

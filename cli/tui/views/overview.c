@@ -36,8 +36,9 @@ static void draw_traffic_tile(const struct summary *summary, struct area tile)
     }
     draw_text(&line, STYLE_STRONG, show_with_basis(AS_BYTES, kind->bytes, kind->basis).text);
     draw_format(&line, STYLE_PLAIN, " %s", report_traffic_name(summary->level));
-    draw_format(&tile, STYLE_FAINT, "%s read, %s written", show_bytes(kind->read_bytes).text,
-                show_bytes(kind->write_bytes).text);
+    draw_format(&tile, STYLE_FAINT, "read %s, write %s",
+                show_with_basis(AS_BYTES, kind->read_bytes, kind->basis).text,
+                show_with_basis(AS_BYTES, kind->write_bytes, kind->basis).text);
 }
 
 static void draw_time_tile(const struct summary *summary, struct area tile)

@@ -5,6 +5,8 @@
 
 enum { LIST_CELLS = 78, LEAST_LIST_ROWS = 4 };
 
+static const double NOTABLE_PERCENT = 0.01;
+
 struct roof_point {
     struct ranking_row figures;
     double flops_per_byte;
@@ -124,10 +126,13 @@ static void include(struct axis *axis, double value)
     axis->max = fmax(axis->max, value * 2);
 }
 
-static struct plot choose_axes(const struct roofline *roofline)
+/* A few tiny tasks would stretch the axes over many decades, so they count only when chosen. */
+static struct plot choose_axes(const struct roofline *roofline, const struct roof_point *chosen)
 {
     struct plot plot = {{INFINITY, 0, 10, AS_NUMBER, "FLOP/byte"}, {INFINITY, 0, 10, AS_NUMBER}};
     ARRAY_EACH (point, &roofline->points) {
+        if (point->figures.share_percent < NOTABLE_PERCENT && point != chosen)
+            continue;
         include(&plot.x, point->flops_per_byte);
         include(&plot.y, point->teraflops_per_s);
     }
@@ -139,7 +144,7 @@ static struct plot choose_axes(const struct roofline *roofline)
 }
 
 static void draw_roof(const struct roofline *roofline, const struct plot *plot, double flat,
-                      enum style style, const char *name)
+                      enum style style)
 {
     double ridge = 1e12 * flat / roofline->bytes_per_s;
     if (isnan(ridge))
@@ -148,10 +153,6 @@ static void draw_roof(const struct roofline *roofline, const struct plot *plot, 
                                     {fmax(ridge, plot->x.min), flat},
                                     {plot->x.max, flat}};
     plot_curve(plot, corners, COUNT_OF(corners), style);
-    char *label = text_format(" %s %s", name, show(AS_NUMBER, flat).text);
-    struct area line = area_at(plot->area, 0, flat < plot->y.min ? -1 : plot_row(plot, flat));
-    draw_right(&line, style, label);
-    free(label);
 }
 
 /* Light rows first, so that heavy ones stay on top. */
@@ -160,6 +161,8 @@ static void draw_points(const struct grid *grid, const struct plot *plot)
     for (int place = grid->shown.count - 1; place >= 0; place--) {
         const struct roof_point *point = grid->rows.items[grid->shown.items[place]].fields;
         double x = point->flops_per_byte, y = point->teraflops_per_s;
+        if (x < plot->x.min || x > plot->x.max || y < plot->y.min || y > plot->y.max)
+            continue;
         plot_mark(plot, x, y, bound_looks[bound_index(point->figures.bound)].style,
                   basis_point(point->figures.basis));
         struct area cell = area_at(plot->area, plot_column(plot, x), plot_row(plot, y));
@@ -178,12 +181,16 @@ static void draw_title(const struct summary *summary, const struct roofline *roo
     if (isnan(roofline->bytes_per_s + roofline->matrix_teraflops_per_s))
         draw_item(&line, STYLE_WARNING, "no roof: the chip's peaks are unknown");
     else
-        draw_item(&line, STYLE_FAINT, "slope %s GB/s",
-                  show(AS_BYTES_PER_S, roofline->bytes_per_s).text);
+        draw_item(&line, STYLE_FAINT, "roof %s GB/s, %s TFLOP/s",
+                  show(AS_BYTES_PER_S, roofline->bytes_per_s).text,
+                  show(AS_NUMBER, roofline->matrix_teraflops_per_s).text);
     draw_item(&line, STYLE_FAINT, "%s %s", glyph(basis_point(summary->kind->basis)),
               summary->kind->basis ? summary->kind->basis : UNKNOWN_TEXT);
     if (roofline->undrawn_percent >= 0.5)
-        draw_item(&line, STYLE_FAINT, "%.0f%% of bytes have no FLOPs", roofline->undrawn_percent);
+        draw_item(&line, STYLE_FAINT, "%.0f%% has no FLOPs", roofline->undrawn_percent);
+    if (!isnan(roofline->vector_teraflops_per_s))
+        draw_item(&line, STYLE_FAINT, "vector roof %s",
+                  show(AS_NUMBER, roofline->vector_teraflops_per_s).text);
 }
 
 static void draw(struct app *app, struct pane *pane, struct area area)
@@ -196,10 +203,10 @@ static void draw(struct app *app, struct pane *pane, struct area area)
         grid_draw(&pane->grid, take_bottom(&area, MAX(area.height / 4, LEAST_LIST_ROWS)));
     }
     draw_title(&app->report.summary, roofline, take_top(&area, 1));
-    struct plot plot = choose_axes(roofline);
+    struct plot plot = choose_axes(roofline, grid_selected_fields(&pane->grid));
     plot_draw_axes(&plot, area);
-    draw_roof(roofline, &plot, roofline->vector_teraflops_per_s, STYLE_FAINT, "vector");
-    draw_roof(roofline, &plot, roofline->matrix_teraflops_per_s, STYLE_PLAIN, "matrix");
+    draw_roof(roofline, &plot, roofline->vector_teraflops_per_s, STYLE_FAINT);
+    draw_roof(roofline, &plot, roofline->matrix_teraflops_per_s, STYLE_PLAIN);
     draw_points(&pane->grid, &plot);
 }
 

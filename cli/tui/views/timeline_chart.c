@@ -37,7 +37,7 @@ static void draw_bandwidth(const struct summary *summary, const struct plot *plo
     }
 }
 
-static void draw_bounds(const struct slice *slices, struct area line, struct area legend)
+static void draw_bounds(const struct slice *slices, struct area line, struct area *title)
 {
     double percents[BOUND_COUNT + 1] = {0};
     for (int i = 0; i < line.width; i++) {
@@ -45,7 +45,7 @@ static void draw_bounds(const struct slice *slices, struct area line, struct are
         percents[bound] = 100;
         draw_glyph(line, i, 0, bound_looks[bound].style, bound_looks[bound].fill);
     }
-    legend = take_right(&legend, bound_legend_cells(percents, false));
+    struct area legend = take_right(title, bound_legend_cells(percents, false));
     draw_bound_legend(&legend, percents, false);
 }
 
@@ -139,14 +139,15 @@ int draw_timeline_chart(const struct summary *summary, const struct step_trace *
 
     draw_text(&title, STYLE_PLAIN, "GB/s  ");
     draw_traffic_legend(&title);
-    if (summary->peak_bytes_per_s > 0)
-        draw_format(&title, STYLE_FAINT, "  %s peak %s ", glyph(GLYPH_DASHED),
-                    show(AS_BYTES_PER_S, summary->peak_bytes_per_s).text);
+
     draw_bandwidth(summary, &plot, slices, plot_column(&plot, window.cursor_ns));
     if (isnan(summary->kind->bytes))
         draw_centred(area_at(plot.area, 0, plot.area.height / 2), STYLE_WARNING, " Bytes unknown ");
     take_left(&strips, plot.area.x - strips.x);
-    draw_bounds(slices, take_top(&strips, 1), title);
+    draw_bounds(slices, take_top(&strips, 1), &title);
+    if (summary->peak_bytes_per_s > 0)
+        draw_item(&title, STYLE_FAINT, "%s peak %s ", glyph(GLYPH_DASHED),
+                  show(AS_BYTES_PER_S, summary->peak_bytes_per_s).text);
     draw_layers(slices, strips);
     free(slices);
     return plot.area.width;
