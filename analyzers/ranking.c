@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* Finding each layer's main op reads every site, which a first screen has no time for past this. */
-enum { MAIN_OP_MAX_SITES = 30000 };
+enum { MAIN_OP_MAX_SITES = 20000 };
 
 #define WEAKEST_BASIS                                                                              \
     "CASE WHEN max(basis = 'estimated') THEN 'estimated'"                                          \
