@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { REGION_OPS_WIDTH = 64, NOTABLE_LAUNCH_PERCENT = 20 };
+enum { REGION_OPS_WIDTH = 80, NOTABLE_LAUNCH_PERCENT = 20 };
 
 static bool check_rank(const struct summary *summary, struct ranking_filter filter,
                        struct error *error)
