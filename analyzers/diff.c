@@ -36,7 +36,8 @@ bool diff_batch_changed(const struct diff *diff)
     return islessgreater(diff->before.kind->samples, diff->after.kind->samples);
 }
 
-/* The later session follows the earlier one's kind where it has steady steps of it. */
+/* Main kinds are compared, unless both sessions have both and only their order changed: prefill is
+ * then set against prefill, while graph replays are still set against the eager steps before. */
 static bool load_summaries(sqlite3 *db, const struct diff_request *request, struct diff *diff,
                            struct error *error)
 {
@@ -44,7 +45,8 @@ static bool load_summaries(sqlite3 *db, const struct diff_request *request, stru
         !summary_load(db, request->after_id, request->step_kind, &diff->after, error))
         return false;
     const struct kind_summary *namesake = summary_find_kind(&diff->after, diff->before.kind->name);
-    if (!namesake || namesake == diff->after.kind || !(namesake->steady_steps > 0))
+    if (!namesake || namesake == diff->after.kind || !(namesake->steady_steps > 0) ||
+        !summary_find_kind(&diff->before, diff->after.kind->name))
         return true;
     summary_free(&diff->after);
     return summary_load(db, request->after_id, diff->before.kind->name, &diff->after, error);

@@ -48,7 +48,7 @@ struct diff_prediction {
 
 struct diff_request {
     int64_t before_id, after_id;
-    const char *step_kind; /* NULL for the earlier session's main kind */
+    const char *step_kind; /* NULL for the main kinds */
     bool grouping_given;   /* otherwise the finest in which most of the two steps match */
     enum grouping grouping;
 };

@@ -50,7 +50,7 @@ static bool load_kinds(sqlite3 *db, struct summary *summary, struct error *error
 {
     struct query query = query_begin(
         db,
-        "SELECT k.name, basis, is_main, steady_steps, ranks, samples, tasks,"
+        "SELECT coalesce(k.name, ''), basis, is_main, steady_steps, ranks, samples, tasks,"
         " read_bytes, write_bytes, tensor_bytes, energy_joules,"
         " k.time_ns, period_ns, untraced_time_ns, busy_ns,"
         " 100 * no_layer_share, 100 * unknown_op_share, 100 * no_bytes_share,"
@@ -189,7 +189,7 @@ double summary_counter(const struct summary *summary, const char *name)
 const struct kind_summary *summary_find_kind(const struct summary *summary, const char *name)
 {
     ARRAY_EACH (kind, &summary->kinds)
-        if (kind->name && strcmp(kind->name, name) == 0)
+        if (strcmp(kind->name, name) == 0)
             return kind;
     return NULL;
 }
