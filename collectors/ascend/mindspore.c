@@ -114,11 +114,12 @@ static void add_op(struct csv *csv, const struct times *times, struct sink *sink
     task.stream = csv_integer(csv, STREAM);
     task.blocks = csv_integer(csv, BLOCKS);
     uint32_t id = intern_find(&times->names, task.name, strlen(task.name));
-    task.duration_ns = id && id <= times->durations_ns.count ? times->durations_ns.items[id - 1] : UNKNOWN;
+    task.duration_ns =
+        id && id <= times->durations_ns.count ? times->durations_ns.items[id - 1] : UNKNOWN;
     if (*lists[1] && tensors_dtype(lists[1]) == DTYPE_UNKNOWN)
         writer_note(sink_writer(sink), NOTE_WARNING,
-                    "This MindSpore release did not name the types of some tensors, so their bytes "
-                    "are unknown.");
+                    "This MindSpore release did not name the types of some tensors, so "
+                    "estimates may be off by the ratio of two types' sizes.");
     sink_add(sink, &task);
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         free(lists[i]);
