@@ -6,6 +6,7 @@ struct region_store {
     const struct run *run;
     struct query sites, regions, spans, steps, layers;
     int64_t region_count;
+    bool is_recording;
 };
 
 struct layer_times {
@@ -16,7 +17,7 @@ struct layer_times {
 
 static double percent_of(double part, double whole)
 {
-    return whole > 0 ? 100 * part / whole : NAN;
+    return 100 * ratio_of(part, whole);
 }
 
 /* The first layer that the span's sites name, looking forwards or backwards. */
@@ -120,7 +121,7 @@ static void store_kind(struct region_store *store, const struct mean_step *busie
     ARRAY_EACH (step, &run->mean_steps) {
         if (step->kind_id != busiest->kind_id)
             continue;
-        struct pace pace = pace_of_step(run, step);
+        struct pace pace = pace_of_step(run, step, store->is_recording);
         uint32_t *region_ids = allocate(step->sites.count, sizeof(*region_ids));
         if (step == busiest) {
             store_regions(store, &pace, region_ids);
@@ -136,9 +137,13 @@ static void store_kind(struct region_store *store, const struct mean_step *busie
 
 bool find_regions(struct run *run, struct error *error)
 {
+    bool is_recording;
+    if (!find_is_recording(run, &is_recording, error))
+        return false;
     sqlite3 *db = run->db;
     struct region_store store = {
         .run = run,
+        .is_recording = is_recording,
         .sites = query_begin(db, "INSERT INTO derived_site_bound VALUES (?,?,?,?,?,?)", ""),
         .regions = query_begin(
             db, "INSERT INTO derived_region VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)", ""),

@@ -75,8 +75,7 @@ static void add_span(const struct run *run, const struct pace *pace, const struc
         totals->time_ns += site_time_ns(pace, i);
         totals->busy_ns += pace->sites[i].busy_ns;
         totals->basis = site_weaken_basis(site, totals->basis);
-        if (!isnan(site_bytes(site)))
-            totals->bytes = or_zero(totals->bytes) + site->calls * site_bytes(site);
+        totals->bytes = sum_known(totals->bytes, site->calls * site_bytes(site));
         double least_ns = least_ns_under(run, site, span->bound);
         if (!isnan(least_ns) && site->duration_ns > 0) {
             totals->least_ns += site->calls * least_ns;

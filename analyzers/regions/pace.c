@@ -108,7 +108,16 @@ static void classify(const struct run *run, struct pace *pace)
     }
 }
 
-struct pace pace_of_step(const struct run *run, const struct mean_step *step)
+bool find_is_recording(const struct run *run, bool *is_recording, struct error *error)
+{
+    int64_t stretches = 0;
+    bool ok = query_scalar(run->db, &stretches, error,
+                           "SELECT count(*) FROM stretch WHERE session_id = ?", "i", run->session_id);
+    *is_recording = stretches > 0;
+    return ok;
+}
+
+struct pace pace_of_step(const struct run *run, const struct mean_step *step, bool is_recording)
 {
     const struct step_kind *kind = &run->kinds.items[step->kind_id];
     struct pace pace = {.step = step, .sites = allocate(step->sites.count, sizeof(*pace.sites))};
@@ -119,7 +128,7 @@ struct pace pace_of_step(const struct run *run, const struct mean_step *step)
     double scale = 1;
     if (!isnan(kind->untraced_time_ns)) {
         scale = host_scale_for(&pace, kind->untraced_time_ns);
-    } else if (!kind->is_graph) {
+    } else if (!is_recording && !kind->is_graph) {
         scale = 1 / ASSUMED_HOST_SPEEDUP;
         pace.overhead_is_assumed = true;
     }

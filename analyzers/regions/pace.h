@@ -19,8 +19,11 @@ struct pace {
     bool overhead_is_assumed; /* nothing says how much the profiler slowed the host */
 };
 
+/* Whether memprof itself traced the run, which barely slows the host. */
+bool find_is_recording(const struct run *run, bool *is_recording, struct error *error);
+
 /* Release it with pace_free(). */
-struct pace pace_of_step(const struct run *run, const struct mean_step *step);
+struct pace pace_of_step(const struct run *run, const struct mean_step *step, bool is_recording);
 void pace_free(struct pace *pace);
 
 /* The step's time under each bound. Every wait counts as BOUND_LAUNCH. */

@@ -5,9 +5,7 @@
 
 double site_bytes(const struct site *site)
 {
-    if (isnan(site->read_bytes) && isnan(site->write_bytes))
-        return NAN;
-    return or_zero(site->read_bytes) + or_zero(site->write_bytes);
+    return sum_known(site->read_bytes, site->write_bytes);
 }
 
 static enum basis weaker(enum basis a, enum basis b)

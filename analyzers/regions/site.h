@@ -1,6 +1,7 @@
 /* Small facts about a site that regions and advice both need. */
 #pragma once
 
+#include "analyzers/rows.h"
 #include "analyzers/run.h"
 
 /* 0 for NAN, for sums over whatever is known. */

@@ -38,7 +38,7 @@ CREATE TABLE derived_batch_point (
     session_id   INTEGER NOT NULL,
     step_kind    TEXT NOT NULL,
     batch        INTEGER NOT NULL,
-    bytes        INTEGER NOT NULL,
+    bytes        INTEGER,
     time_ns      INTEGER,
     launch_bound INTEGER,
     memory_bytes INTEGER,

@@ -1,0 +1,97 @@
+/* Kernels other than matrix products that use memory badly. */
+#include "analyzers/advice/rule.h"
+
+static const double LEAST_EXCESS = 2;
+
+/* Shares of the peak bandwidth: what counts as slow, and what a tiled transpose reaches. */
+static const double SLOW_BANDWIDTH = 0.3;
+static const double MENDED_BANDWIDTH = 0.6;
+
+/* A shorter kernel is slow for being small. */
+static const double LEAST_DURATION_NS = 20e3;
+
+/* Products re-read by design, and an unknown op's tensor bytes are only a guess. */
+static bool should_stream(const struct study *study, int op)
+{
+    enum op_class op_class = op_class_at(study, op);
+    return !study->ops[op].is_changed && touched_bytes(&study->flow, op) > 0 &&
+           (is_fusable(study, op) || op_class == OP_POOLING || op_class == OP_GATHER ||
+            op_class == OP_SCATTER || op_class == OP_FUSED);
+}
+
+static void plan_rereading(const struct study *study, struct plan *plan)
+{
+    for (int op = 0; op < study->op_count; op++) {
+        double own_bytes = study->ops[op].bytes - write_back_allowance_bytes(study);
+        double tensor_bytes = step_touched_bytes(study, &study->flow, op);
+        if (should_stream(study, op) && study->ops[op].basis >= BASIS_EXTRAPOLATED &&
+            own_bytes > LEAST_EXCESS * tensor_bytes) {
+            plan->ops[op].place = op;
+            plan->ops[op].wasted_bytes = own_bytes - tensor_bytes;
+        }
+    }
+}
+
+static const char *contiguous_remedy(const struct study *study)
+{
+    return study_is_ascend(study)
+               ? "Make the innermost dimension contiguous and a multiple of 512 bytes, so that each "
+                 "transfer is whole, and keep a tile in UB for all passes over it."
+               : "Store the tensor with the dimension that the op walks innermost, so that "
+                 "neighbouring threads touch neighbouring bytes, or let torch.compile tile it.";
+}
+
+static struct wording describe_rereading(const struct study *study, const struct change *change)
+{
+    return (struct wording){
+        .summary = text_format("Mend the access pattern of %s in " PLACES_FORMAT,
+                               change->labels.text, PLACES(change)),
+        .evidence = text_format("It moves %.1f MB for %.1f MB of tensors, %.1f times as much: it "
+                                "reads them again, or uses only part of each transfer.",
+                                MEGABYTES(change->bytes), MEGABYTES(change->tensor_bytes),
+                                change->bytes / change->tensor_bytes),
+        .remedy = contiguous_remedy(study)};
+}
+
+const struct rule rereading_rule = {
+    .kind = "access", .plan = plan_rereading, .describe = describe_rereading};
+
+static bool is_strided(const struct flow *flow, int op)
+{
+    OP_EACH_ACCESS (access, flow, op)
+        if (access->view->is_strided && access->view->storage_bytes > access->view->bytes)
+            return true;
+    /* One order throughout, such as channels last, is as good as any other. */
+    const struct flow_access *read = largest_access(flow, op, false);
+    const struct flow_access *write = largest_access(flow, op, true);
+    return read && write && write->view->position >= 0 &&
+           read->view->is_strided != write->view->is_strided;
+}
+
+static void plan_strided(const struct study *study, struct plan *plan)
+{
+    for (int op = 0; op < study->op_count; op++) {
+        const struct op_state *state = &study->ops[op];
+        double least_ns =
+            least_memory_ns(study->run, fmax(state->bytes, step_touched_bytes(study, &study->flow, op)));
+        if (should_stream(study, op) && state->busy_ns >= LEAST_DURATION_NS &&
+            least_ns < SLOW_BANDWIDTH * state->busy_ns && is_strided(&study->flow, op)) {
+            plan->ops[op].place = op;
+            plan->ops[op].busy_ns = least_ns / MENDED_BANDWIDTH;
+        }
+    }
+}
+
+static struct wording describe_strided(const struct study *study, const struct change *change)
+{
+    double least_ns = least_memory_ns(study->run, fmax(change->bytes, change->tensor_bytes));
+    return (struct wording){
+        .summary = text_format("Give %s contiguous data in " PLACES_FORMAT, change->labels.text,
+                               PLACES(change)),
+        .evidence = text_format("It works on strided tensors at %.0f%% of the peak bandwidth.",
+                                100 * least_ns / change->busy_ns),
+        .remedy = contiguous_remedy(study)};
+}
+
+const struct rule strided_rule = {
+    .kind = "access", .saves_only_time = true, .plan = plan_strided, .describe = describe_strided};

@@ -1,0 +1,137 @@
+#include "analyzers/advice/advice.h"
+
+#include "analyzers/advice/batch.h"
+#include "analyzers/advice/items.h"
+#include "analyzers/advice/predict.h"
+#include "analyzers/advice/verdict.h"
+
+/* Each rule sees the step as those above it would leave it. */
+static const struct rule *const rules[] = {
+    &attention_rule, &kv_copy_rule,   &fusion_rule,  &logits_rule,
+    &tiling_rule,    &epilogue_rule,  &layout_rule,  &overlap_rule,
+    &rereading_rule, &strided_rule,   &kv_precision_rule, &weight_precision_rule};
+
+enum { MAX_ITEMS_PER_RULE = 4 };
+
+/* Shares of a step's bytes or time. */
+static const double SMALL_GAIN = 0.01;
+static const double LARGE_GAIN = 0.03;
+
+struct adviser {
+    const struct run *run;
+    bool is_recording;
+    int64_t last_id;
+};
+
+static bool is_worth_saying(const struct study *study, const struct rule *rule,
+                            const struct change *change)
+{
+    double bytes_share = change->saved_bytes / study->step_bytes;
+    double time_share = change->saved_ns / study->pace.time_ns;
+    if (rule->saves_only_time)
+        return time_share >= SMALL_GAIN;
+    return bytes_share >= LARGE_GAIN || (bytes_share >= SMALL_GAIN && time_share >= SMALL_GAIN);
+}
+
+/* The session's own command is left out: this is text to paste, and a database can come from
+ * anyone. */
+static char *diff_command(const struct adviser *adviser)
+{
+    return text_format("memprof %s && memprof diff %lld after",
+                       adviser->is_recording ? "record --name after -- COMMAND"
+                                             : "import --name after NEW_PROFILE",
+                       (long long)adviser->run->session_id);
+}
+
+static struct item item_of(const struct adviser *adviser, const struct study *study,
+                           const struct rule *rule, const struct change *change)
+{
+    struct item item = {.kind = rule->kind,
+                        .wording = rule->describe(study, change),
+                        .check_command = diff_command(adviser),
+                        .layer_id = op_site(study, change->example)->layer_id,
+                        .places = change->places,
+                        .saved_bytes = change->saved_bytes,
+                        .saved_ns = change->saved_ns,
+                        .basis = change->basis};
+    ARRAY_EACH (op, &change->ops)
+        *ARRAY_PUSH(&item.ops) = *op;
+    return item;
+}
+
+static void apply_rule(const struct adviser *adviser, struct study *study, const struct rule *rule,
+                       struct items *items)
+{
+    struct plan plan = plan_begin(study);
+    rule->plan(study, &plan);
+    struct changes changes = plan_changes(study, &plan, rule->is_one_item ? 1 : MAX_ITEMS_PER_RULE);
+    ARRAY_EACH (change, &changes.list) {
+        struct op_state *predicted = change_predict(study, &plan, change);
+        if (is_worth_saying(study, rule, change)) {
+            *ARRAY_PUSH(&items->list) = item_of(adviser, study, rule, change);
+            change_apply(study, &plan, change, predicted);
+        }
+        free(predicted);
+    }
+    changes_free(&changes);
+    plan_free(&plan);
+}
+
+static void add_batch_item(const struct adviser *adviser, const struct study *study,
+                           const struct curve *curve, struct items *items)
+{
+    struct batch_advice advice;
+    if (!advise_batch(study, curve, &advice))
+        return;
+    *ARRAY_PUSH(&items->list) = (struct item){
+        .kind = "batch",
+        .wording = advice.wording,
+        .check_command = study_is_ascend(study)
+                             ? diff_command(adviser)
+                             : text_format("memprof sweep batch=%lld,%lld -- COMMAND {batch}",
+                                           (long long)curve->current->batch,
+                                           (long long)advice.other_batch),
+        .places = 1,
+        .saved_bytes = advice.saved_bytes,
+        .saved_ns = advice.saved_ns,
+        .basis = study->basis};
+}
+
+static bool advise_step(struct adviser *adviser, struct study *study, struct error *error)
+{
+    const struct run *run = adviser->run;
+    struct items items = {0};
+    struct curve curve = curve_predict(study);
+    add_batch_item(adviser, study, &curve, &items);
+    for (size_t i = 0; i < COUNT_OF(rules); i++)
+        apply_rule(adviser, study, rules[i], &items);
+
+    bool has_gain = false;
+    ARRAY_EACH (item, &items.list)
+        has_gain |= item->saved_bytes > 0 || item->saved_ns > 0;
+    char *verdict = verdict_of(study, has_gain);
+    bool ok = store_curve(study, &curve, error) &&
+              store_items(study, &items, &adviser->last_id, error) &&
+              query_run(run->db, error, "INSERT INTO derived_verdict VALUES (?,?,?)", "itt",
+                        run->session_id, study->kind->name, verdict);
+    free(verdict);
+    free(curve.points.items);
+    items_free(&items);
+    return ok;
+}
+
+bool give_advice(struct run *run, struct error *error)
+{
+    struct adviser adviser = {.run = run};
+    bool ok = find_is_recording(run, &adviser.is_recording, error);
+    for (uint32_t kind_id = 1; ok && kind_id < run->kinds.count; kind_id++) {
+        const struct mean_step *step = busiest_step(run, kind_id);
+        if (!step)
+            continue;
+        struct study study;
+        ok = study_open(run, step, adviser.is_recording, &study, error) &&
+             advise_step(&adviser, &study, error);
+        study_close(&study);
+    }
+    return ok;
+}

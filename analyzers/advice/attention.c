@@ -1,0 +1,36 @@
+/* Attention whose scores are written out: a product of two activations, a softmax, a product. */
+#include "analyzers/advice/rule.h"
+#include "analyzers/advice/trail.h"
+
+static bool multiplies_activations(const struct study *study, int op)
+{
+    return study->flow.ops.items[op].matmul.batch > 1 ||
+           role_read_bytes(&study->flow, op, ROLE_WEIGHT) == 0;
+}
+
+static void plan_attention(const struct study *study, struct plan *plan)
+{
+    struct trails trails = trails_follow(study, multiplies_activations);
+    trails_keep_on_chip(study, &trails, trails.meets_matmul, plan);
+    trails_free(&trails);
+}
+
+static struct wording describe_attention(const struct study *study, const struct change *change)
+{
+    const struct matmul_size *scores = &study->flow.ops.items[change->ops.items[0]].matmul;
+    return (struct wording){
+        .summary = text_format("Keep attention scores on chip with a fused kernel in " PLACES_FORMAT,
+                               PLACES(change)),
+        .evidence = text_format("%.0f score matrices of %.0f x %.0f are written out and read back "
+                                "by %s: %.1f MB in all.",
+                                scores->batch, scores->m, scores->n, change->labels.text,
+                                MEGABYTES(change->removed_bytes)),
+        .remedy = study_is_ascend(study)
+                      ? "Call torch_npu.npu_fusion_attention, or npu_fused_infer_attention_score "
+                        "for inference."
+                      : "Call torch.nn.functional.scaled_dot_product_attention; in Transformers, "
+                        "pass attn_implementation=\"sdpa\"."};
+}
+
+const struct rule attention_rule = {
+    .kind = "attention", .is_one_item = true, .plan = plan_attention, .describe = describe_attention};

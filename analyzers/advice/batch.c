@@ -1,0 +1,129 @@
+#include "analyzers/advice/batch.h"
+
+/* Throughput has stopped rising once it is this close to the best. */
+static const double NEAR_BEST = 0.95;
+
+/* The least gain, in time or traffic for each sample, that is worth another batch size. */
+static const double LEAST_GAIN = 0.1;
+
+struct landmarks {
+    const struct batch_point *least_traffic;
+    const struct batch_point *knee;    /* where throughput stops rising */
+    const struct batch_point *largest; /* that fits */
+};
+
+static double bytes_per_sample(const struct batch_point *point)
+{
+    return point->bytes / point->batch;
+}
+
+static double ns_per_sample(const struct batch_point *point)
+{
+    return point->time_ns / point->batch;
+}
+
+static struct landmarks find_landmarks(const struct curve *curve)
+{
+    struct landmarks marks = {curve->current, curve->current, curve->current};
+    double best_ns = ns_per_sample(curve->current);
+    ARRAY_EACH (point, &curve->points) {
+        if (point->is_too_large)
+            break;
+        marks.largest = point;
+        best_ns = fmin(best_ns, ns_per_sample(point));
+        if (bytes_per_sample(point) < bytes_per_sample(marks.least_traffic))
+            marks.least_traffic = point;
+    }
+    ARRAY_EACH (point, &curve->points) {
+        if (NEAR_BEST * ns_per_sample(point) <= best_ns) {
+            marks.knee = point;
+            break;
+        }
+    }
+    return marks;
+}
+
+static bool moves_less(const struct batch_point *point, const struct batch_point *current)
+{
+    return bytes_per_sample(point) < (1 - LEAST_GAIN) * bytes_per_sample(current);
+}
+
+/* The knee if it is much faster; else the least traffic that costs no time. */
+static const struct batch_point *choose(const struct curve *curve, const struct landmarks *marks)
+{
+    const struct batch_point *current = curve->current, *chosen = current;
+    if (ns_per_sample(marks->knee) < (1 - LEAST_GAIN) * ns_per_sample(current))
+        return marks->knee;
+    for (const struct batch_point *point = curve->points.items; point <= marks->largest; point++)
+        if (moves_less(point, chosen) && ns_per_sample(point) <= ns_per_sample(current))
+            chosen = point;
+    return chosen;
+}
+
+static char *summarize(const struct study *study, const struct batch_point *current,
+                       const struct batch_point *chosen, const struct landmarks *marks)
+{
+    long long from = current->batch, to = chosen->batch;
+    if (to == from)
+        return text_format("Keep batch %lld for speed; batch %lld moves %.0f%% less for each sample",
+                           from, (long long)marks->least_traffic->batch,
+                           100 - 100 * bytes_per_sample(marks->least_traffic) /
+                                     bytes_per_sample(current));
+    if (to < from)
+        return text_format("Lower the batch from %lld to %lld, where more stays in L2", from, to);
+    if (study->weight_share >= RULING_SHARE && moves_less(chosen, current))
+        return text_format("Raise the batch from %lld to %lld: weights rule this step, so a larger "
+                           "batch is nearly free",
+                           from, to);
+    return text_format("Raise the batch from %lld to %lld, for %.1f times the throughput", from, to,
+                       ns_per_sample(current) / ns_per_sample(chosen));
+}
+
+static char *give_evidence(const struct study *study, const struct curve *curve,
+                           const struct landmarks *marks)
+{
+    const struct batch_point *last = &curve->points.items[curve->points.count - 1];
+    const char *throughput = marks->knee != marks->largest ? "stops rising at"
+                             : marks->knee == last         ? "is still rising at"
+                                                           : "rises until memory is full, at";
+    return text_format("Traffic for each sample at level %s is %.1f MB now and least, %.1f MB, at "
+                       "batch %lld%s. Throughput %s batch %lld.%s",
+                       level_name(study->run->level), MEGABYTES(bytes_per_sample(curve->current)),
+                       MEGABYTES(bytes_per_sample(marks->least_traffic)),
+                       (long long)marks->least_traffic->batch,
+                       marks->least_traffic->is_launch_bound ? ", which would be launch-bound" : "",
+                       throughput, (long long)marks->knee->batch,
+                       study->run->device.memory_bytes ? "" : " The device's memory is unknown.");
+}
+
+static const char *remedy(const struct study *study, const struct batch_point *current,
+                          const struct batch_point *chosen, const struct landmarks *marks)
+{
+    if (chosen == current && marks->least_traffic->is_launch_bound)
+        return "To have the smaller batch's traffic without its waits, replay the step as a graph.";
+    if (chosen == current)
+        return "Change the batch only if traffic matters more than throughput.";
+    return study->is_training ? "Change the micro-batch, and adjust gradient accumulation to keep "
+                                "the effective batch."
+                              : "Put that many samples or requests in each step, if its latency "
+                                "allows.";
+}
+
+bool advise_batch(const struct study *study, const struct curve *curve, struct batch_advice *advice)
+{
+    if (curve->points.count == 0 || isnan(curve->current->time_ns))
+        return false;
+    const struct batch_point *current = curve->current;
+    struct landmarks marks = find_landmarks(curve);
+    const struct batch_point *chosen = choose(curve, &marks);
+    if (chosen == current && !moves_less(marks.least_traffic, current))
+        return false;
+    *advice = (struct batch_advice){
+        .other_batch = chosen == current ? marks.least_traffic->batch : chosen->batch,
+        .saved_bytes = current->batch * (bytes_per_sample(current) - bytes_per_sample(chosen)),
+        .saved_ns = current->batch * (ns_per_sample(current) - ns_per_sample(chosen)),
+        .wording = {.summary = summarize(study, current, chosen, &marks),
+                    .evidence = give_evidence(study, curve, &marks),
+                    .remedy = remedy(study, current, chosen, &marks)}};
+    return true;
+}

@@ -1,0 +1,16 @@
+/* Chooses a batch size from the curve. Unlike the other rules it changes what a step is, so its
+ * gain is for as many samples as one step has now, and does not add to theirs. */
+#pragma once
+
+#include "analyzers/advice/curve.h"
+#include "analyzers/advice/rule.h"
+
+struct batch_advice {
+    int64_t other_batch; /* the one to compare the current with */
+    double saved_bytes;  /* negative where a faster batch moves more for each sample */
+    double saved_ns;
+    struct wording wording;
+};
+
+/* False where there is nothing worth saying. */
+bool advise_batch(const struct study *study, const struct curve *curve, struct batch_advice *advice);

@@ -1,0 +1,22 @@
+/* One step at other batch sizes, predicted from the one that ran. */
+#pragma once
+
+#include "analyzers/advice/study.h"
+
+struct batch_point {
+    int64_t batch;
+    double bytes;
+    double time_ns; /* NAN where the source has no times */
+    bool is_launch_bound;
+    double memory_bytes;
+    bool is_too_large; /* for the device's memory, where that is known */
+};
+
+struct curve {
+    ARRAY(struct batch_point) points; /* by batch */
+    const struct batch_point *current;
+};
+
+/* For a study that no advice has changed yet. It has no points where the batch size or most
+ * shapes are unknown. The caller frees points.items. */
+struct curve curve_predict(const struct study *study);

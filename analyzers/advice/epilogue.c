@@ -1,0 +1,133 @@
+/* Elementwise work that a convolution or matmul could do to its result before writing it. */
+#include "analyzers/advice/rule.h"
+
+#include <string.h>
+
+enum { MANY_KERNELS = -2 };
+
+/* Of the ops that one launch runs, once fused. */
+struct fused_kernel {
+    bool has_other_work; /* something that needs more than one element at a time */
+    int first_op;
+    int last_input_producer;
+    struct flow_access *result; /* its largest write, in the plan */
+};
+
+/* BatchNorm is a scale and a shift, unless it trains; and then backward reads its input too. */
+static bool is_pointwise(const struct study *study, int op)
+{
+    const char *label = op_label(study, op);
+    switch (op_class_at(study, op)) {
+    case OP_ELEMENTWISE:
+    case OP_CAST:
+    case OP_QUANTIZE:
+        return true;
+    case OP_NORM:
+        return !study->is_training && (strcasestr(label, "batch") || strstr(label, "BNInfer"));
+    case OP_FUSED:
+        return strstr(label, "_poi_");
+    default:
+        return false;
+    }
+}
+
+/* Also gives each tensor the kernel that reads it, NO_OP or MANY_KERNELS. */
+static void survey(const struct study *study, struct plan *plan, struct fused_kernel *kernels,
+                   int *readers)
+{
+    struct flow *flow = &plan->flow;
+    for (size_t tensor = 0; tensor < flow->tensors.count; tensor++)
+        readers[tensor] = NO_OP;
+    for (int op = study->op_count - 1; op >= 0; op--) {
+        int id = study->ops[op].kernel;
+        if (id == NO_OP)
+            continue;
+        struct fused_kernel *kernel = &kernels[id];
+        kernel->first_op = op;
+        kernel->has_other_work |= !is_pointwise(study, op);
+        OP_EACH_ACCESS (access, flow, op) {
+            if (access->bytes == 0)
+                continue;
+            if (access->is_write) {
+                if (!kernel->result || access->bytes > kernel->result->bytes)
+                    kernel->result = access;
+                continue;
+            }
+            int *reader = &readers[access->tensor];
+            *reader = *reader == NO_OP || *reader == id ? id : MANY_KERNELS;
+            int producer = flow->tensors.items[access->tensor].producer;
+            if (producer > kernel->last_input_producer)
+                kernel->last_input_producer = producer;
+        }
+    }
+}
+
+/* The product writes the kernel's result in place of its own. */
+static void fold(const struct study *study, struct plan *plan, int product,
+                 struct flow_access *output, int kernel_id, const struct fused_kernel *kernel)
+{
+    plan->ops[product].place = product;
+    plan->ops[product].busy_ns = study->ops[product].busy_ns;
+    for (int op = kernel->first_op; op <= kernel_id; op++) {
+        if (study->ops[op].kernel != kernel_id)
+            continue;
+        plan->ops[op].place = plan->ops[op].kernel = product;
+        OP_EACH_ACCESS (access, &plan->flow, op)
+            if (access->tensor == output->tensor)
+                access->bytes = 0;
+    }
+    *output = *kernel->result;
+    kernel->result->bytes = 0;
+}
+
+static void plan_epilogue(const struct study *study, struct plan *plan)
+{
+    struct flow *flow = &plan->flow;
+    struct fused_kernel *kernels = allocate(study->op_count, sizeof(*kernels));
+    int *readers = allocate(flow->tensors.count, sizeof(*readers));
+    survey(study, plan, kernels, readers);
+    for (int op = 0; op < study->op_count; op++) {
+        enum op_class op_class = op_class_at(study, op);
+        if ((op_class != OP_MATMUL && op_class != OP_CONVOLUTION) || study->ops[op].is_changed)
+            continue;
+        struct flow_access *output = largest_access(flow, op, true);
+        if (!output || flow->tensors.items[output->tensor].outlives_step)
+            continue;
+        int reader = readers[output->tensor];
+        if (reader <= op)
+            continue;
+        const struct fused_kernel *kernel = &kernels[reader];
+        if (!kernel->has_other_work && kernel->result && kernel->last_input_producer == op &&
+            plan->ops[reader].place == NO_OP &&
+            access_elements(kernel->result) <= access_elements(output))
+            fold(study, plan, op, output, reader, kernel);
+    }
+    free(kernels);
+    free(readers);
+}
+
+static const char *remedy(const struct study *study, const struct change *change)
+{
+    if (study_is_ascend(study))
+        return "Call an operator that has the epilogue built in (addmm for a bias, "
+               "torch_npu.npu_ffn, npu_quant_matmul), or compile the model as a graph.";
+    if (op_class_at(study, change->ops.items[0]) == OP_CONVOLUTION)
+        return "Fold BatchNorm into the weights (torch.nn.utils.fuse_conv_bn_eval), and let cuDNN "
+               "apply the rest: torch.cudnn_convolution_relu and _add_relu, or TensorRT.";
+    return "torch.compile(model, mode=\"max-autotune\") generates matmuls with epilogues, as do "
+           "cuBLASLt and CUTLASS.";
+}
+
+static struct wording describe_epilogue(const struct study *study, const struct change *change)
+{
+    return (struct wording){
+        .summary = text_format("Run %s as one kernel in " PLACES_FORMAT, change->labels.text,
+                               PLACES(change)),
+        .evidence = text_format("Products of %.1f MB are written, only to be read back by "
+                                "elementwise work. This gain comes on top of any from fusion.",
+                                MEGABYTES(change->removed_bytes / 2)),
+        .remedy = remedy(study, change)};
+}
+
+const struct rule epilogue_rule = {
+    .kind = "epilogue", .plan = plan_epilogue, .describe = describe_epilogue};

@@ -1,0 +1,129 @@
+/* Chains of small ops that hand their results on through memory, as a fusing compiler sees them. */
+#include "analyzers/advice/rule.h"
+
+/* A compiler does not hold a chain open across more ops than this. */
+enum { MAX_GAP_OPS = 32 };
+
+/* Disjoint sets of ops. A chain's root is its last op, which is when the fused kernel runs. */
+struct chains {
+    int *parent;
+    bool *is_closed; /* by root: an op outside needs a result, so the chain has had to run */
+};
+
+static int root_of(struct chains *chains, int op)
+{
+    while (chains->parent[op] != op)
+        op = chains->parent[op] = chains->parent[chains->parent[op]];
+    return op;
+}
+
+static bool can_join(const struct study *study, int op)
+{
+    return is_fusable(study, op) && !study->ops[op].is_changed;
+}
+
+static void follow_inputs(const struct study *study, struct chains *chains, int op)
+{
+    const struct flow *flow = &study->flow;
+    OP_EACH_ACCESS (access, flow, op) {
+        int producer = flow->tensors.items[access->tensor].producer;
+        if (access->is_write || access->bytes == 0 || producer == NO_OP || producer >= op)
+            continue;
+        int root = root_of(chains, producer);
+        if (root == op)
+            continue;
+        if (can_join(study, op) && can_join(study, root) && !chains->is_closed[root] &&
+            op - root <= MAX_GAP_OPS && flow->ops.items[root].phase == flow->ops.items[op].phase)
+            chains->parent[root] = op;
+        else
+            chains->is_closed[root] = true;
+    }
+}
+
+static void find_chains(const struct study *study, struct plan *plan)
+{
+    struct chains chains = {.parent = allocate(study->op_count, sizeof(int)),
+                            .is_closed = allocate(study->op_count, sizeof(bool))};
+    for (int op = 0; op < study->op_count; op++) {
+        chains.parent[op] = op;
+        follow_inputs(study, &chains, op);
+    }
+    for (int op = 0; op < study->op_count; op++) {
+        int root = root_of(&chains, op);
+        if (root != op)
+            plan->ops[root].place = plan->ops[op].place = plan->ops[op].kernel = root;
+    }
+    free(chains.parent);
+    free(chains.is_closed);
+}
+
+struct tensor_use {
+    int chain;          /* the last to have had it on chip, plus 1 */
+    double held_bytes;  /* how much of it */
+    bool leaves_chain;  /* read outside the chain that wrote it: by a matmul, or by backward */
+    bool is_read;
+};
+
+/* A chain reads each outside tensor once, and writes only what someone else needs. */
+static void drop_inner_accesses(const struct study *study, struct plan *plan)
+{
+    struct flow *flow = &plan->flow;
+    struct tensor_use *uses = allocate(flow->tensors.count, sizeof(*uses));
+    for (int op = 0; op < study->op_count; op++) {
+        int chain = plan->ops[op].place;
+        OP_EACH_ACCESS (access, flow, op) {
+            if (access->is_write || access->bytes == 0)
+                continue;
+            struct tensor_use *use = &uses[access->tensor];
+            int producer = flow->tensors.items[access->tensor].producer;
+            bool is_inner = chain != NO_OP && producer != NO_OP && plan->ops[producer].place == chain;
+            use->is_read = true;
+            use->leaves_chain |= !is_inner;
+            if (chain == NO_OP)
+                continue;
+            double held_bytes = use->chain == chain + 1 ? use->held_bytes : 0;
+            use->chain = chain + 1;
+            use->held_bytes = fmax(held_bytes, access->bytes);
+            access->bytes = is_inner ? 0 : use->held_bytes - held_bytes;
+        }
+    }
+    ARRAY_EACH (access, &flow->accesses) {
+        const struct tensor_use *use = &uses[access->tensor];
+        if (access->is_write && use->is_read && !use->leaves_chain &&
+            !flow->tensors.items[access->tensor].outlives_step)
+            access->bytes = 0;
+    }
+    free(uses);
+}
+
+static void plan_fusion(const struct study *study, struct plan *plan)
+{
+    find_chains(study, plan);
+    drop_inner_accesses(study, plan);
+}
+
+static const char *remedy(const struct study *study, const struct change *change)
+{
+    if (op_site(study, change->example)->phase == PHASE_OPTIMIZER)
+        return study_is_ascend(study)
+                   ? "Use a fused optimizer from torch_npu.optim, such as NpuFusedAdamW."
+                   : "Pass fused=True to the optimizer, or compile its step with torch.compile.";
+    return study_is_ascend(study)
+               ? "Compile the model as a graph (torch.compile with the TorchAir backend), or call "
+                 "a fused operator: torch_npu.npu_add_rms_norm, npu_swiglu, npu_rotary_mul."
+               : "model = torch.compile(model), or write the chain as one kernel.";
+}
+
+static struct wording describe_fusion(const struct study *study, const struct change *change)
+{
+    return (struct wording){
+        .summary = text_format("Fuse %s in " PLACES_FORMAT, change->labels.text, PLACES(change)),
+        .evidence = text_format("%zu ops move %.1f MB. Of the %.1f MB of tensors that they touch, "
+                                "%.0f%% only passes from one to the next or is read again.",
+                                change->ops.count, MEGABYTES(change->bytes),
+                                MEGABYTES(change->tensor_bytes),
+                                100 * change->removed_bytes / change->tensor_bytes),
+        .remedy = remedy(study, change)};
+}
+
+const struct rule fusion_rule = {.kind = "fusion", .plan = plan_fusion, .describe = describe_fusion};

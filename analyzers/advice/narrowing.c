@@ -1,0 +1,56 @@
+#include "analyzers/advice/narrowing.h"
+
+static int narrower_bits(int bits)
+{
+    return bits > 8 ? 8 : 4;
+}
+
+/* 0 for an access that is not to be narrowed. */
+static int bits_to_narrow(const struct flow *flow, const struct flow_access *access, enum role role)
+{
+    int bits = dtype_bits(access->view->dtype);
+    return !access->is_write && flow->tensors.items[access->tensor].role == role &&
+                   access->view->shape.rank >= 2 && bits > 4
+               ? bits
+               : 0;
+}
+
+void plan_narrowing(const struct study *study, enum role role, double least_share, struct plan *plan)
+{
+    if (study->is_training || study_role_bytes(study, role) < least_share * study_bytes(study))
+        return;
+    for (int op = 0; op < study->op_count; op++) {
+        enum op_class op_class = op_class_at(study, op);
+        if (op_class != OP_MATMUL && op_class != OP_CONVOLUTION && op_class != OP_ATTENTION)
+            continue;
+        const struct flow_access *largest = largest_access(&plan->flow, op, false);
+        if (largest && dtype_bits(largest->view->dtype) <= 4)
+            continue; /* what is left is its scales */
+        OP_EACH_ACCESS (access, &plan->flow, op) {
+            int bits = bits_to_narrow(&plan->flow, access, role);
+            if (bits) {
+                access->bytes *= (double)narrower_bits(bits) / bits;
+                plan->ops[op].place = op;
+            }
+        }
+    }
+}
+
+struct wording describe_narrowing(const struct study *study, const struct change *change,
+                                  enum role role, const char *noun)
+{
+    int bits = 0;
+    OP_EACH_ACCESS (access, &study->flow, change->example)
+        bits = bits ? bits : bits_to_narrow(&study->flow, access, role);
+    double role_bytes = study_role_bytes(study, role);
+    char *further =
+        bits > 8 ? text_format(" 4 bits would save %.1f MB.",
+                               MEGABYTES(change->saved_bytes * (bits - 4) / (bits - 8)))
+                 : text_copy("");
+    struct wording wording = {
+        .summary = text_format("Store %s in %d bits instead of %d", noun, narrower_bits(bits), bits),
+        .evidence = text_format("Reading %s takes %.1f MB, %.0f%% of the step's traffic.%s", noun,
+                                MEGABYTES(role_bytes), 100 * role_bytes / study->step_bytes, further)};
+    free(further);
+    return wording;
+}

@@ -1,0 +1,58 @@
+/* Ascend kernels whose pipes take turns, where double buffering would run them side by side. */
+#include "analyzers/advice/rule.h"
+
+/* In a shorter kernel, filling and draining the pipes explains the same figures. */
+static const double LEAST_DURATION_NS = 20e3;
+
+/* Shares of the kernel's duration. The pipes' times add up to about all of it if they take turns. */
+static const double LEAST_PIPE_SHARE = 0.25;
+static const double LEAST_SUM = 0.8;
+static const double MOST_SUM = 1.1;
+static const double OVERLAPPED_PIPE_SHARE = 0.85;
+
+struct pipe_shares {
+    double load;
+    double arithmetic;
+    double store;
+};
+
+static struct pipe_shares pipe_shares_of(const struct site *site)
+{
+    double store_ns = fmax(site_unit(site, UNIT_MTE3_NS), site_unit(site, UNIT_FIXPIPE_NS));
+    return (struct pipe_shares){.load = site_unit(site, UNIT_MTE2_NS) / site->duration_ns,
+                                .arithmetic = arithmetic_pipe_ns(site) / site->duration_ns,
+                                .store = or_zero(store_ns) / site->duration_ns};
+}
+
+static void plan_overlap(const struct study *study, struct plan *plan)
+{
+    for (int op = 0; op < study->op_count; op++) {
+        const struct site *site = op_site(study, op);
+        struct pipe_shares shares = pipe_shares_of(site);
+        double sum = shares.load + shares.arithmetic + shares.store;
+        if (study->ops[op].is_changed || !(site->duration_ns >= LEAST_DURATION_NS) ||
+            !(sum >= LEAST_SUM && sum <= MOST_SUM) ||
+            fmin(shares.load, shares.arithmetic) < LEAST_PIPE_SHARE)
+            continue;
+        double busiest = fmax(shares.load, fmax(shares.arithmetic, shares.store));
+        plan->ops[op].place = op;
+        plan->ops[op].busy_ns = study->ops[op].busy_ns * fmin(1, busiest / OVERLAPPED_PIPE_SHARE);
+    }
+}
+
+static struct wording describe_overlap(const struct study *study, const struct change *change)
+{
+    struct pipe_shares shares = pipe_shares_of(op_site(study, change->example));
+    return (struct wording){
+        .summary = text_format("Overlap loads with compute in %s, in " PLACES_FORMAT,
+                               change->labels.text, PLACES(change)),
+        .evidence = text_format("In %s, loads take %.0f%% of the time, compute %.0f%% and stores "
+                                "%.0f%%. They add up to the whole, so they run in turn.",
+                                op_label(study, change->example), 100 * shares.load,
+                                100 * shares.arithmetic, 100 * shares.store),
+        .remedy = "Use double buffering: in Ascend C, give each queue two buffers in InitBuffer "
+                  "and halve the tile. For a built-in operator, tune it with AOE."};
+}
+
+const struct rule overlap_rule = {
+    .kind = "tiling", .saves_only_time = true, .plan = plan_overlap, .describe = describe_overlap};

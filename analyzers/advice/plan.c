@@ -1,0 +1,103 @@
+#include "analyzers/advice/plan.h"
+
+#include "schema/util/intern.h"
+
+/* A pattern stands alone if it removes this share of the step's bytes or takes as much time. */
+static const double NOTABLE_SHARE = 0.04;
+
+struct plan plan_begin(const struct study *study)
+{
+    struct plan plan = {.ops = allocate(study->op_count, sizeof(*plan.ops)),
+                        .flow = flow_copy(&study->flow)};
+    for (int op = 0; op < study->op_count; op++)
+        plan.ops[op] =
+            (struct op_plan){.place = NO_OP, .kernel = study->ops[op].kernel, .busy_ns = NAN};
+    return plan;
+}
+
+void plan_free(struct plan *plan)
+{
+    free(plan->ops);
+    flow_free(&plan->flow);
+}
+
+static void add_op(const struct study *study, const struct plan *plan, struct change *change, int op)
+{
+    const struct op_state *state = &study->ops[op];
+    if (change->ops.count == 0 || state->bytes > study->ops[change->example].bytes)
+        change->example = op;
+    *ARRAY_PUSH(&change->ops) = op;
+    name_list_add(&change->labels, op_label(study, op));
+    change->places += plan->ops[op].place == op;
+    change->bytes += state->bytes;
+    change->busy_ns += state->busy_ns;
+    double tensor_bytes = step_touched_bytes(study, &study->flow, op);
+    change->tensor_bytes += tensor_bytes;
+    change->removed_bytes += tensor_bytes - step_touched_bytes(study, &plan->flow, op) +
+                             plan->ops[op].wasted_bytes;
+    change->basis = site_weaken_basis(op_site(study, op), change->basis);
+}
+
+/* One change for each distinct list of op names. */
+static struct changes find_patterns(const struct study *study, const struct plan *plan)
+{
+    struct name_list *labels = allocate(study->op_count, sizeof(*labels));
+    for (int op = 0; op < study->op_count; op++)
+        if (plan->ops[op].place != NO_OP)
+            name_list_add(&labels[plan->ops[op].place], op_label(study, op));
+
+    struct changes patterns = {0};
+    struct intern_table keys = {0};
+    for (int op = 0; op < study->op_count; op++) {
+        if (plan->ops[op].place == NO_OP)
+            continue;
+        uint32_t id = intern_text(&keys, labels[plan->ops[op].place].text, NULL);
+        if (id > patterns.list.count)
+            ARRAY_PUSH(&patterns.list);
+        add_op(study, plan, &patterns.list.items[id - 1], op);
+    }
+    intern_free(&keys);
+    free(labels);
+    return patterns;
+}
+
+/* What a change might save, before any replay. */
+static double promise_bytes(const struct change *change)
+{
+    return fmin(change->removed_bytes, change->bytes);
+}
+
+static int by_promise(const void *a, const void *b)
+{
+    const struct change *first = a, *second = b;
+    int order = COMPARE(promise_bytes(second), promise_bytes(first));
+    order = order ? order : COMPARE(second->busy_ns, first->busy_ns);
+    return order ? order : COMPARE(first->example, second->example);
+}
+
+struct changes plan_changes(const struct study *study, const struct plan *plan, size_t limit)
+{
+    struct changes patterns = find_patterns(study, plan), changes = {0};
+    ARRAY_SORT(&patterns.list, by_promise);
+    bool gathers_the_rest = false;
+    ARRAY_EACH (pattern, &patterns.list) {
+        if (!gathers_the_rest) {
+            ARRAY_PUSH(&changes.list);
+            bool is_notable = pattern->removed_bytes > 0
+                                  ? promise_bytes(pattern) >= NOTABLE_SHARE * study->step_bytes
+                                  : pattern->busy_ns >= NOTABLE_SHARE * study->pace.time_ns;
+            gathers_the_rest = !is_notable || changes.list.count == limit;
+        }
+        ARRAY_EACH (op, &pattern->ops)
+            add_op(study, plan, &changes.list.items[changes.list.count - 1], *op);
+    }
+    changes_free(&patterns);
+    return changes;
+}
+
+void changes_free(struct changes *changes)
+{
+    ARRAY_EACH (change, &changes->list)
+        free(change->ops.items);
+    free(changes->list.items);
+}

@@ -1,0 +1,44 @@
+/* What a rule would do to a step, and what comes of doing it. */
+#pragma once
+
+#include "analyzers/advice/study.h"
+
+struct op_plan {
+    int place;           /* ops that change together name one of themselves; NO_OP for no change */
+    int kernel;          /* as in op_state; NO_OP where the op is no longer run at all */
+    double wasted_bytes; /* measured traffic that goes, though the tensors stay as they are */
+    double busy_ns;      /* its new time; NAN lets that follow from its bytes */
+};
+
+struct plan {
+    struct op_plan *ops;
+    struct flow flow; /* the study's, with accesses as they would become */
+};
+
+/* The places that have the same ops, changed together. Figures are per step. */
+struct change {
+    ARRAY(int) ops;
+    struct name_list labels;
+    int64_t places;
+    int example;          /* the op that moves most bytes */
+    double bytes;         /* of its ops, before */
+    double tensor_bytes;  /* likewise */
+    double busy_ns;       /* likewise */
+    double removed_bytes; /* of tensor_bytes, and those wasted */
+    double saved_bytes;
+    double saved_ns;
+    enum basis basis;
+};
+
+struct changes {
+    ARRAY(struct change) list;
+};
+
+/* A plan that changes nothing yet. */
+struct plan plan_begin(const struct study *study);
+void plan_free(struct plan *plan);
+
+/* Sorts the planned places into at most `limit` changes, largest first. The last takes all that
+ * are too many, or too small to stand alone. */
+struct changes plan_changes(const struct study *study, const struct plan *plan, size_t limit);
+void changes_free(struct changes *changes);

@@ -1,0 +1,95 @@
+#include "analyzers/advice/predict.h"
+
+#include <string.h>
+
+/* The share of a tensor's bytes that is added to the model's when it is held against a measurement,
+ * so that the ratio stays finite where the model expects everything to stay in L2. */
+static const double MODEL_FLOOR = 0.02;
+
+/* The shortest that a kernel runs. */
+static const double LEAST_KERNEL_NS = 2e3;
+
+static void copy_accesses(struct flow *flow, const struct plan *plan, const struct change *change)
+{
+    ARRAY_EACH (op, &change->ops)
+        OP_EACH_ACCESS (access, flow, *op)
+            *access = plan->flow.accesses.items[access - flow->accesses.items];
+}
+
+/* The model gives the change in each op's bytes, and the changed ops' own bytes give its scale. */
+static void predict_bytes(const struct study *study, const struct plan *plan,
+                          const struct change *change, struct op_state *after)
+{
+    struct flow flow = flow_copy(&study->flow);
+    copy_accesses(&flow, plan, change);
+    double *model_bytes = replay_by_op(study, &flow);
+
+    double modelled = MODEL_FLOOR * change->tensor_bytes;
+    ARRAY_EACH (op, &change->ops)
+        modelled += study->ops[*op].model_bytes;
+    double scale = modelled > 0 ? change->bytes / modelled : 0;
+
+    for (int op = 0; op < study->op_count; op++) {
+        after[op].bytes =
+            fmax(0, after[op].bytes + fmin(scale, 1) * (model_bytes[op] - after[op].model_bytes));
+        after[op].model_bytes = model_bytes[op];
+    }
+    ARRAY_EACH (op, &change->ops)
+        after[*op].bytes = scale * (model_bytes[*op] + MODEL_FLOOR * step_touched_bytes(study, &flow, *op));
+    free(model_bytes);
+    flow_free(&flow);
+}
+
+static double new_busy_ns(const struct study *study, const struct plan *plan, int op)
+{
+    const struct op_state *state = &study->ops[op];
+    const struct op_plan *planned = &plan->ops[op];
+    if (!isnan(planned->busy_ns))
+        return planned->busy_ns;
+    enum op_class op_class = op_class_at(study, op);
+    if (state->bound == BOUND_COMPUTE &&
+        (op_class == OP_MATMUL || op_class == OP_CONVOLUTION || op_class == OP_ATTENTION))
+        return state->busy_ns;
+
+    double kept = planned->wasted_bytes > 0
+                      ? 1 - planned->wasted_bytes / state->bytes
+                      : touched_bytes(&plan->flow, op) / touched_bytes(&study->flow, op);
+    double least_ns =
+        fmax(state->compute_ns / REACHABLE_COMPUTE, planned->kernel == op ? LEAST_KERNEL_NS : 0);
+    return fmin(state->busy_ns, fmax(least_ns, state->busy_ns * kept));
+}
+
+struct op_state *change_predict(const struct study *study, const struct plan *plan,
+                                struct change *change)
+{
+    struct study after = *study;
+    after.ops = allocate(study->op_count, sizeof(*after.ops));
+    memcpy(after.ops, study->ops, study->op_count * sizeof(*after.ops));
+
+    bool edits_tensors = false;
+    ARRAY_EACH (op, &change->ops)
+        edits_tensors |= touched_bytes(&plan->flow, *op) != touched_bytes(&study->flow, *op);
+    if (edits_tensors)
+        predict_bytes(study, plan, change, after.ops);
+
+    ARRAY_EACH (op, &change->ops) {
+        struct op_state *state = &after.ops[*op];
+        state->bytes -= plan->ops[*op].wasted_bytes;
+        state->busy_ns = new_busy_ns(study, plan, *op);
+        state->kernel = plan->ops[*op].kernel;
+        if (state->kernel != *op)
+            state->host_ns = 0;
+        state->is_changed = true;
+    }
+    change->saved_bytes = fmax(0, study_bytes(study) - study_bytes(&after));
+    change->saved_ns =
+        study->pace.time_ns > 0 ? study_time_ns(study) - study_time_ns(&after) : NAN;
+    return after.ops;
+}
+
+void change_apply(struct study *study, const struct plan *plan, const struct change *change,
+                  const struct op_state *predicted)
+{
+    copy_accesses(&study->flow, plan, change);
+    memcpy(study->ops, predicted, study->op_count * sizeof(*study->ops));
+}

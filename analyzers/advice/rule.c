@@ -1,0 +1,24 @@
+#include "analyzers/advice/rule.h"
+
+bool is_fusable(const struct study *study, int op)
+{
+    static const bool fusable[OP_CLASS_COUNT] = {
+        [OP_ELEMENTWISE] = true, [OP_NORM] = true,   [OP_SOFTMAX] = true,  [OP_REDUCTION] = true,
+        [OP_CAST] = true,        [OP_COPY] = true,   [OP_QUANTIZE] = true, [OP_CONCAT] = true,
+        [OP_FILL] = true,        [OP_OPTIMIZER] = true};
+    return fusable[op_class_at(study, op)] && op_site(study, op)->kind != TASK_COLLECTIVE &&
+           study->ops[op].bound != BOUND_COMMUNICATION;
+}
+
+double write_back_allowance_bytes(const struct study *study)
+{
+    return study_is_ascend(study) ? 0 : cache_effective_bytes(&study->run->device);
+}
+
+void plan_removal(struct plan *plan, int op)
+{
+    plan->ops[op].place = op;
+    plan->ops[op].kernel = NO_OP;
+    OP_EACH_ACCESS (access, &plan->flow, op)
+        access->bytes = 0;
+}

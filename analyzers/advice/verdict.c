@@ -1,0 +1,77 @@
+#include "analyzers/advice/verdict.h"
+
+#include "analyzers/regions/merge.h"
+
+#include <stdio.h>
+
+/* A step is near its limit when it takes no more than its roofline time divided by this. */
+static const double NEAR_LIMIT = 0.6;
+
+/* Waits are worth a remedy from this share of the step on. */
+static const double NOTABLE_WAIT = 0.25;
+
+static void say_pace(FILE *out, const struct study *study)
+{
+    static const char *const phrases[BOUND_COUNT] = {
+        [BOUND_MEMORY] = "is memory-bound",
+        [BOUND_COMPUTE] = "is compute-bound",
+        [BOUND_LATENCY] = "goes to tasks too small to fill the device",
+        [BOUND_LAUNCH] = "is launch-bound: the device waits for the host",
+        [BOUND_COMMUNICATION] = "goes to communication"};
+    double time_ns[BOUND_COUNT];
+    pace_time_by_bound(&study->pace, time_ns);
+    enum bound bound = dominant_bound(time_ns);
+    if (bound == BOUND_UNKNOWN) {
+        fputs("Too little is known of the tasks or the device to say what limits this step.", out);
+        return;
+    }
+    fprintf(out, "%.0f%% of the step %s.", 100 * time_ns[bound] / study->pace.time_ns,
+            phrases[bound]);
+    if (time_ns[BOUND_LAUNCH] < NOTABLE_WAIT * study->pace.time_ns)
+        return;
+    if (study->pace.overhead_is_assumed)
+        fputs(" Waits for the host are counted as if the profiler had halved its speed.", out);
+    if (bound == BOUND_LAUNCH && !study->kind->is_graph)
+        fprintf(out, " Moving fewer bytes will save little time until launches are cut, as by %s.",
+                study_is_ascend(study) ? "graph mode"
+                                       : "CUDA graphs (torch.compile's mode=\"reduce-overhead\")");
+}
+
+static double roofline_share(const struct study *study)
+{
+    double least_ns = 0;
+    ARRAY_EACH (site, &study->pace.step->sites)
+        least_ns += site->calls * or_zero(fmax(least_ns_under(study->run, site, BOUND_MEMORY),
+                                               least_ns_under(study->run, site, BOUND_COMPUTE)));
+    return least_ns / study->pace.time_ns;
+}
+
+static void say_why_no_advice(FILE *out, const struct study *study)
+{
+    if (!(study->shaped_bytes > study->step_bytes / 2))
+        fputs(" Advice needs the ops' shapes, which this session mostly lacks.", out);
+    else if (roofline_share(study) >= NEAR_LIMIT)
+        fputs(" It runs near the device's limit, and no change to its traffic would gain much.", out);
+    else
+        fputs(" No change to its traffic was found that would gain much.", out);
+}
+
+char *verdict_of(const struct study *study, bool has_advice)
+{
+    char *text = NULL;
+    size_t length;
+    FILE *out = open_memstream(&text, &length);
+    if (!out)
+        memory_exhausted();
+    say_pace(out, study);
+    if (study->weight_share >= RULING_SHARE)
+        fprintf(out, " Reading weights makes %.0f%% of its traffic.", 100 * study->weight_share);
+    if (!has_advice)
+        say_why_no_advice(out, study);
+    if (!study_is_whole(study))
+        fprintf(out, " Advice covers only the first %zu of its %zu tasks.", study->flow.end_site,
+                study->pace.step->sites.count);
+    if (fclose(out) != 0)
+        memory_exhausted();
+    return text;
+}
