@@ -1,18 +1,11 @@
 #include "collectors/ncu/ranges.h"
 
+#include "collectors/trace/gpu.h"
+
 #include <string.h>
 
 /* Payload, colour and message, each with its type. */
 enum { FIELDS_AFTER_NAME = 6 };
-
-static bool is_library_domain(const char *entry)
-{
-    static const char *const domains[] = {"NCCL:", "CCCL:", "cuBLAS", "cuDNN", "NVSHMEM:"};
-    for (size_t i = 0; i < COUNT_OF(domains); i++)
-        if (strncasecmp(entry, domains[i], strlen(domains[i])) == 0)
-            return true;
-    return false;
-}
 
 /* Cuts the next quoted entry out of the cell. Names hold quotes too, which ncu does not escape. */
 static char *next_entry(char **cursor)
@@ -96,7 +89,7 @@ struct range_context ranges_read(struct range_reader *reader, const char *cell)
     bool has_paths = strstr(cell, ":{'Module': ");
     char *copy = text_copy(cell), *cursor = copy;
     for (char *entry; (entry = next_entry(&cursor));)
-        if (!is_library_domain(entry))
+        if (!gpu_is_library_domain(entry))
             take_range(reader, name_in_entry(entry), has_paths, &context);
     free(copy);
     return context;

@@ -2,6 +2,7 @@
 
 #include "collectors/cupti/capture/lines.h"
 #include "collectors/cupti/control.h"
+#include "collectors/trace/gpu.h"
 
 #include <string.h>
 
@@ -81,8 +82,7 @@ static void on_kernel(void *context, struct fields *fields)
     fields->invalid |= !name;
     if (fields->invalid)
         return;
-    task.kind =
-        strstr(name, "ncclDevKernel") || strstr(name, "ncclKernel") ? TASK_COLLECTIVE : TASK_KERNEL;
+    task.kind = gpu_kernel_kind(name);
     task.kernel_id = writer_kernel(log->writer, name, &config, NULL);
     add_task(log, task, origin);
 }

@@ -1,22 +1,12 @@
 #include "collectors/cupti/capture/nvtx_ranges.h"
 
-#include <string.h>
+#include "collectors/trace/gpu.h"
 
-/* Libraries name their own calls. Those are ops, whereas the program's ranges are layers. */
-static const char *const library_domains[] = {"cuBLAS",   "cuDNN", "cuFFT",
-                                              "cuSPARSE", "NCCL",  "CCCL"};
+#include <string.h>
 
 void nvtx_ranges_begin(struct nvtx_ranges *ranges)
 {
     *ranges = (struct nvtx_ranges){timeline_new()};
-}
-
-static bool is_library_domain(const char *domain)
-{
-    for (size_t i = 0; domain && i < COUNT_OF(library_domains); i++)
-        if (strncasecmp(domain, library_domains[i], strlen(library_domains[i])) == 0)
-            return true;
-    return false;
 }
 
 static void add_named(struct nvtx_ranges *ranges, struct host_span span, enum span_kind kind,
@@ -85,7 +75,7 @@ void nvtx_ranges_add(struct nvtx_ranges *ranges, struct host_moment start, int64
                              start.time_ns,
                              end_ns - start.time_ns,
                              name,
-                             .kind = is_library_domain(domain) ? SPAN_OP : SPAN_RANGE,
+                             .kind = domain && gpu_is_library_domain(domain) ? SPAN_OP : SPAN_RANGE,
                              .sequence = -1};
     if (domain && strcmp(domain, "TSL") == 0)
         add_xla_range(ranges, span);
