@@ -11,8 +11,9 @@ enum { NO_ROW = -1, AS_ADDED = -1 };
 
 struct grid_column {
     struct column column;
-    int drop_order;   /* on a narrow screen the highest go first, and equals together */
-    bool has_basis;   /* its figures are marked with the row's basis */
+    int drop_order; /* on a narrow screen the highest go first, and equals together */
+    bool has_basis; /* its figures are marked with `basis`, or without one with the row's */
+    const char *basis;
     bool holds_bound; /* its text is coloured as a bound */
     bool aligns_right;
     void (*shorten)(struct area *, enum style, const char *); /* draw_elided() unless set */

@@ -177,7 +177,8 @@ static void draw_cell(const struct grid *grid, const struct grid_row *row,
         draw_aligned(column, area, STYLE_FAINT,
                      row->hides_unknown || column->hides_unknown ? "" : text);
     } else if (column->has_basis) {
-        char *marked = text_format("%s%s", basis_mark(row->basis), text);
+        char *marked =
+            text_format("%s%s", basis_mark(column->basis ? column->basis : row->basis), text);
         draw_aligned(column, area, STYLE_PLAIN, marked);
         free(marked);
     } else if (column->holds_bound) {

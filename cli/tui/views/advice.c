@@ -4,6 +4,8 @@
 #include "cli/tui/views/views.h"
 #include "schema/facts.h"
 
+enum { USUAL_ITEM_ROWS = 10 };
+
 #define FIELD(...) COLUMN(struct advice_summary, __VA_ARGS__, NULL)
 
 static const struct grid_column columns[] = {
@@ -27,7 +29,7 @@ static bool load(struct app *app, struct pane *pane, struct error *error)
     if (!batch_curve_load(app->db, &app->report.summary, curve, error))
         return false;
     grid_add_columns(grid, columns, COUNT_OF(columns));
-    grid_sort_at_first_by(grid, COUNT_OF(columns) - 1);
+    grid_sort_at_first_by(grid, AS_ADDED);
     /* A gain is a prediction, whatever it starts from. */
     ARRAY_EACH (item, &app->report.summary.advice)
         grid_add_row(grid, item)->basis = basis_name(BASIS_ESTIMATED);
@@ -40,6 +42,16 @@ static bool load(struct app *app, struct pane *pane, struct error *error)
 static void unload(struct pane *pane)
 {
     batch_curve_free(pane->state);
+}
+
+/* The chosen one, and those after it that are likely to fit. */
+static void draw_items_from(const struct summary *summary, size_t index, struct area area)
+{
+    do {
+        draw_heading(&area, "Advice %zu of %zu", index + 1, summary->advice.count);
+        draw_advice_in_full(&area, summary, index);
+        take_top(&area, 1);
+    } while (++index < summary->advice.count && area.height >= USUAL_ITEM_ROWS);
 }
 
 static void draw(struct app *app, struct pane *pane, struct area area)
@@ -71,11 +83,8 @@ static void draw(struct app *app, struct pane *pane, struct area area)
         batch_curve_draw(curve, take_right(&area, area.width * 2 / 5));
         take_right(&area, PANEL_GAP);
     }
-    if (item) {
-        size_t index = item - summary->advice.items;
-        draw_heading(&area, "Advice %zu of %zu", index + 1, summary->advice.count);
-        draw_advice_in_full(&area, summary, index);
-    }
+    if (item)
+        draw_items_from(summary, item - summary->advice.items, area);
 }
 
 static bool act(struct app *app, struct pane *pane, struct request request)

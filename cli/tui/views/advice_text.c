@@ -18,17 +18,29 @@ static char *describe_gain(const struct advice_summary *item)
     return gain.text;
 }
 
-void draw_advice_line(struct area line, const struct summary *summary, size_t index)
+struct area draw_advice_briefly(struct area area, const struct summary *summary, size_t index)
 {
     const struct advice_summary *item = &summary->advice.items[index];
     char *gain = describe_gain(item);
+    char *saving = text_format("%s%s", gain ? "saves ~" : "", gain ? gain : "");
+    struct area title = take_top(&area, 1), line = title;
+    line.width = MIN(line.width, READABLE_CELLS);
     draw_format(&line, STYLE_KEY, "%zu ", index + 1);
-    if (gain) {
-        draw_right(&line, STYLE_GOOD, gain);
-        draw_right(&line, STYLE_FAINT, " saves ~");
+    take_left(&area, line.x - area.x);
+
+    if (area.height == 0 || text_width(item->summary) + text_width(saving) + 2 <= line.width) {
+        draw_right(&line, STYLE_GOOD, saving);
+        take_right(&line, gain ? 2 : 0);
+    } else if (gain) {
+        struct area own_line = area.height > 1 ? take_top(&area, 1) : area;
+        draw_format(&own_line, STYLE_GOOD, "%s  ", saving);
+        area = own_line.y == area.y ? own_line : area;
     }
     draw_cut(&line, STYLE_STRONG, item->summary);
+    draw_wrapped(&area, STYLE_PLAIN, item->remedy);
+    free(saving);
     free(gain);
+    return title;
 }
 
 static void draw_field(struct area *area, const char *label, enum style style, const char *text)

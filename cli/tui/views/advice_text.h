@@ -1,12 +1,12 @@
-/* An item of advice as text. Each function uses up the rows that it draws on. */
+/* An item of advice as text. */
 #pragma once
 
 #include "cli/tui/app.h"
 
-/* Its number, summary and gain, on one line. */
-void draw_advice_line(struct area line, const struct summary *summary, size_t index);
+/* Its number, summary and gain, and its remedy if there is more than one row. Gives the first. */
+struct area draw_advice_briefly(struct area area, const struct summary *summary, size_t index);
 
-/* Its summary, gain, place, evidence, remedy and check. */
+/* Its summary, gain, place, evidence, remedy and check, using up the rows that it draws on. */
 void draw_advice_in_full(struct area *area, const struct summary *summary, size_t index);
 
 /* The same on a page of its own, with the layers that it would change. */

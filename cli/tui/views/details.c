@@ -3,7 +3,10 @@
 #include "cli/tui/views/ranking_rows.h"
 #include "cli/tui/views/views.h"
 
-enum { MAX_ADVICE_LINES = 3, NAME_CELLS = 23, TALL_ROWS = 36 };
+enum {
+    MAX_ADVICE_LINES = 3,
+    NAME_CELLS = 23,
+};
 
 /* An op with one set of shapes, or a kernel of such an op. */
 struct work {
@@ -183,7 +186,7 @@ static void draw(struct app *app, struct pane *pane, struct area area)
                      action_key_label(ACTION_OPEN));
     ARRAY_EACH (index, &details->advice) {
         line = take_top(&area, 1);
-        draw_advice_line(line, &app->report.summary, *index);
+        draw_advice_briefly(line, &app->report.summary, *index);
         hotspot_add(line, ACTION_OPEN, index - details->advice.items);
     }
 }

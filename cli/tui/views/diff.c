@@ -34,7 +34,7 @@ static void draw_change_legend(struct area *line)
     draw_text(line, STYLE_FAINT, "more");
 }
 
-static const struct grid_bars change_bars = {draw_change_bar, draw_change_legend, 3};
+static const struct grid_bars change_bars = {draw_change_bar, draw_change_legend, 2};
 
 static void add_row(struct grid *grid, const struct diff *diff, const struct diff_row *fields)
 {
@@ -49,26 +49,38 @@ static void add_row(struct grid *grid, const struct diff *diff, const struct dif
     row->bar[1] = after - before;
 }
 
+#define IS_FIELD(column, field) ((column)->offset == offsetof(struct diff_row, field))
+
+static void add_figure_column(struct grid *grid, const struct diff *diff,
+                              const struct column *column)
+{
+    const char *before = diff->before.kind->basis, *after = diff->after.kind->basis;
+    struct grid_column *added = grid_add_column(grid, *column, 0);
+    added->basis = IS_FIELD(column, before_bytes)  ? before
+                   : IS_FIELD(column, after_bytes) ? after
+
+                                                   : NULL;
+    added->has_basis = added->basis && *basis_mark(added->basis);
+    added->hides_unknown = IS_FIELD(column, status);
+    if (diff->measure == MEASURE_TIME)
+        return;
+    if (IS_FIELD(column, time_change_percent)) {
+        added->column.heading = "TIME %";
+        added->drop_order = 1;
+    } else if (column->quantity == AS_NS) {
+        added->drop_order = 3;
+    }
+}
+
 static void fill_grid(struct grid *grid, const struct diff *diff)
 {
     struct column columns[DIFF_MAX_COLUMNS];
     size_t count = diff_screen_columns(diff, columns);
-    for (size_t i = 0; i < count; i++) {
-        bool is_side_figure = diff->measure != MEASURE_TIME && columns[i].quantity == AS_NS;
-        bool is_status = i && columns[i].quantity == AS_TEXT;
-        bool is_time_change = columns[i].offset == offsetof(struct diff_row, time_change_percent);
-        struct grid_column *column = grid_add_column(grid, columns[i],
-                                                     is_side_figure   ? 4
-                                                     : is_time_change ? 2
-                                                                      : is_status);
-        if (i == 0) {
-            column->least_cells = NAME_CELLS;
-            column->shorten = diff->grouping == BY_LAYER ? draw_tail : NULL;
-        }
-        column->hides_unknown = is_status;
-        if (is_time_change && diff->measure != MEASURE_TIME)
-            column->column.heading = "TIME %";
-    }
+    struct grid_column *name = grid_add_column(grid, columns[0], 0);
+    name->least_cells = NAME_CELLS;
+    name->shorten = diff->grouping == BY_LAYER ? draw_tail : NULL;
+    for (size_t i = 1; i < count; i++)
+        add_figure_column(grid, diff, &columns[i]);
     grid->bars = &change_bars;
     grid_sort_at_first_by(grid, AS_ADDED);
     ARRAY_EACH (row, &diff->rows)
@@ -156,7 +168,7 @@ static void draw_predictions(const struct diff *diff, struct area *area, size_t 
     enum { KIND_CELLS = 10, CHANGE_CELLS = 37 };
     if (isnan(diff->curve_bytes) && !diff->predictions.count)
         return;
-    draw_heading(area, "What the advice predicted");
+    draw_heading(area, "What the advice predicted, and the change in the layers that it named");
     if (!isnan(diff->curve_bytes)) {
         struct area line = take_top(area, 1);
         draw_format(&line, STYLE_PLAIN, "For batch %.0f the curve gave %s a step; it is %s.",

@@ -4,8 +4,14 @@
 #include "cli/tui/views/ranking_rows.h"
 #include "cli/tui/views/views.h"
 
-enum { LEAST_RANKED_ROWS = 3, MOST_RANKED_ROWS = 15, SHOWN_ADVICE = 3, SHOWN_CLASSES = 5 };
-enum { TRAFFIC_TILE_CELLS = 29, TILE_CELLS = 23, TALL_ROWS = 36, SIDE_PANEL_ROWS = 7 };
+enum {
+    LEAST_RANKED_ROWS = 3,
+    MOST_RANKED_ROWS = 20,
+    SHOWN_ADVICE = 3,
+    SHOWN_CLASSES = 5,
+    MOST_ROWS_PER_ADVICE = 3
+};
+enum { TRAFFIC_TILE_CELLS = 29, TILE_CELLS = 23, SIDE_PANEL_ROWS = 7, TABLE_HEAD_ROWS = 2 };
 
 struct overview {
     struct scroller choice;
@@ -119,21 +125,20 @@ static int shown_advice(const struct summary *summary)
 }
 
 static void draw_advice(const struct summary *summary, const struct overview *overview,
-                        struct area area, int rows_each)
+                        struct area area)
 {
     draw_heading(&area, "%s", summary->advice.count ? "Try first" : "No advice");
     if (!summary->advice.count)
         draw_wrapped(&area, STYLE_PLAIN, summary->kind->verdict);
     for (int i = 0; i < shown_advice(summary); i++) {
-        struct area item = take_top(&area, rows_each);
+        int items_left = shown_advice(summary) - i;
+        struct area item =
+            take_top(&area, MIN(howmany(area.height, items_left), MOST_ROWS_PER_ADVICE));
         bool is_selected = overview->choice.selected == overview->ranked_rows + i;
         hotspot_add(item, is_selected ? ACTION_OPEN : ACTION_SELECT, overview->ranked_rows + i);
-        struct area line = take_top(&item, 1);
-        draw_advice_line(line, summary, i);
+        struct area title = draw_advice_briefly(item, summary, i);
         if (is_selected)
-            draw_restyle(line, STYLE_SELECTED);
-        take_left(&item, 2);
-        draw_wrapped(&item, STYLE_PLAIN, summary->advice.items[i].remedy);
+            draw_restyle(title, STYLE_SELECTED);
     }
 }
 
@@ -195,15 +200,13 @@ static void draw(struct app *app, struct pane *pane, struct area area)
     }
     draw_memory_bound_regions(summary, panels);
 
-    int least_ranking = 2 + LEAST_RANKED_ROWS + gap;
-    int items = MAX(shown_advice(summary), 1);
-    int rows_each = clamp((area.height - least_ranking - 1) / items, 1, 3);
-    int advice_rows = 1 + items * rows_each + is_tall;
-    int ranking_rows =
-        MIN(MAX(area.height - advice_rows, least_ranking), (int)pane->grid.rows.count + 2 + gap);
-    draw_ranking(report, pane, take_top(&area, ranking_rows - gap));
+    /* Two rows for each item, and where there is room a third, for the first item at least. */
+    int advice_rows = 1 + 2 * MAX(shown_advice(summary), 1) + (is_tall ? SHOWN_ADVICE : gap);
+    int ranked_rows = MAX(area.height - advice_rows - gap - TABLE_HEAD_ROWS, LEAST_RANKED_ROWS);
+    draw_ranking(report, pane,
+                 take_top(&area, TABLE_HEAD_ROWS + MIN(ranked_rows, (int)pane->grid.rows.count)));
     take_top(&area, gap);
-    draw_advice(summary, overview, area, rows_each);
+    draw_advice(summary, overview, area);
     overview->choice.count = overview->choice.page_rows =
         overview->ranked_rows + shown_advice(summary);
 }

@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-enum { SHORTEST_WINDOW_NS = 1000, TALL_ROWS = 36, REGION_ROWS = 9, CURSOR_ROWS = 3 };
+enum { SHORTEST_WINDOW_NS = 1000, REGION_ROWS = 9, CURSOR_ROWS = 3 };
 
 /* One call of the site under the cursor. */
 struct pointed_site {

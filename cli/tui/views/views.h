@@ -8,8 +8,8 @@
 
 #include <sys/param.h>
 
-/* From this width on, views put panels side by side. */
-enum { WIDE_CELLS = 140, PANEL_GAP = 3 };
+/* From this width on views put panels side by side, and from this height on they add some. */
+enum { WIDE_CELLS = 140, TALL_ROWS = 36, PANEL_GAP = 3 };
 
 extern const struct view overview_view, layers_view, timeline_view, roofline_view, paths_view,
     advice_view, diff_view;
