@@ -14,7 +14,7 @@ static void open_layers(void)
 TEST_CASE(ranks_by_bytes_and_sorts_by_any_column)
 {
     open_layers();
-    expect_line(FIRST_ROW("net.blocks.2.mlp +120 MB +60.0 MB +31.5%%"));
+    expect_line(FIRST_ROW("net.blocks.2.mlp +aten::mm +120 MB +60.0 MB +31.5%%"));
     press("<");
     expect("WRITE▾");
     expect_line(FIRST_ROW("net.head "));
@@ -26,9 +26,9 @@ TEST_CASE(ranks_by_bytes_and_sorts_by_any_column)
 TEST_CASE(a_sorted_column_appears_though_it_had_no_room)
 {
     open_layers();
-    expect_no("TASKS");
-    press("> > >");
-    expect("TASKS▾");
+    expect_no("GB/s");
+    press("> >");
+    expect("GB/s▾");
 }
 
 TEST_CASE(the_tree_sums_children_and_folds)
@@ -51,7 +51,7 @@ TEST_CASE(repeated_blocks_fold_into_one_row_that_opens_as_their_sum)
 {
     open_layers();
     press("r");
-    expect_line(FIRST_ROW("net.blocks.\\*.mlp ×3 +240 MB +120 MB +63.0%%"));
+    expect_line(FIRST_ROW("net.blocks.\\*.mlp ×3 +aten::mm +240 MB +120 MB +63.0%%"));
     expect_line("net.blocks.\\*.norm ×3 +24.0 MB");
     press("Enter");
     expect("63.0% of the step's bytes · 360 MB · 3 tasks in 30.0 us · measured");
