@@ -12,8 +12,7 @@ void help_print_overview(FILE *out)
           "Usage: memprof COMMAND [OPTIONS]\n\nCommands:\n",
           out);
     for (size_t i = 0; i < command_count; i++)
-        if (commands[i])
-            fprintf(out, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
+        fprintf(out, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\nExamples:\n"
           "  memprof record -- python train.py\n"
           "  memprof import worker0_ascend_pt/\n"
@@ -73,7 +72,7 @@ const struct command *help_suggest_command(const char *typed)
     const struct command *nearest = NULL;
     size_t fewest_edits = MIN(MOST_TYPO_EDITS + 1, strlen(typed));
     for (size_t i = 0; i < command_count; i++) {
-        size_t edits = commands[i] ? edit_distance(commands[i]->name, typed) : SIZE_MAX;
+        size_t edits = edit_distance(commands[i]->name, typed);
         if (edits < fewest_edits) {
             fewest_edits = edits;
             nearest = commands[i];

@@ -15,7 +15,7 @@ static void exit_out_of_memory(void)
 static const struct command *find_command(const char *name)
 {
     for (size_t i = 0; i < command_count; i++)
-        if (commands[i] && strcmp(commands[i]->name, name) == 0)
+        if (strcmp(commands[i]->name, name) == 0)
             return commands[i];
 
     const struct command *meant = help_suggest_command(name);

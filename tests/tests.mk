@@ -1,8 +1,10 @@
 # Each tests/*/test_*.c is one cmocka program. `make check ONLY=store` runs those whose
 # path contains "store".
+paths_with = $(foreach path,$(2),$(if $(findstring $(1),$(path)),$(path)))
+selected = $(if $(ONLY),$(call paths_with,$(ONLY),$(1)),$(1))
 TEST_SOURCES := $(sort $(wildcard tests/*/test_*.c))
-SELECTED_TESTS := $(if $(ONLY),$(foreach test,$(TEST_SOURCES),$(if $(findstring $(ONLY),$(test)),$(test))),$(TEST_SOURCES))
-TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(SELECTED_TESTS))
+TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(call selected,$(TEST_SOURCES)))
+PYTHON_TESTS := $(call selected,tests/torch)
 SUPPORT_OBJECTS := $(call objects_of,$(wildcard tests/support/*.c))
 .SECONDARY: $(call objects_of,$(TEST_SOURCES)) $(SUPPORT_OBJECTS)
 
@@ -23,23 +25,29 @@ $(MOCK)/libcupti.so: $(call objects_of,$(filter-out %/program.c,$(MOCK_SOURCES))
 $(MOCK)/program: $(call objects_of,tests/mock/program.c collectors/cupti/control.c) $(MOCK)/libcupti.so
 	@$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) -L$(@D) -lcupti -ldl -pthread -o $@
 
-.PHONY: check test lint format
-check: all $(TEST_PROGRAMS) $(if $(HAVE_CUPTI),$(MOCK)/program)
-	@MEMPROF=$(abspath $(BUILD)/memprof) sh tests/run.sh $(TEST_PROGRAMS)
+MOCK_GPUS := $(if $(HAVE_CUPTI),$(MOCK)/program)
+RUN_TESTS := MEMPROF=$(abspath $(BUILD)/memprof) PYTHON='$(PYTHON)' sh tests/run.sh
 
-test: check
+.PHONY: check test test-sanitized test-gpu
+check: all $(TEST_PROGRAMS) $(MOCK_GPUS)
+	@$(RUN_TESTS) $(TEST_PROGRAMS) $(PYTHON_TESTS)
 
-# `make lint FILES="a.c b.h"` and `make format FILES=...` take only those files.
-FILES ?= $(shell find cli collectors analyzers schema tests -name '*.[ch]' -o -name '*.cu')
-TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter-out $(if $(HAVE_CUPTI),,$(CUDA_SOURCES) $(MOCK_SOURCES)),$(filter %.c,$(FILES))))
+test:
+	-@sh install-packages.sh build test
+	@echo "Building memprof and its tests" >&2
+	@$(MAKE) -s $(ALL_CORES) check
 
-$(BUILD)/tidy/%.ok: %.c $(BUILD)/obj/%.o .clang-tidy
-	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(PROJECT_CFLAGS) $(CUDA_CFLAGS) > $@.log 2>&1 || { cat $@.log; exit 1; }
-	@touch $@
+# A finding exits with 99, so that it cannot pass for an error that a test expects. The Python
+# tests run none of our C.
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
+test-sanitized:
+	@ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1 \
+		$(MAKE) -s $(ALL_CORES) check BUILD=$(BUILD)/asan CFLAGS='-O1 -g $(SANITIZE)' PYTHON_TESTS=
 
-lint: $(TIDY_STAMPS)
-	@clang-format --dry-run --Werror $(FILES)
+# With MEMPROF=path, test-gpu and bench run that binary and do not build it. Such a target depends
+# on $(BUILD_UNLESS_GIVEN) and runs $(BINARY_UNDER_TEST).
+BUILD_UNLESS_GIVEN := $(if $(MEMPROF),,all)
+BINARY_UNDER_TEST := $(abspath $(or $(MEMPROF),$(BUILD)/memprof))
 
-format:
-	@clang-format -i $(FILES)
+test-gpu: $(BUILD_UNLESS_GIVEN)
+	MEMPROF=$(BINARY_UNDER_TEST) $(PYTHON) -m unittest discover -v -s tests/gpu $(ONLY:%=-k %)

@@ -1,13 +1,15 @@
 # What recording needs beside the memprof binary. Only these parts need the CUDA toolkit's headers.
 CUDA_INCLUDE ?= $(wildcard $(CUDA_HOME)/include $(CUDA_HOME)/extras/CUPTI/include)
 HAVE_CUPTI := $(wildcard $(addsuffix /cupti_pmsampling.h,$(CUDA_INCLUDE)))
+NO_CUPTI_NOTE := Built without record, sweep and top: they need the headers of CUDA 12.6 or later \
+	with CUPTI. Set CUDA_HOME if they are not in $(CUDA_HOME).
 CUDA_CFLAGS := $(addprefix -isystem ,$(CUDA_INCLUDE) collectors/cupti/sampler/compat)
 
 CUPTI_COMMON := collectors/cupti/control.c collectors/cupti/symbols.c
 TRACER_SOURCES := $(wildcard collectors/cupti/tracer/*.c)
 SAMPLER_SOURCES := $(wildcard collectors/cupti/sampler/*.c)
 CUDA_SOURCES := $(TRACER_SOURCES) $(SAMPLER_SOURCES)
-PYTHON_SOURCES := $(shell find collectors/torch -name '*.py' 2>/dev/null)
+PYTHON_SOURCES := $(shell find collectors/torch -name '*.py')
 
 PARTS := $(BUILD)/lib/memprof
 RECORDING_PARTS := $(PYTHON_SOURCES:collectors/torch/%=$(PARTS)/python/%) \
