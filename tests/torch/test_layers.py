@@ -48,7 +48,7 @@ class LayerNames(unittest.TestCase):
             for _ in range(50):
                 Fresh()(x)
         """).only
-        self.assertEqual(process.classes, {"Fresh": "Fresh", "Softmax": "Softmax"})
+        self.assertEqual(process.classes, {"Fresh": "Fresh", "Fresh.Softmax": "Softmax"})
         self.assertEqual(sum(instrumented for _, instrumented in process.passes), 2)
 
     def test_module_attached_later(self) -> None:

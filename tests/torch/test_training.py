@@ -63,6 +63,15 @@ class Training(unittest.TestCase):
         self.assertEqual(result.only.layers("o"), [None] * 8)
         self.assertEqual(result.only.places("aten::_foreach_lerp_"), [(None, "o")] * 2)
 
+    def test_unscaling_is_optimizer_work(self) -> None:
+        process = run("""
+            scaler = torch.amp.GradScaler("cpu")
+            scaler.scale(model(x).sum()).backward()
+            scaler.step(torch.optim.SGD(model.parameters(), 0.1))
+        """).only
+        unscaling = process.places("aten::_amp_foreach_non_finite_check_and_unscale_")
+        self.assertEqual(unscaling, [(None, "o")])
+
     def test_passes_inside_a_closure_are_not_optimizer_work(self) -> None:
         process = run("""
             optimizer = torch.optim.SGD(model.parameters(), 0.1, foreach=True)

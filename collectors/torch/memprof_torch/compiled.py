@@ -40,7 +40,9 @@ class _Run:
     def __init__(self) -> None:
         nest = passes.this_thread.nest
         self._phase = "b" if passes.is_in_backward() else "f"
-        self._caller = nest.layer if nest else backward.current_layer()
+        self._caller = nest.layer if nest else None
+        if self._phase == "b" and not nest:
+            self._caller = backward.current_layer() or _function_layer
         self._thread = threading.get_native_id()
         self._records_ops = ops.is_recording() and not capture.is_capturing_graph()
         self._models: set[Layer] = set()

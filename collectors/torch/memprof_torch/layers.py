@@ -86,7 +86,7 @@ def of_newcomer(module: Module, caller: Layer) -> Layer:
     if top_module is not None and not _is_remade(inner, caller.children):
         _adopt(top_module, top)  # it may have been attached since
     if id(inner) not in by_module:
-        layer = _child(caller, _free_name(inner, caller.children), _class_name(inner))
+        layer = _unnamed_child(caller, _free_name(inner, caller.children), _class_name(inner))
         _adopt(inner, layer)
         _share(inner, layer)
     _bind(module, by_module[id(inner)])
@@ -95,7 +95,7 @@ def of_newcomer(module: Module, caller: Layer) -> Layer:
 
 def under_caller(shared: Layer, caller: Layer) -> Layer:
     if shared not in caller.own_copies:
-        caller.own_copies[shared] = _child(caller, shared.class_name, shared.class_name)
+        caller.own_copies[shared] = _unnamed_child(caller, shared.class_name, shared.class_name)
     return caller.own_copies[shared]
 
 
@@ -179,6 +179,13 @@ def _child(parent: Layer, name: str, class_name: str) -> Layer:
     if name not in parent.children or parent.children[name].class_name != class_name:
         parent.children[name] = Layer(parent, class_name, parent.prefix + name)
     return parent.children[name]
+
+
+def _unnamed_child(caller: Layer, name: str, class_name: str) -> Layer:
+    """Its path always starts with the caller's: a bare class name is an outermost module's."""
+    if name not in caller.children:
+        caller.children[name] = Layer(caller, class_name, f"{caller.path}.{name}")
+    return caller.children[name]
 
 
 def _adopt(module: Module, layer: Layer) -> None:

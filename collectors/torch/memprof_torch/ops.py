@@ -193,10 +193,11 @@ def is_observed() -> bool:
 
 
 def _would_disturb_compiler() -> bool:
+    """An older Dynamo recompiles or falls back under any mode."""
     frames = sys.modules.get("torch._dynamo.eval_frame")
     if hasattr(TorchDispatchMode, "ignore_compile_internals") or not frames:
         return False
-    return bool(getattr(frames, "cached_backends", True))
+    return not hasattr(frames, "cached_backends") or any(frames.cached_backends.values())
 
 
 def start(model: torch.nn.Module | None = None) -> Recorder | None:

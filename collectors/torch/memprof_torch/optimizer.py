@@ -1,8 +1,9 @@
-"""Gives the optimizer's work a span of its own, and the clipping of gradients too."""
+"""Gives the optimizer's work a span of its own, and gradient clipping and unscaling too."""
 
 from __future__ import annotations
 
 import collections
+import contextlib
 import functools
 import threading
 import time
@@ -25,6 +26,8 @@ def install() -> None:
         wrap_step = torch.optim.Optimizer.profile_hook_step
         torch.optim.Optimizer.profile_hook_step = staticmethod(lambda step: _wrap(wrap_step(step)))
         torch.nn.utils.clip_grad_norm_ = _wrap(torch.nn.utils.clip_grad_norm_)
+    with contextlib.suppress(AttributeError):  # it has been here since torch 2.3
+        torch.amp.GradScaler.unscale_ = _wrap(torch.amp.GradScaler.unscale_)
 
 
 def _wrap(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -113,7 +113,9 @@ def _begin_pass(nest: Nest, state: Hashable, tensors: list[torch.Tensor]) -> Non
 
     if step.had_backward:
         step.instrumented = step.had_backward = False
-    step.instrumented |= nest.instrumented
+    # A compiled function has no module, and its graph runs with gradients off even in training.
+    if nest.instrumented and (torch.is_grad_enabled() or nest.root.module() is None):
+        step.instrumented = True
 
 
 @shield.guarded
