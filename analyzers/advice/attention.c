@@ -17,7 +17,7 @@ static void plan_attention(const struct study *study, struct plan *plan)
 
 static struct wording describe_attention(const struct study *study, const struct change *change)
 {
-    const struct matmul_size *scores = &study->flow.ops.items[change->ops.items[0]].matmul;
+    const struct matmul_size *scores = &study->flow.ops.items[change->first_place].matmul;
     return (struct wording){
         .summary = text_format("Keep attention scores on chip with a fused kernel in " PLACES_FORMAT,
                                PLACES(change)),

@@ -1,10 +1,10 @@
 #include "analyzers/advice/batch.h"
 
-/* Throughput has stopped rising once it is this close to the best. */
-static const double NEAR_BEST = 0.95;
-
 /* The least gain, in time or traffic for each sample, that is worth another batch size. */
 static const double LEAST_GAIN = 0.1;
+
+/* A batch that is slower is worth a mention if it moves this much less for each sample. */
+static const double STRIKING_GAIN = 0.5;
 
 struct landmarks {
     const struct batch_point *least_traffic;
@@ -35,7 +35,7 @@ static struct landmarks find_landmarks(const struct curve *curve)
             marks.least_traffic = point;
     }
     ARRAY_EACH (point, &curve->points) {
-        if (NEAR_BEST * ns_per_sample(point) <= best_ns) {
+        if ((1 - LEAST_GAIN) * ns_per_sample(point) <= best_ns) {
             marks.knee = point;
             break;
         }
@@ -43,19 +43,20 @@ static struct landmarks find_landmarks(const struct curve *curve)
     return marks;
 }
 
-static bool moves_less(const struct batch_point *point, const struct batch_point *current)
+/* The share of each sample's bytes that `point` saves. */
+static double traffic_gain(const struct batch_point *point, const struct batch_point *current)
 {
-    return bytes_per_sample(point) < (1 - LEAST_GAIN) * bytes_per_sample(current);
+    return 1 - bytes_per_sample(point) / bytes_per_sample(current);
 }
 
-/* The knee if it is much faster; else the least traffic that costs no time. */
+/* The knee if it lies ahead; else the least traffic that costs no time. */
 static const struct batch_point *choose(const struct curve *curve, const struct landmarks *marks)
 {
     const struct batch_point *current = curve->current, *chosen = current;
-    if (ns_per_sample(marks->knee) < (1 - LEAST_GAIN) * ns_per_sample(current))
+    if (marks->knee > current)
         return marks->knee;
     for (const struct batch_point *point = curve->points.items; point <= marks->largest; point++)
-        if (moves_less(point, chosen) && ns_per_sample(point) <= ns_per_sample(current))
+        if (traffic_gain(point, chosen) >= LEAST_GAIN && ns_per_sample(point) <= ns_per_sample(current))
             chosen = point;
     return chosen;
 }
@@ -67,11 +68,11 @@ static char *summarize(const struct study *study, const struct batch_point *curr
     if (to == from)
         return text_format("Keep batch %lld for speed; batch %lld moves %.0f%% less for each sample",
                            from, (long long)marks->least_traffic->batch,
-                           100 - 100 * bytes_per_sample(marks->least_traffic) /
-                                     bytes_per_sample(current));
-    if (to < from)
-        return text_format("Lower the batch from %lld to %lld, where more stays in L2", from, to);
-    if (study->weight_share >= RULING_SHARE && moves_less(chosen, current))
+                           100 * traffic_gain(marks->least_traffic, current));
+    if (marks->knee <= current)
+        return text_format("Change the batch from %lld to %lld, to move %.0f%% less for each sample",
+                           from, to, 100 * traffic_gain(chosen, current));
+    if (study->weight_share >= RULING_SHARE && traffic_gain(chosen, current) >= STRIKING_GAIN)
         return text_format("Raise the batch from %lld to %lld: weights rule this step, so a larger "
                            "batch is nearly free",
                            from, to);
@@ -116,7 +117,7 @@ bool advise_batch(const struct study *study, const struct curve *curve, struct b
     const struct batch_point *current = curve->current;
     struct landmarks marks = find_landmarks(curve);
     const struct batch_point *chosen = choose(curve, &marks);
-    if (chosen == current && !moves_less(marks.least_traffic, current))
+    if (chosen == current && traffic_gain(marks.least_traffic, current) < STRIKING_GAIN)
         return false;
     *advice = (struct batch_advice){
         .other_batch = chosen == current ? marks.least_traffic->batch : chosen->batch,

@@ -87,8 +87,8 @@ static void plan_epilogue(const struct study *study, struct plan *plan)
     int *readers = allocate(flow->tensors.count, sizeof(*readers));
     survey(study, plan, kernels, readers);
     for (int op = 0; op < study->op_count; op++) {
-        enum op_class op_class = op_class_at(study, op);
-        if ((op_class != OP_MATMUL && op_class != OP_CONVOLUTION) || study->ops[op].is_changed)
+        if (!is_product(study, op) || op_class_at(study, op) == OP_ATTENTION ||
+            study->ops[op].is_changed)
             continue;
         struct flow_access *output = largest_access(flow, op, true);
         if (!output || flow->tensors.items[output->tensor].outlives_step)
@@ -111,7 +111,7 @@ static const char *remedy(const struct study *study, const struct change *change
     if (study_is_ascend(study))
         return "Call an operator that has the epilogue built in (addmm for a bias, "
                "torch_npu.npu_ffn, npu_quant_matmul), or compile the model as a graph.";
-    if (op_class_at(study, change->ops.items[0]) == OP_CONVOLUTION)
+    if (op_class_at(study, change->first_place) == OP_CONVOLUTION)
         return "Fold BatchNorm into the weights (torch.nn.utils.fuse_conv_bn_eval), and let cuDNN "
                "apply the rest: torch.cudnn_convolution_relu and _add_relu, or TensorRT.";
     return "torch.compile(model, mode=\"max-autotune\") generates matmuls with epilogues, as do "
@@ -120,8 +120,11 @@ static const char *remedy(const struct study *study, const struct change *change
 
 static struct wording describe_epilogue(const struct study *study, const struct change *change)
 {
+    struct name_list products = {0}, epilogues = {0};
+    ARRAY_EACH (op, &change->ops)
+        name_list_add(is_product(study, *op) ? &products : &epilogues, op_label(study, *op));
     return (struct wording){
-        .summary = text_format("Run %s as one kernel in " PLACES_FORMAT, change->labels.text,
+        .summary = text_format("Fold %s into %s in " PLACES_FORMAT, epilogues.text, products.text,
                                PLACES(change)),
         .evidence = text_format("Products of %.1f MB are written, only to be read back by "
                                 "elementwise work. This gain comes on top of any from fusion.",

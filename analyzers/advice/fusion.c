@@ -22,6 +22,15 @@ static bool can_join(const struct study *study, int op)
     return is_fusable(study, op) && !study->ops[op].is_changed;
 }
 
+/* A custom transform, such as a Hadamard rotation, can quantise its own result. */
+static bool can_extend(const struct study *study, int root, int op)
+{
+    const struct flow_op *ops = study->flow.ops.items;
+    bool is_transform = ops[root].op_class == OP_UNKNOWN && ops[op].op_class == OP_QUANTIZE;
+    return can_join(study, op) && (can_join(study, root) || is_transform) &&
+           op - root <= MAX_GAP_OPS && ops[root].phase == ops[op].phase;
+}
+
 static void follow_inputs(const struct study *study, struct chains *chains, int op)
 {
     const struct flow *flow = &study->flow;
@@ -32,8 +41,7 @@ static void follow_inputs(const struct study *study, struct chains *chains, int 
         int root = root_of(chains, producer);
         if (root == op)
             continue;
-        if (can_join(study, op) && can_join(study, root) && !chains->is_closed[root] &&
-            op - root <= MAX_GAP_OPS && flow->ops.items[root].phase == flow->ops.items[op].phase)
+        if (!chains->is_closed[root] && can_extend(study, root, op))
             chains->parent[root] = op;
         else
             chains->is_closed[root] = true;

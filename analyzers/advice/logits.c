@@ -36,7 +36,7 @@ static void plan_logits(const struct study *study, struct plan *plan)
 
 static struct wording describe_logits(const struct study *study, const struct change *change)
 {
-    const struct matmul_size *logits = &study->flow.ops.items[change->ops.items[0]].matmul;
+    const struct matmul_size *logits = &study->flow.ops.items[change->first_place].matmul;
     return (struct wording){
         .summary = text_format("Avoid writing out the full %.0f x %.0f logits", logits->m, logits->n),
         .evidence = text_format("The last matmul's result is %.0f times as large as its input, and "

@@ -20,8 +20,7 @@ void plan_narrowing(const struct study *study, enum role role, double least_shar
     if (study->is_training || study_role_bytes(study, role) < least_share * study_bytes(study))
         return;
     for (int op = 0; op < study->op_count; op++) {
-        enum op_class op_class = op_class_at(study, op);
-        if (op_class != OP_MATMUL && op_class != OP_CONVOLUTION && op_class != OP_ATTENTION)
+        if (!is_product(study, op))
             continue;
         const struct flow_access *largest = largest_access(&plan->flow, op, false);
         if (largest && dtype_bits(largest->view->dtype) <= 4)

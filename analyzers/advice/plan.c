@@ -26,6 +26,8 @@ static void add_op(const struct study *study, const struct plan *plan, struct ch
     const struct op_state *state = &study->ops[op];
     if (change->ops.count == 0 || state->bytes > study->ops[change->example].bytes)
         change->example = op;
+    if (change->ops.count == 0)
+        change->first_place = plan->ops[op].place;
     *ARRAY_PUSH(&change->ops) = op;
     name_list_add(&change->labels, op_label(study, op));
     change->places += plan->ops[op].place == op;
@@ -51,10 +53,10 @@ static struct changes find_patterns(const struct study *study, const struct plan
     for (int op = 0; op < study->op_count; op++) {
         if (plan->ops[op].place == NO_OP)
             continue;
-        uint32_t id = intern_text(&keys, labels[plan->ops[op].place].text, NULL);
-        if (id > patterns.list.count)
-            ARRAY_PUSH(&patterns.list);
-        add_op(study, plan, &patterns.list.items[id - 1], op);
+        size_t index = intern_text(&keys, labels[plan->ops[op].place].text, NULL) - 1;
+        add_op(study, plan,
+               index < patterns.list.count ? &patterns.list.items[index] : ARRAY_PUSH(&patterns.list),
+               op);
     }
     intern_free(&keys);
     free(labels);

@@ -20,6 +20,7 @@ struct change {
     ARRAY(int) ops;
     struct name_list labels;
     int64_t places;
+    int first_place;
     int example;          /* the op that moves most bytes */
     double bytes;         /* of its ops, before */
     double tensor_bytes;  /* likewise */

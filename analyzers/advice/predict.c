@@ -46,9 +46,7 @@ static double new_busy_ns(const struct study *study, const struct plan *plan, in
     const struct op_plan *planned = &plan->ops[op];
     if (!isnan(planned->busy_ns))
         return planned->busy_ns;
-    enum op_class op_class = op_class_at(study, op);
-    if (state->bound == BOUND_COMPUTE &&
-        (op_class == OP_MATMUL || op_class == OP_CONVOLUTION || op_class == OP_ATTENTION))
+    if (state->bound == BOUND_COMPUTE && is_product(study, op))
         return state->busy_ns;
 
     double kept = planned->wasted_bytes > 0

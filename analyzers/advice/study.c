@@ -131,6 +131,12 @@ enum op_class op_class_at(const struct study *study, int op)
     return study->flow.ops.items[op].op_class;
 }
 
+bool is_product(const struct study *study, int op)
+{
+    enum op_class op_class = op_class_at(study, op);
+    return op_class == OP_MATMUL || op_class == OP_CONVOLUTION || op_class == OP_ATTENTION;
+}
+
 double touched_bytes(const struct flow *flow, int op)
 {
     double bytes = 0;

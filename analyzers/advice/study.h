@@ -63,6 +63,9 @@ const struct site *op_site(const struct study *study, int op);
 const char *op_label(const struct study *study, int op);
 enum op_class op_class_at(const struct study *study, int op);
 
+/* A matmul, a convolution or fused attention. */
+bool is_product(const struct study *study, int op);
+
 /* The sum of the op's accesses. */
 double touched_bytes(const struct flow *flow, int op);
 

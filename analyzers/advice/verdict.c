@@ -1,7 +1,5 @@
 #include "analyzers/advice/verdict.h"
 
-#include "analyzers/regions/merge.h"
-
 #include <stdio.h>
 
 /* A step is near its limit when it takes no more than its roofline time divided by this. */

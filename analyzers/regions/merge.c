@@ -8,12 +8,6 @@
 /* A run of tasks that takes less than this share of a neighbour's time does not interrupt it. */
 static const double MINOR_SHARE = 0.2;
 
-double least_ns_under(const struct run *run, const struct site *site, enum bound bound)
-{
-    return bound == BOUND_COMPUTE ? least_compute_ns(run, site)
-                                  : least_memory_ns(run, site_bytes(site));
-}
-
 static double site_time_ns(const struct pace *pace, size_t index)
 {
     return pace->sites[index].wait_ns + pace->sites[index].busy_ns;

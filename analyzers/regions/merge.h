@@ -38,6 +38,3 @@ struct step_regions {
 /* Release them with step_regions_free(). */
 struct step_regions merge_regions(const struct run *run, const struct pace *pace);
 void step_regions_free(struct step_regions *regions);
-
-/* One call's time at the peak of FLOP/s for BOUND_COMPUTE, and otherwise of bandwidth. */
-double least_ns_under(const struct run *run, const struct site *site, enum bound bound);

@@ -70,6 +70,13 @@ double arithmetic_pipe_ns(const struct site *site)
     return fmax(site_unit(site, UNIT_CUBE_NS), site_unit(site, UNIT_VECTOR_NS));
 }
 
+double least_ns_under(const struct run *run, const struct site *site, enum bound bound)
+{
+    if (bound != BOUND_COMPUTE)
+        return least_memory_ns(run, site_bytes(site));
+    return arithmetic_pipe_ns(site) > 0 ? arithmetic_pipe_ns(site) : least_compute_ns(run, site);
+}
+
 static bool is_too_small(const struct run *run, const struct site *site)
 {
     const int64_t *grid = run->kernels.items[site->kernel_id].config.grid;

@@ -24,5 +24,8 @@ double least_compute_ns(const struct run *run, const struct site *site);
 double transfer_pipe_ns(const struct site *site);
 double arithmetic_pipe_ns(const struct site *site);
 
+/* One call's time at the peak of arithmetic for BOUND_COMPUTE, and otherwise of bandwidth. */
+double least_ns_under(const struct run *run, const struct site *site, enum bound bound);
+
 /* Never BOUND_LAUNCH, which depends on the task's neighbours. */
 enum bound roofline_bound(const struct run *run, const struct site *site);
