@@ -65,14 +65,13 @@ static void store_step(struct region_store *store, const struct pace *pace)
     pace_time_by_bound(pace, time_ns);
     enum bound bound = dominant_bound(time_ns);
     double whole_ns = time_ns[BOUND_UNKNOWN] < pace->time_ns ? pace->time_ns : NAN;
-    query_repeat(&store->steps, "ititiddddd", store->run->session_id,
-                 store->run->kinds.items[pace->step->kind_id].name, pace->step->rank,
-                 bound_name(bound), pace->time_ns > 0 ? known_from_real(pace->time_ns) : UNKNOWN,
-                 percent_of(time_ns[BOUND_MEMORY], whole_ns),
-                 percent_of(time_ns[BOUND_COMPUTE], whole_ns),
-                 percent_of(time_ns[BOUND_LATENCY], whole_ns),
-                 percent_of(time_ns[BOUND_LAUNCH], whole_ns),
-                 percent_of(time_ns[BOUND_COMMUNICATION], whole_ns));
+    query_repeat(
+        &store->steps, "ititiddddd", store->run->session_id,
+        store->run->kinds.items[pace->step->kind_id].name, pace->step->rank, bound_name(bound),
+        pace->time_ns > 0 ? known_from_real(pace->time_ns) : UNKNOWN,
+        percent_of(time_ns[BOUND_MEMORY], whole_ns), percent_of(time_ns[BOUND_COMPUTE], whole_ns),
+        percent_of(time_ns[BOUND_LATENCY], whole_ns), percent_of(time_ns[BOUND_LAUNCH], whole_ns),
+        percent_of(time_ns[BOUND_COMMUNICATION], whole_ns));
 }
 
 static void store_sites(struct region_store *store, const struct pace *pace,

@@ -212,7 +212,8 @@ static int run_advise(const struct invocation *invocation, struct error *error)
         database_open(invocation, STORE_READ, &printer.db, error) &&
         store_find_session(printer.db, invocation_operand(invocation, 0), &session_id, error) &&
         summary_load(printer.db, session_id, option_text(invocation, "kind"), &summary, error) &&
-        (printer.format == FORMAT_JSON ? print_json(&printer, error) : print_parts(&printer, error));
+        (printer.format == FORMAT_JSON ? print_json(&printer, error)
+                                       : print_parts(&printer, error));
     summary_free(&summary);
     sqlite3_close(printer.db);
     return ok ? EXIT_SUCCESS : EXIT_FAILURE;

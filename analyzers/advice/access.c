@@ -35,7 +35,8 @@ static void plan_rereading(const struct study *study, struct plan *plan)
 static const char *contiguous_remedy(const struct study *study)
 {
     return study_is_ascend(study)
-               ? "Make the innermost dimension contiguous and a multiple of 512 bytes, so that each "
+               ? "Make the innermost dimension contiguous and a multiple of 512 bytes, so that "
+                 "each "
                  "transfer is whole, and keep a tile in UB for all passes over it."
                : "Store the tensor with the dimension that the op walks innermost, so that "
                  "neighbouring threads touch neighbouring bytes, or let torch.compile tile it.";
@@ -58,7 +59,7 @@ const struct rule rereading_rule = {
 
 static bool is_strided(const struct flow *flow, int op)
 {
-    OP_EACH_ACCESS (access, flow, op)
+    ARRAY_EACH (access, ACCESSES_OF(flow, op))
         if (access->view->is_strided && access->view->storage_bytes > access->view->bytes)
             return true;
     /* One order throughout, such as channels last, is as good as any other. */
@@ -72,8 +73,8 @@ static void plan_strided(const struct study *study, struct plan *plan)
 {
     for (int op = 0; op < study->op_count; op++) {
         const struct op_state *state = &study->ops[op];
-        double least_ns =
-            least_memory_ns(study->run, fmax(state->bytes, step_touched_bytes(study, &study->flow, op)));
+        double least_ns = least_memory_ns(
+            study->run, fmax(state->bytes, step_touched_bytes(study, &study->flow, op)));
         if (should_stream(study, op) && state->busy_ns >= LEAST_DURATION_NS &&
             least_ns < SLOW_BANDWIDTH * state->busy_ns && is_strided(&study->flow, op)) {
             plan->ops[op].place = op;

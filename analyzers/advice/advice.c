@@ -7,9 +7,9 @@
 
 /* Each rule sees the step as those above it would leave it. */
 static const struct rule *const rules[] = {
-    &attention_rule, &kv_copy_rule,   &fusion_rule,  &logits_rule,
-    &tiling_rule,    &epilogue_rule,  &layout_rule,  &overlap_rule,
-    &rereading_rule, &strided_rule,   &kv_precision_rule, &weight_precision_rule};
+    &attention_rule, &kv_copy_rule,  &fusion_rule,       &logits_rule,
+    &tiling_rule,    &epilogue_rule, &layout_rule,       &overlap_rule,
+    &rereading_rule, &strided_rule,  &kv_precision_rule, &weight_precision_rule};
 
 enum { MAX_ITEMS_PER_RULE = 4 };
 
@@ -86,11 +86,11 @@ static void add_batch_item(const struct adviser *adviser, const struct study *st
     *ARRAY_PUSH(&items->list) = (struct item){
         .kind = "batch",
         .wording = advice.wording,
-        .check_command = study_is_ascend(study)
-                             ? diff_command(adviser)
-                             : text_format("memprof sweep batch=%lld,%lld -- COMMAND {batch}",
-                                           (long long)curve->current->batch,
-                                           (long long)advice.other_batch),
+        .check_command =
+            study_is_ascend(study)
+                ? diff_command(adviser)
+                : text_format("memprof sweep batch=%lld,%lld -- COMMAND {batch}",
+                              (long long)curve->current->batch, (long long)advice.other_batch),
         .places = 1,
         .saved_bytes = advice.saved_bytes,
         .saved_ns = advice.saved_ns,

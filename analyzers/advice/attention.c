@@ -19,8 +19,8 @@ static struct wording describe_attention(const struct study *study, const struct
 {
     const struct matmul_size *scores = &study->flow.ops.items[change->first_place].matmul;
     return (struct wording){
-        .summary = text_format("Keep attention scores on chip with a fused kernel in " PLACES_FORMAT,
-                               PLACES(change)),
+        .summary = text_format(
+            "Keep attention scores on chip with a fused kernel in " PLACES_FORMAT, PLACES(change)),
         .evidence = text_format("%.0f score matrices of %.0f x %.0f are written out and read back "
                                 "by %s: %.1f MB in all.",
                                 scores->batch, scores->m, scores->n, change->labels.text,
@@ -32,5 +32,7 @@ static struct wording describe_attention(const struct study *study, const struct
                         "pass attn_implementation=\"sdpa\"."};
 }
 
-const struct rule attention_rule = {
-    .kind = "attention", .is_one_item = true, .plan = plan_attention, .describe = describe_attention};
+const struct rule attention_rule = {.kind = "attention",
+                                    .is_one_item = true,
+                                    .plan = plan_attention,
+                                    .describe = describe_attention};

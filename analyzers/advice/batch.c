@@ -1,7 +1,8 @@
 #include "analyzers/advice/batch.h"
 
-/* The least gain, in time or traffic for each sample, that is worth another batch size. */
-static const double LEAST_GAIN = 0.1;
+/* The least gains, for each sample, that are worth another batch size. */
+static const double LEAST_TIME_GAIN = 0.1;
+static const double LEAST_TRAFFIC_GAIN = 0.25;
 
 /* A batch that is slower is worth a mention if it moves this much less for each sample. */
 static const double STRIKING_GAIN = 0.5;
@@ -35,7 +36,7 @@ static struct landmarks find_landmarks(const struct curve *curve)
             marks.least_traffic = point;
     }
     ARRAY_EACH (point, &curve->points) {
-        if ((1 - LEAST_GAIN) * ns_per_sample(point) <= best_ns) {
+        if ((1 - LEAST_TIME_GAIN) * ns_per_sample(point) <= best_ns) {
             marks.knee = point;
             break;
         }
@@ -56,7 +57,8 @@ static const struct batch_point *choose(const struct curve *curve, const struct 
     if (marks->knee > current)
         return marks->knee;
     for (const struct batch_point *point = curve->points.items; point <= marks->largest; point++)
-        if (traffic_gain(point, chosen) >= LEAST_GAIN && ns_per_sample(point) <= ns_per_sample(current))
+        if (traffic_gain(point, chosen) >= LEAST_TRAFFIC_GAIN &&
+            ns_per_sample(point) <= ns_per_sample(current))
             chosen = point;
     return chosen;
 }
@@ -66,12 +68,14 @@ static char *summarize(const struct study *study, const struct batch_point *curr
 {
     long long from = current->batch, to = chosen->batch;
     if (to == from)
-        return text_format("Keep batch %lld for speed; batch %lld moves %.0f%% less for each sample",
-                           from, (long long)marks->least_traffic->batch,
-                           100 * traffic_gain(marks->least_traffic, current));
+        return text_format(
+            "Keep batch %lld for speed; batch %lld moves %.0f%% less for each sample", from,
+            (long long)marks->least_traffic->batch,
+            100 * traffic_gain(marks->least_traffic, current));
     if (marks->knee <= current)
-        return text_format("Change the batch from %lld to %lld, to move %.0f%% less for each sample",
-                           from, to, 100 * traffic_gain(chosen, current));
+        return text_format(
+            "Change the batch from %lld to %lld, to move %.0f%% less for each sample", from, to,
+            100 * traffic_gain(chosen, current));
     if (study->weight_share >= RULING_SHARE && traffic_gain(chosen, current) >= STRIKING_GAIN)
         return text_format("Raise the batch from %lld to %lld: weights rule this step, so a larger "
                            "batch is nearly free",

@@ -13,4 +13,5 @@ struct batch_advice {
 };
 
 /* False where there is nothing worth saying. */
-bool advise_batch(const struct study *study, const struct curve *curve, struct batch_advice *advice);
+bool advise_batch(const struct study *study, const struct curve *curve,
+                  struct batch_advice *advice);

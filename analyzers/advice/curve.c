@@ -67,6 +67,8 @@ static double scaled_busy_ns(const struct study *study, const struct flow *flow,
     const struct op_state *state = &study->ops[op];
     double fixed_ns = MOST_FIXED_NS * study->flow.ops.items[op].site_count;
     double before_ns = ideal_ns(study, &study->flow, op, state->model_bytes);
+    if (!(before_ns > 0) && state->bound == BOUND_LATENCY)
+        return state->busy_ns;
     if (!(before_ns > 0))
         return state->busy_ns + fmax(0, state->busy_ns - fixed_ns) * (batch_ratio - 1);
     double varying_ns = fmin(fmax(state->busy_ns - fixed_ns, before_ns),
@@ -87,7 +89,8 @@ static struct batch_point model_point(const struct study *study, int64_t batch)
         point.bytes += bytes[op];
         double busy_ns =
             scaled_busy_ns(study, &flow, op, bytes[op], (double)batch / study->kind->samples);
-        wait_ns += queue_clock_run(&clock, study->ops[op].host_ns, busy_ns);
+        wait_ns +=
+            queue_clock_run(&clock, study->ops[op].host_ns, study->ops[op].stall_ns + busy_ns);
     }
     point.time_ns = clock.device_ns > 0 ? clock.device_ns : NAN;
     point.is_launch_bound = wait_ns > clock.device_ns / 4;

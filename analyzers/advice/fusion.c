@@ -22,19 +22,20 @@ static bool can_join(const struct study *study, int op)
     return is_fusable(study, op) && !study->ops[op].is_changed;
 }
 
-/* A custom transform, such as a Hadamard rotation, can quantise its own result. */
+/* A custom transform, such as a Hadamard rotation, can quantise its own result. An op that
+ * goes over its input twice needs it in memory. */
 static bool can_extend(const struct study *study, int root, int op)
 {
     const struct flow_op *ops = study->flow.ops.items;
     bool is_transform = ops[root].op_class == OP_UNKNOWN && ops[op].op_class == OP_QUANTIZE;
     return can_join(study, op) && (can_join(study, root) || is_transform) &&
-           op - root <= MAX_GAP_OPS && ops[root].phase == ops[op].phase;
+           ops[op].read_passes <= 1 && op - root <= MAX_GAP_OPS && ops[root].phase == ops[op].phase;
 }
 
 static void follow_inputs(const struct study *study, struct chains *chains, int op)
 {
     const struct flow *flow = &study->flow;
-    OP_EACH_ACCESS (access, flow, op) {
+    ARRAY_EACH (access, ACCESSES_OF(flow, op)) {
         int producer = flow->tensors.items[access->tensor].producer;
         if (access->is_write || access->bytes == 0 || producer == NO_OP || producer >= op)
             continue;
@@ -66,9 +67,9 @@ static void find_chains(const struct study *study, struct plan *plan)
 }
 
 struct tensor_use {
-    int chain;          /* the last to have had it on chip, plus 1 */
-    double held_bytes;  /* how much of it */
-    bool leaves_chain;  /* read outside the chain that wrote it: by a matmul, or by backward */
+    int chain;         /* the last to have had it on chip, plus 1 */
+    double held_bytes; /* how much of it */
+    bool leaves_chain; /* read outside the chain that wrote it: by a matmul, or by backward */
     bool is_read;
 };
 
@@ -79,12 +80,13 @@ static void drop_inner_accesses(const struct study *study, struct plan *plan)
     struct tensor_use *uses = allocate(flow->tensors.count, sizeof(*uses));
     for (int op = 0; op < study->op_count; op++) {
         int chain = plan->ops[op].place;
-        OP_EACH_ACCESS (access, flow, op) {
+        ARRAY_EACH (access, ACCESSES_OF(flow, op)) {
             if (access->is_write || access->bytes == 0)
                 continue;
             struct tensor_use *use = &uses[access->tensor];
             int producer = flow->tensors.items[access->tensor].producer;
-            bool is_inner = chain != NO_OP && producer != NO_OP && plan->ops[producer].place == chain;
+            bool is_inner =
+                chain != NO_OP && producer != NO_OP && plan->ops[producer].place == chain;
             use->is_read = true;
             use->leaves_chain |= !is_inner;
             if (chain == NO_OP)
@@ -134,4 +136,5 @@ static struct wording describe_fusion(const struct study *study, const struct ch
         .remedy = remedy(study, change)};
 }
 
-const struct rule fusion_rule = {.kind = "fusion", .plan = plan_fusion, .describe = describe_fusion};
+const struct rule fusion_rule = {
+    .kind = "fusion", .plan = plan_fusion, .describe = describe_fusion};

@@ -14,7 +14,7 @@ static void plan_copy(const struct study *study, struct plan *plan)
         if ((op_class != OP_CONCAT && op_class != OP_COPY) || !copy || cache_bytes == 0)
             continue;
         double new_bytes = 0;
-        OP_EACH_ACCESS (access, &plan->flow, op) {
+        ARRAY_EACH (access, ACCESSES_OF(&plan->flow, op)) {
             if (access->is_write)
                 continue;
             if (plan->flow.tensors.items[access->tensor].role == ROLE_KV_CACHE)
@@ -34,11 +34,12 @@ static struct wording describe_copy(const struct study *study, const struct chan
         .evidence = text_format("%s reads and rewrites the whole cache, %.1f MB of tensors, where "
                                 "only the new token need be written.",
                                 change->labels.text, MEGABYTES(change->removed_bytes)),
-        .remedy = study_is_ascend(study)
-                      ? "Allocate the cache once and update it in place (torch_npu.scatter_update_), "
-                        "or use paged attention."
-                      : "Allocate the cache once and write into it: in Transformers, pass "
-                        "cache_implementation=\"static\"; or serve with paged attention."};
+        .remedy =
+            study_is_ascend(study)
+                ? "Allocate the cache once and update it in place (torch_npu.scatter_update_), "
+                  "or use paged attention."
+                : "Allocate the cache once and write into it: in Transformers, pass "
+                  "cache_implementation=\"static\"; or serve with paged attention."};
 }
 
 const struct rule kv_copy_rule = {
@@ -60,5 +61,7 @@ static struct wording describe_precision(const struct study *study, const struct
     return wording;
 }
 
-const struct rule kv_precision_rule = {
-    .kind = "kv_cache", .is_one_item = true, .plan = plan_precision, .describe = describe_precision};
+const struct rule kv_precision_rule = {.kind = "kv_cache",
+                                       .is_one_item = true,
+                                       .plan = plan_precision,
+                                       .describe = describe_precision};

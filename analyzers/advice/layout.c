@@ -37,4 +37,5 @@ static struct wording describe_layout(const struct study *study, const struct ch
         .remedy = remedy(study, change)};
 }
 
-const struct rule layout_rule = {.kind = "layout", .plan = plan_layout, .describe = describe_layout};
+const struct rule layout_rule = {
+    .kind = "layout", .plan = plan_layout, .describe = describe_layout};

@@ -38,7 +38,8 @@ static struct wording describe_logits(const struct study *study, const struct ch
 {
     const struct matmul_size *logits = &study->flow.ops.items[change->first_place].matmul;
     return (struct wording){
-        .summary = text_format("Avoid writing out the full %.0f x %.0f logits", logits->m, logits->n),
+        .summary =
+            text_format("Avoid writing out the full %.0f x %.0f logits", logits->m, logits->n),
         .evidence = text_format("The last matmul's result is %.0f times as large as its input, and "
                                 "makes for %.1f MB of tensors in %s.",
                                 logits->n / logits->k, MEGABYTES(change->removed_bytes),
@@ -50,4 +51,5 @@ static struct wording describe_logits(const struct study *study, const struct ch
                         "Transformers, pass logits_to_keep=1."};
 }
 
-const struct rule logits_rule = {.kind = "epilogue", .plan = plan_logits, .describe = describe_logits};
+const struct rule logits_rule = {
+    .kind = "epilogue", .plan = plan_logits, .describe = describe_logits};

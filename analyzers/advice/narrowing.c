@@ -15,7 +15,8 @@ static int bits_to_narrow(const struct flow *flow, const struct flow_access *acc
                : 0;
 }
 
-void plan_narrowing(const struct study *study, enum role role, double least_share, struct plan *plan)
+void plan_narrowing(const struct study *study, enum role role, double least_share,
+                    struct plan *plan)
 {
     if (study->is_training || study_role_bytes(study, role) < least_share * study_bytes(study))
         return;
@@ -25,7 +26,7 @@ void plan_narrowing(const struct study *study, enum role role, double least_shar
         const struct flow_access *largest = largest_access(&plan->flow, op, false);
         if (largest && dtype_bits(largest->view->dtype) <= 4)
             continue; /* what is left is its scales */
-        OP_EACH_ACCESS (access, &plan->flow, op) {
+        ARRAY_EACH (access, ACCESSES_OF(&plan->flow, op)) {
             int bits = bits_to_narrow(&plan->flow, access, role);
             if (bits) {
                 access->bytes *= (double)narrower_bits(bits) / bits;
@@ -39,17 +40,18 @@ struct wording describe_narrowing(const struct study *study, const struct change
                                   enum role role, const char *noun)
 {
     int bits = 0;
-    OP_EACH_ACCESS (access, &study->flow, change->example)
+    ARRAY_EACH (access, ACCESSES_OF(&study->flow, change->example))
         bits = bits ? bits : bits_to_narrow(&study->flow, access, role);
     double role_bytes = study_role_bytes(study, role);
-    char *further =
-        bits > 8 ? text_format(" 4 bits would save %.1f MB.",
-                               MEGABYTES(change->saved_bytes * (bits - 4) / (bits - 8)))
-                 : text_copy("");
+    char *further = bits > 8 ? text_format(" 4 bits would save %.1f MB.",
+                                           MEGABYTES(change->saved_bytes * (bits - 4) / (bits - 8)))
+                             : text_copy("");
     struct wording wording = {
-        .summary = text_format("Store %s in %d bits instead of %d", noun, narrower_bits(bits), bits),
-        .evidence = text_format("Reading %s takes %.1f MB, %.0f%% of the step's traffic.%s", noun,
-                                MEGABYTES(role_bytes), 100 * role_bytes / study->step_bytes, further)};
+        .summary =
+            text_format("Store %s in %d bits instead of %d", noun, narrower_bits(bits), bits),
+        .evidence =
+            text_format("Reading %s takes %.1f MB, %.0f%% of the step's traffic.%s", noun,
+                        MEGABYTES(role_bytes), 100 * role_bytes / study->step_bytes, further)};
     free(further);
     return wording;
 }

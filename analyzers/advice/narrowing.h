@@ -5,7 +5,8 @@
 
 /* Plans the next width down, 8 or else 4 bits, for the tensors of `role` that matrix products read.
  * Plans nothing unless they make `least_share` of the step's traffic. */
-void plan_narrowing(const struct study *study, enum role role, double least_share, struct plan *plan);
+void plan_narrowing(const struct study *study, enum role role, double least_share,
+                    struct plan *plan);
 
 /* All but the remedy. `noun` names the tensors: "the weights". */
 struct wording describe_narrowing(const struct study *study, const struct change *change,

@@ -4,7 +4,8 @@
 /* In a shorter kernel, filling and draining the pipes explains the same figures. */
 static const double LEAST_DURATION_NS = 20e3;
 
-/* Shares of the kernel's duration. The pipes' times add up to about all of it if they take turns. */
+/* Shares of the kernel's duration. The pipes' times add up to about all of it if they take turns.
+ */
 static const double LEAST_PIPE_SHARE = 0.25;
 static const double LEAST_SUM = 0.8;
 static const double MOST_SUM = 1.1;

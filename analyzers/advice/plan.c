@@ -21,7 +21,8 @@ void plan_free(struct plan *plan)
     flow_free(&plan->flow);
 }
 
-static void add_op(const struct study *study, const struct plan *plan, struct change *change, int op)
+static void add_op(const struct study *study, const struct plan *plan, struct change *change,
+                   int op)
 {
     const struct op_state *state = &study->ops[op];
     if (change->ops.count == 0 || state->bytes > study->ops[change->example].bytes)
@@ -35,8 +36,8 @@ static void add_op(const struct study *study, const struct plan *plan, struct ch
     change->busy_ns += state->busy_ns;
     double tensor_bytes = step_touched_bytes(study, &study->flow, op);
     change->tensor_bytes += tensor_bytes;
-    change->removed_bytes += tensor_bytes - step_touched_bytes(study, &plan->flow, op) +
-                             plan->ops[op].wasted_bytes;
+    change->removed_bytes +=
+        tensor_bytes - step_touched_bytes(study, &plan->flow, op) + plan->ops[op].wasted_bytes;
     change->basis = site_weaken_basis(op_site(study, op), change->basis);
 }
 
@@ -55,7 +56,8 @@ static struct changes find_patterns(const struct study *study, const struct plan
             continue;
         size_t index = intern_text(&keys, labels[plan->ops[op].place].text, NULL) - 1;
         add_op(study, plan,
-               index < patterns.list.count ? &patterns.list.items[index] : ARRAY_PUSH(&patterns.list),
+               index < patterns.list.count ? &patterns.list.items[index]
+                                           : ARRAY_PUSH(&patterns.list),
                op);
     }
     intern_free(&keys);

@@ -9,10 +9,13 @@ static const double MODEL_FLOOR = 0.02;
 /* The shortest that a kernel runs. */
 static const double LEAST_KERNEL_NS = 2e3;
 
+/* The most that the host spends on one op. A longer pause before it is other work, which stays. */
+static const double MOST_HOST_NS = 40e3;
+
 static void copy_accesses(struct flow *flow, const struct plan *plan, const struct change *change)
 {
     ARRAY_EACH (op, &change->ops)
-        OP_EACH_ACCESS (access, flow, *op)
+        ARRAY_EACH (access, ACCESSES_OF(flow, *op))
             *access = plan->flow.accesses.items[access - flow->accesses.items];
 }
 
@@ -35,7 +38,8 @@ static void predict_bytes(const struct study *study, const struct plan *plan,
         after[op].model_bytes = model_bytes[op];
     }
     ARRAY_EACH (op, &change->ops)
-        after[*op].bytes = scale * (model_bytes[*op] + MODEL_FLOOR * step_touched_bytes(study, &flow, *op));
+        after[*op].bytes =
+            scale * (model_bytes[*op] + MODEL_FLOOR * step_touched_bytes(study, &flow, *op));
     free(model_bytes);
     flow_free(&flow);
 }
@@ -75,13 +79,12 @@ struct op_state *change_predict(const struct study *study, const struct plan *pl
         state->bytes -= plan->ops[*op].wasted_bytes;
         state->busy_ns = new_busy_ns(study, plan, *op);
         state->kernel = plan->ops[*op].kernel;
-        if (state->kernel != *op)
-            state->host_ns = 0;
+        if (state->kernel != *op && study->ops[*op].kernel == *op)
+            state->host_ns -= fmin(state->host_ns, MOST_HOST_NS);
         state->is_changed = true;
     }
     change->saved_bytes = fmax(0, study_bytes(study) - study_bytes(&after));
-    change->saved_ns =
-        study->pace.time_ns > 0 ? study_time_ns(study) - study_time_ns(&after) : NAN;
+    change->saved_ns = study->pace.time_ns > 0 ? study_time_ns(study) - study_time_ns(&after) : NAN;
     return after.ops;
 }
 

@@ -3,8 +3,8 @@
 bool is_fusable(const struct study *study, int op)
 {
     static const bool fusable[OP_CLASS_COUNT] = {
-        [OP_ELEMENTWISE] = true, [OP_NORM] = true,   [OP_SOFTMAX] = true,  [OP_REDUCTION] = true,
-        [OP_CAST] = true,        [OP_COPY] = true,   [OP_QUANTIZE] = true, [OP_CONCAT] = true,
+        [OP_ELEMENTWISE] = true, [OP_NORM] = true,     [OP_SOFTMAX] = true,  [OP_REDUCTION] = true,
+        [OP_CAST] = true,        [OP_COPY] = true,     [OP_QUANTIZE] = true, [OP_CONCAT] = true,
         [OP_FILL] = true,        [OP_OPTIMIZER] = true};
     return fusable[op_class_at(study, op)] && op_site(study, op)->kind != TASK_COLLECTIVE &&
            study->ops[op].bound != BOUND_COMMUNICATION;
@@ -19,6 +19,6 @@ void plan_removal(struct plan *plan, int op)
 {
     plan->ops[op].place = op;
     plan->ops[op].kernel = NO_OP;
-    OP_EACH_ACCESS (access, &plan->flow, op)
+    ARRAY_EACH (access, ACCESSES_OF(&plan->flow, op))
         access->bytes = 0;
 }

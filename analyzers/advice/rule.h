@@ -32,7 +32,8 @@ extern const struct rule attention_rule, kv_copy_rule, fusion_rule, logits_rule,
 /* Whether a compiler can merge the op with its neighbours. */
 bool is_fusable(const struct study *study, int op);
 
-/* What earlier ops may have left dirty in L2, which a counter charges to whichever op comes next. */
+/* What earlier ops may have left dirty in L2, which a counter charges to whichever op comes next.
+ */
 double write_back_allowance_bytes(const struct study *study);
 
 /* Plans that the op's accesses go, and that it is not launched. */

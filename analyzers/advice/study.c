@@ -1,5 +1,7 @@
 #include "analyzers/advice/study.h"
 
+#include <string.h>
+
 double *replay_by_op(const struct study *study, const struct flow *flow)
 {
     struct traffic *traffic = allocate(flow->ops.count, sizeof(*traffic));
@@ -19,7 +21,10 @@ static void add_sites(struct study *study, const struct flow_op *op)
     struct op_state *state = &study->ops[op->carrier];
     for (size_t i = op->first_site; i < op->first_site + op->site_count; i++) {
         state->bytes += sites[i].calls * or_zero(site_bytes(&sites[i]));
-        state->busy_ns += study->pace.sites[i].busy_ns;
+        double busy_ns = fmin(study->pace.sites[i].busy_ns,
+                              sites[i].calls * (sites[i].duration_ns + DISPATCH_NS));
+        state->busy_ns += busy_ns;
+        state->stall_ns += study->pace.sites[i].busy_ns - busy_ns;
         state->host_ns += study->pace.sites[i].host_ns;
         state->compute_ns += sites[i].calls * or_zero(least_compute_ns(study->run, &sites[i]));
         state->basis = site_weaken_basis(&sites[i], state->basis);
@@ -100,7 +105,8 @@ double study_time_ns(const struct study *study)
 {
     struct queue_clock clock = {0};
     for (int op = 0; op < study->op_count; op++)
-        queue_clock_run(&clock, study->ops[op].host_ns, study->ops[op].busy_ns);
+        queue_clock_run(&clock, study->ops[op].host_ns,
+                        study->ops[op].stall_ns + study->ops[op].busy_ns);
     return clock.device_ns;
 }
 
@@ -121,8 +127,13 @@ const struct site *op_site(const struct study *study, int op)
     return &study->pace.step->sites.items[study->ops[op].main_site];
 }
 
+/* On Ascend the conversions around a framework op are ops of their own that bear its name. */
 const char *op_label(const struct study *study, int op)
 {
+    const struct signature *signature = site_signature(study->run, op_site(study, op));
+    if (study_is_ascend(study) && flow_op_converts(&study->flow.ops.items[op]) && signature &&
+        strstr(signature->name, "::"))
+        return op_class_name(op_class_at(study, op));
     return site_label(study->run, op_site(study, op));
 }
 
@@ -139,10 +150,8 @@ bool is_product(const struct study *study, int op)
 
 double touched_bytes(const struct flow *flow, int op)
 {
-    double bytes = 0;
-    OP_EACH_ACCESS (access, flow, op)
-        bytes += access->bytes;
-    return bytes;
+    struct traffic touched = touched_traffic(flow, &flow->ops.items[op]);
+    return touched.read_bytes + touched.write_bytes;
 }
 
 double step_touched_bytes(const struct study *study, const struct flow *flow, int op)
@@ -153,7 +162,7 @@ double step_touched_bytes(const struct study *study, const struct flow *flow, in
 double role_read_bytes(const struct flow *flow, int op, enum role role)
 {
     double bytes = 0;
-    OP_EACH_ACCESS (access, flow, op)
+    ARRAY_EACH (access, ACCESSES_OF(flow, op))
         if (!access->is_write && flow->tensors.items[access->tensor].role == role)
             bytes += access->bytes;
     return bytes;
@@ -162,7 +171,7 @@ double role_read_bytes(const struct flow *flow, int op, enum role role)
 struct flow_access *largest_access(const struct flow *flow, int op, bool is_write)
 {
     struct flow_access *largest = NULL;
-    OP_EACH_ACCESS (access, flow, op)
+    ARRAY_EACH (access, ACCESSES_OF(flow, op))
         if (access->is_write == is_write && access->bytes > (largest ? largest->bytes : 0))
             largest = access;
     return largest;

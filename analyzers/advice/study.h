@@ -17,6 +17,7 @@ struct op_state {
     double bytes;       /* its sites' own figure at first, measured where they were */
     double model_bytes; /* what the cache model gives it */
     double busy_ns;
+    double stall_ns; /* gaps that are neither its work nor a wait for the host */
     double host_ns;
     double compute_ns; /* at the device's peak; 0 if unknown */
     enum bound bound;  /* of its longest site, once running */
@@ -33,9 +34,9 @@ struct study {
     struct flow flow;
     struct op_state *ops;
     int op_count;
-    double step_bytes;        /* before any change */
-    double shaped_bytes;      /* of those, in ops whose tensors are known */
-    double weight_share;      /* of those, 0 to 1 */
+    double step_bytes;   /* before any change */
+    double shaped_bytes; /* of those, in ops whose tensors are known */
+    double weight_share; /* of those, 0 to 1 */
     enum basis basis;
     bool is_training;
 };
@@ -81,4 +82,12 @@ struct flow_access *largest_access(const struct flow *flow, int op, bool is_writ
 /* As the op sees the tensor; NAN if unknown. */
 double access_elements(const struct flow_access *access);
 
-#define OP_EACH_ACCESS(access, flow, op) FLOW_EACH_ACCESS (access, flow, &(flow)->ops.items[op])
+struct access_list {
+    struct flow_access *items;
+    size_t count;
+};
+
+/* An op's accesses, for ARRAY_EACH. */
+#define ACCESSES_OF(flow, op)                                                                      \
+    (&(struct access_list){(flow)->accesses.items + (flow)->ops.items[op].first_access,            \
+                           (flow)->ops.items[op].access_count})

@@ -41,7 +41,8 @@ static struct product product_of(const struct study *study, int op)
 static struct tile largest_tile(const struct study *study, const struct product *product)
 {
     const struct device *device = &study->run->device;
-    double buffer_bytes = study_is_ascend(study) ? device->l0c_bytes : cache_effective_bytes(device);
+    double buffer_bytes =
+        study_is_ascend(study) ? device->l0c_bytes : cache_effective_bytes(device);
     double elements = buffer_bytes / ACCUMULATOR_BYTES;
     if (elements == 0)
         return (struct tile){0};
@@ -90,9 +91,9 @@ static struct wording describe_tiling(const struct study *study, const struct ch
     double own_write_bytes = site->write_bytes - write_back_allowance_bytes(study);
     bool spills = own_write_bytes > LEAST_EXCESS * product.output_bytes;
     return (struct wording){
-        .summary = text_format("Retile %s in " PLACES_FORMAT ": it moves %.1f times its tensor bytes",
-                               change->labels.text, PLACES(change),
-                               change->bytes / change->tensor_bytes),
+        .summary =
+            text_format("Retile %s in " PLACES_FORMAT ": it moves %.1f times its tensor bytes",
+                        change->labels.text, PLACES(change), change->bytes / change->tensor_bytes),
         .evidence = text_format(
             "For M=%.0f, N=%.0f, K=%.0f the reads imply an output tile of about %.0f x %.0f, while "
             "%s holds %.0f x %.0f. It writes %.1f MB for a result of %.1f MB%s.",
@@ -100,12 +101,14 @@ static struct wording describe_tiling(const struct study *study, const struct ch
             study_is_ascend(study) ? "L0C" : "L2", best.m, best.n, MEGABYTES(site->write_bytes),
             MEGABYTES(product.output_bytes),
             spills ? ", so it also passes data through a workspace" : ""),
-        .remedy = study_is_ascend(study)
-                      ? "Try the operator's other forms (weights in FRACTAL_NZ, inputs of one type, "
-                        "so that nothing is converted through GM), or tune it with AOE. In Ascend "
-                        "C, raise baseM and baseN to fill L0C."
-                      : "Let torch.compile(model, mode=\"max-autotune\") or TunableOp choose "
-                        "another kernel. In your own, visit tiles in groups that share L2."};
+        .remedy =
+            study_is_ascend(study)
+                ? "Try the operator's other forms (weights in FRACTAL_NZ, inputs of one type, "
+                  "so that nothing is converted through GM), or tune it with AOE. In Ascend "
+                  "C, raise baseM and baseN to fill L0C."
+                : "Let torch.compile(model, mode=\"max-autotune\") or TunableOp choose "
+                  "another kernel. In your own, visit tiles in groups that share L2."};
 }
 
-const struct rule tiling_rule = {.kind = "tiling", .plan = plan_tiling, .describe = describe_tiling};
+const struct rule tiling_rule = {
+    .kind = "tiling", .plan = plan_tiling, .describe = describe_tiling};

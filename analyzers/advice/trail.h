@@ -6,14 +6,15 @@
 /* Tensors and ops are marked with the matmul that their trail starts at, or NO_OP. */
 struct trails {
     int *of_tensor;
-    int *of_op;          /* those that read or write a tensor of the trail */
-    bool *has_softmax;   /* by start */
-    bool *meets_matmul;  /* by start: a matmul reads the trail after its softmax */
+    int *of_op;         /* those that read or write a tensor of the trail */
+    bool *has_softmax;  /* by start */
+    bool *meets_matmul; /* by start: a matmul reads the trail after its softmax */
 };
 
 /* Starts one at each matmul for which `starts` holds. It goes on through fusable ops, for as long
  * as their results have as many elements. Release the result with trails_free(). */
-struct trails trails_follow(const struct study *study, bool (*starts)(const struct study *, int op));
+struct trails trails_follow(const struct study *study,
+                            bool (*starts)(const struct study *, int op));
 void trails_free(struct trails *trails);
 
 /* Plans that the tensors of the trails marked in `chosen`, by start, never leave the chip. */

@@ -49,7 +49,8 @@ static void say_why_no_advice(FILE *out, const struct study *study)
     if (!(study->shaped_bytes > study->step_bytes / 2))
         fputs(" Advice needs the ops' shapes, which this session mostly lacks.", out);
     else if (roofline_share(study) >= NEAR_LIMIT)
-        fputs(" It runs near the device's limit, and no change to its traffic would gain much.", out);
+        fputs(" It runs near the device's limit, and no change to its traffic would gain much.",
+              out);
     else
         fputs(" No change to its traffic was found that would gain much.", out);
 }

@@ -52,8 +52,8 @@ static void find_spans(const struct pace *pace, struct step_regions *result)
                 span = joined(&span, &after, after.bound);
         }
         first += span.site_count;
-        struct span *before = result->spans.count ? &result->spans.items[result->spans.count - 1]
-                                                  : NULL;
+        struct span *before =
+            result->spans.count ? &result->spans.items[result->spans.count - 1] : NULL;
         if (before && (before->bound == span.bound || is_minor_beside(&span, before)))
             *before = joined(before, &span, before->bound);
         else

@@ -1,8 +1,5 @@
 #include "analyzers/regions/pace.h"
 
-/* The longest gap that the device itself leaves between two queued tasks. */
-static const double DISPATCH_NS = 3e3;
-
 /* The longest that a task launched on an idle device takes to start. */
 static const double LAUNCH_LATENCY_NS = 30e3;
 
@@ -111,8 +108,9 @@ static void classify(const struct run *run, struct pace *pace)
 bool find_is_recording(const struct run *run, bool *is_recording, struct error *error)
 {
     int64_t stretches = 0;
-    bool ok = query_scalar(run->db, &stretches, error,
-                           "SELECT count(*) FROM stretch WHERE session_id = ?", "i", run->session_id);
+    bool ok =
+        query_scalar(run->db, &stretches, error,
+                     "SELECT count(*) FROM stretch WHERE session_id = ?", "i", run->session_id);
     *is_recording = stretches > 0;
     return ok;
 }

@@ -4,6 +4,9 @@
 
 #include "analyzers/regions/roofline.h"
 
+/* The longest gap that the device itself leaves between two queued tasks. */
+#define DISPATCH_NS 3e3
+
 /* Times are per step. */
 struct site_pace {
     enum bound bound;

@@ -88,13 +88,27 @@ static bool is_too_small(const struct run *run, const struct site *site)
 static enum bound bound_by_pipes(const struct run *run, const struct site *site)
 {
     double transfer = or_zero(transfer_pipe_ns(site)) / site->duration_ns;
-    double arithmetic =
-        or_zero(fmax(arithmetic_pipe_ns(site), site_unit(site, UNIT_SCALAR_NS))) / site->duration_ns;
+    double arithmetic = or_zero(fmax(arithmetic_pipe_ns(site), site_unit(site, UNIT_SCALAR_NS))) /
+                        site->duration_ns;
     if (fmax(transfer, arithmetic) < WELL_USED && is_too_small(run, site))
         return BOUND_LATENCY;
     return arithmetic >= fmin(transfer, SATURATED) ? BOUND_COMPUTE : BOUND_MEMORY;
 }
 
+/* The words that vendors' libraries put in the names of matmul, convolution and attention kernels.
+ */
+static bool is_named_like_a_product(const struct run *run, const struct site *site)
+{
+    static const char *const words[] = {"gemm",   "mma",  "nvjet", "cutlass", "cijk",
+                                        "matmul", "conv", "flash", "fmha"};
+    const char *name = run->kernels.items[site->kernel_id].name;
+    for (size_t i = 0; name && i < COUNT_OF(words); i++)
+        if (strcasestr(name, words[i]))
+            return true;
+    return false;
+}
+
+/* Without FLOPs, a task that leaves the bandwidth idle is compute-bound by elimination. */
 static enum bound bound_by_rates(const struct run *run, const struct site *site)
 {
     double memory = least_memory_ns(run, site_bytes(site)) / site->duration_ns;
@@ -108,8 +122,10 @@ static enum bound bound_by_rates(const struct run *run, const struct site *site)
         return compute >= WELL_USED ? BOUND_COMPUTE : BOUND_UNKNOWN;
     if (site->kind != TASK_KERNEL)
         return BOUND_MEMORY;
-    if (isnan(compute)) /* by elimination */
-        return streaming >= WELL_USED ? BOUND_MEMORY : BOUND_COMPUTE;
+    if (isnan(compute)) {
+        double enough = is_named_like_a_product(run, site) ? WELL_USED : UNDERUSED;
+        return streaming >= enough ? BOUND_MEMORY : BOUND_COMPUTE;
+    }
     return compute >= fmin(streaming, SATURATED) && compute >= memory ? BOUND_COMPUTE
                                                                       : BOUND_MEMORY;
 }
