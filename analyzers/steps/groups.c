@@ -40,7 +40,8 @@ static double ratio(double a, double b)
 /* 0 for steps of different kinds, and up to 1. */
 static double kinship(const struct history *history, const struct step *a, const struct step *b)
 {
-    if (a->graph != b->graph || ratio(a->count, b->count) < LEAST_SIZE_RATIO)
+    bool other_model = a->root_id && b->root_id && a->root_id != b->root_id;
+    if (other_model || a->graph != b->graph || ratio(a->count, b->count) < LEAST_SIZE_RATIO)
         return 0;
     double shared = similarity(history, step_span(a), step_span(b), closest_likeness(a, b));
     if (shared < NEARLY_SAME && ratio(a->work_ns, b->work_ns) < LEAST_TIME_RATIO)
@@ -83,7 +84,7 @@ static void make_recent(struct grouper *grouper, const struct step *step)
 static void place_step(struct grouper *grouper, struct step *step)
 {
     bool added;
-    uint64_t key[] = {step->graph,
+    uint64_t key[] = {step->graph, step->root_id,
                       span_fingerprint(grouper->steps->history, step_span(step), SAME_OPERANDS)};
     uint32_t index = intern(&grouper->sequences, key, sizeof key, &added) - 1;
     uint32_t *group =

@@ -54,6 +54,15 @@ TEST_CASE(shapes_tell_kinds_apart_where_launches_do_not)
     assert_kinds("forward:2x1 forward 2:2x1");
 }
 
+TEST_CASE(two_models_with_the_same_kernels_are_not_averaged)
+{
+    struct builder *b = builder_begin("twins");
+    for (b->task.pass = 1; b->task.pass <= 20; b->task.pass++)
+        builder_task(b, "gemm", b->task.pass <= 10 ? "policy" : "reference", 1e6, 0);
+    builder_end(b);
+    assert_kinds("forward:10x1 forward 2:10x1");
+}
+
 TEST_CASE(training_and_evaluation_are_two_kinds)
 {
     struct builder *b = builder_begin("epochs");
@@ -214,6 +223,7 @@ int main(void)
         TEST(prefill_and_a_growing_decode_are_two_kinds),
         TEST(batch_sizes_are_not_averaged),
         TEST(shapes_tell_kinds_apart_where_launches_do_not),
+        TEST(two_models_with_the_same_kernels_are_not_averaged),
         TEST(training_and_evaluation_are_two_kinds),
         TEST(an_optimizer_that_runs_every_fourth_step_counts_a_quarter),
         TEST(a_first_step_that_tunes_or_waits_is_not_steady),
