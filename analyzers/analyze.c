@@ -6,8 +6,6 @@
 #include "analyzers/steps/steps.h"
 #include "schema/store.h"
 
-#pragma weak give_advice
-
 static bool analyze_steps(struct run *run, struct error *error)
 {
     struct step_set steps;
@@ -23,7 +21,7 @@ bool analyze_session(sqlite3 *db, int64_t session_id, struct error *error)
     struct run run;
     bool ok = run_load(&run, db, session_id, error) &&
               store_remove_derived(db, session_id, error) && analyze_steps(&run, error) &&
-              find_regions(&run, error) && (!give_advice || give_advice(&run, error)) &&
+              find_regions(&run, error) && give_advice(&run, error) &&
               query_run(db, error, "UPDATE session SET analysis_version = ? WHERE id = ?", "ni",
                         ANALYSIS_VERSION, session_id);
     estimate_free(&run);
