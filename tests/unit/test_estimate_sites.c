@@ -1,0 +1,152 @@
+/* Data flow and estimated bytes of small made-up steps. */
+#include "analyzers/flow/flow.h"
+#include "tests/support/builder.h"
+#include "tests/support/support.h"
+
+static struct builder *begin_on(const char *chip)
+{
+    struct builder *b = builder_begin("step");
+    *writer_device(b->writer) = *device_find(chip);
+    writer_source(b->writer, "test", device_find(chip)->level);
+    b->task.duration_ns = 1000000;
+    b->task.step_mark = 1;
+    return b;
+}
+
+static void run_op(struct builder *b, const char *name, const char *operands)
+{
+    builder_op(b, name, operands);
+    builder_task(b, name, NULL, NAN, NAN);
+}
+
+/* The call that wrote each input of a call, or 0. */
+static const char *producers_of(int op_id)
+{
+    return sql_text("SELECT group_concat(coalesce((SELECT op_id FROM op_tensors o WHERE"
+                    " o.tensor_id = i.tensor_id AND o.direction = 'output'), 0))"
+                    " FROM op_tensors i WHERE op_id = %d AND direction = 'input'",
+                    op_id);
+}
+
+static double bytes_of(const char *kernel)
+{
+    return sql_number("SELECT sum(read_bytes + write_bytes) FROM sites WHERE name = '%s'", kernel);
+}
+
+TEST_CASE(follows_siblings_and_residual_branches)
+{
+    struct builder *b = begin_on("h100");
+    run_op(b, "aten::add", "float16[8,64] float16[1,64] =1");
+    run_op(b, "aten::native_layer_norm", "float16[8,64] =[64] float16[64] float16[64]");
+    run_op(b, "aten::mm", "float16[8,64] float16[64,64]");
+    run_op(b, "aten::mm", "float16[8,64] float16[64,64]");
+    run_op(b, "aten::mul", "float16[8,64] float16[8,64]");
+    run_op(b, "aten::add", "float16[8,64] float16[8,64] =1");
+    builder_end(b);
+    assert_contains(producers_of(4), "2,0");
+    assert_contains(producers_of(5), "4,3");
+    assert_contains(producers_of(6), "5,1");
+    assert_int_equal(sql_number("SELECT samples FROM steps"), 8);
+}
+
+TEST_CASE(addresses_overrule_order)
+{
+    struct builder *b = begin_on("h100");
+    static const int64_t addresses[][2] = {{4096, 8192}, {4096, 12288}, {8192, 16384}};
+    struct operand operands[] = {{.dtype = DTYPE_FLOAT32, .shape = {1, {64}}},
+                                 {true, .dtype = DTYPE_FLOAT32, .shape = {1, {64}}}};
+    for (size_t i = 0; i < COUNT_OF(addresses); i++) {
+        uint32_t signature = writer_signature(b->writer, "aten::neg", operands, 2);
+        b->task.op_id = writer_op(b->writer, signature, 0, addresses[i], 2);
+        builder_task(b, "neg", NULL, NAN, NAN);
+    }
+    builder_end(b);
+    assert_contains(producers_of(2), "0");
+    assert_contains(producers_of(3), "1");
+}
+
+TEST_CASE(an_optimizer_without_shapes_goes_over_the_weights_behind_their_casts)
+{
+    struct builder *b = begin_on("v100");
+    run_op(b, "aten::copy_", "float16[4096,4096] float32[4096,4096]");
+    run_op(b, "aten::mm", "float16[8,4096] float16[4096,4096]");
+    b->task.phase = PHASE_OPTIMIZER;
+    run_op(b, "aten::_foreach_lerp_", "");
+    builder_end(b);
+    assert_int_equal(sql_number("SELECT weight_bytes FROM ops WHERE id = 1"), 4096 * 4096 * 4);
+    assert_near(bytes_of("aten::_foreach_lerp_"), 3 * 4096 * 4096 * 4, 2);
+}
+
+TEST_CASE(a_pool_or_a_stack_of_experts_counts_for_what_its_time_allows)
+{
+    struct builder *b = begin_on("h100");
+    run_op(b, "aten::mm", "float16[4,4096] float16[4096,32000]");
+    b->task.duration_ns = 10000;
+    run_op(b, "_vllm_fa2_C::varlen_fwd",
+           "float16[4,32,128] float16[90000,16,8,128] float16[90000,16,8,128] float16[4,32,128]");
+    run_op(b, "vllm::inplace_fused_experts",
+           "float16[64,4096] float16[64,8192,4096] float16[64,4096,4096]");
+    run_op(b, "custom::lookup", "float16[9000000,128]");
+    builder_end(b);
+    assert_near(bytes_of("aten::mm"), 4096 * 32000 * 2, 2);
+    assert_int_equal(sql_number("SELECT count(*) FROM sites WHERE position > 1 AND"
+                                " read_bytes + write_bytes BETWEEN 1e6 AND 3352 * 10000"),
+                     3);
+    assert_contains(sql_text("SELECT group_concat(rests_on_unknown_op) FROM sites"), "0,0,0,1");
+    assert_contains(sql_text("SELECT role FROM op_tensors WHERE op_id = 2"), "kv_cache");
+}
+
+TEST_CASE(estimates_only_what_was_not_measured)
+{
+    struct builder *b = begin_on("910b3");
+    builder_op(b, "Neg", "float32[1000] -> float32[1000]");
+    builder_task(b, "Neg", NULL, 4500, NAN);
+    builder_task(b, "bare", NULL, NAN, NAN);
+    b->task.copy_bytes = 700;
+    builder_kernels(b, "Memset");
+    builder_task(b, COPY_TO_HOST, NULL, NAN, NAN);
+    builder_task(b, COPY_ON_DEVICE, NULL, NAN, NAN);
+    b->task.kind = TASK_COLLECTIVE;
+    run_op(b, "hcom_allReduce", "float32[1000]");
+    builder_end(b);
+    assert_contains(sql_text("SELECT read_bytes, write_bytes, read_basis FROM tasks ORDER BY id"),
+                    "4500|4000|measured\nNULL|NULL|NULL\n0|700|estimated\n700|0|estimated\n"
+                    "700|700|estimated\nNULL|NULL|NULL");
+}
+
+TEST_CASE(a_call_is_shared_among_its_kernels_even_when_another_comes_between)
+{
+    struct builder *b = begin_on("910b3");
+    uint32_t outer = builder_op(b, "Neg", "float32[1000] -> float32[1000]");
+    builder_task(b, "first", NULL, NAN, NAN);
+    run_op(b, "Abs", "float32[10] -> float32[10]");
+    b->task.op_id = outer;
+    b->task.duration_ns *= 3;
+    builder_task(b, "second", NULL, NAN, NAN);
+    builder_end(b);
+    assert_int_equal(bytes_of("first"), 2000);
+    assert_int_equal(bytes_of("second"), 6000);
+}
+
+TEST_CASE(a_step_longer_than_a_flow_is_estimated_to_its_end)
+{
+    struct builder *b = begin_on("910b3");
+    for (int i = 0; i < FLOW_MAX_SITES + 10; i++)
+        run_op(b, "Neg", "float32[10] -> float32[10]");
+    builder_end(b);
+    assert_int_equal(bytes_of("Neg"), 80 * (FLOW_MAX_SITES + 10));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(follows_siblings_and_residual_branches),
+        TEST(addresses_overrule_order),
+        TEST(an_optimizer_without_shapes_goes_over_the_weights_behind_their_casts),
+        TEST(a_pool_or_a_stack_of_experts_counts_for_what_its_time_allows),
+        TEST(estimates_only_what_was_not_measured),
+        TEST(a_call_is_shared_among_its_kernels_even_when_another_comes_between),
+        TEST(a_step_longer_than_a_flow_is_estimated_to_its_end),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
