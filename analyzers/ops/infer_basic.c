@@ -185,7 +185,7 @@ void infer_embedding_backward(struct call *call)
     call->cost.is_weight_gradient = true;
     if (gradient && call_integers(call, 'N', &rows))
         call_imply(call, gradient->dtype,
-                   (struct shape){2, {rows.dims[0], (int64_t)tensor_dim(gradient, -1)}});
+                   (struct shape){2, {rows.dims[0], known_from_real(tensor_dim(gradient, -1))}});
 }
 
 static bool is_listed(const struct call *call, int argument)

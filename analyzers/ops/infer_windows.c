@@ -38,7 +38,7 @@ void infer_convolution(struct call *call)
     if (!input || !filter || input->shape.rank < 3)
         return;
     struct shape shape = input->shape;
-    shape.dims[1] = (int64_t)tensor_dim(filter, 0);
+    shape.dims[1] = known_from_real(tensor_dim(filter, 0));
     for (int axis = 2; axis < shape.rank; axis++) {
         double window = tensor_dim(filter, axis);
         shape.dims[axis] = window_count(call, axis - 2, tensor_dim(input, axis), window,
@@ -55,7 +55,7 @@ void infer_transposed_convolution(struct call *call)
         return;
     set_implicit_matmul(call, input, filter);
     struct shape shape = input->shape;
-    shape.dims[1] = (int64_t)tensor_dim(filter, 1);
+    shape.dims[1] = known_from_real(tensor_dim(filter, 1));
     for (int axis = 2; axis < shape.rank; axis++) {
         double reach = setting(call, 'D', axis - 2, 1) * (tensor_dim(filter, axis) - 1) + 1;
         shape.dims[axis] =
@@ -85,7 +85,7 @@ void infer_convolution_input_gradient(struct call *call)
         return;
     set_implicit_matmul(call, rows, filter);
     struct shape shape = rows->shape;
-    shape.dims[1] = (int64_t)tensor_dim(filter, 1);
+    shape.dims[1] = known_from_real(tensor_dim(filter, 1));
     call_imply(call, rows->dtype, shape);
 }
 
