@@ -137,6 +137,68 @@ TEST_CASE(a_step_longer_than_a_flow_is_estimated_to_its_end)
     assert_int_equal(bytes_of("Neg"), 80 * (FLOW_MAX_SITES + 10));
 }
 
+static double traffic_over_tensors(const char *op, const char *operands,
+                                   const char *const kernels[2])
+{
+    struct builder *b = begin_on("h100");
+    b->task.duration_ns = 100000000;
+    uint32_t op_id = builder_op(b, op, operands);
+    for (int i = 0; i < 2 && kernels[i]; i++) {
+        b->task.op_id = op_id;
+        builder_task(b, kernels[i], NULL, NAN, NAN);
+    }
+    return sql_number("SELECT (read_bytes + write_bytes) * 1.0 / tensor_bytes FROM step_kinds"
+                      " WHERE session_id = %d",
+                      (int)builder_end(b));
+}
+
+TEST_CASE(some_work_moves_more_than_its_tensors)
+{
+    const char *images = "float16[512,64,64,64] float16[64,64,1,1]";
+    const char *const single[2] = {"kernel"}, *const passes[2] = {"statistics", "transform"};
+    const char *const staged[2] = {"nchwToNhwcKernel", "fprop"};
+    assert_near(traffic_over_tensors("aten::native_batch_norm", "float16[512,64,64,64]", single), 1,
+                1);
+    assert_near(traffic_over_tensors("aten::native_batch_norm", "float16[512,64,64,64]", passes),
+                1.5, 1);
+    assert_near(traffic_over_tensors("aten::cudnn_convolution", images, single), 1, 1);
+    assert_near(traffic_over_tensors("aten::cudnn_convolution", images, staged), 2, 1);
+    assert_near(traffic_over_tensors("aten::mm", "float16[16,8192] float16[8192,8192]", single), 1,
+                1);
+    assert_true(traffic_over_tensors("aten::mm", "float16[8192,8192] float16[8192,8192]", single) >
+                2);
+}
+
+TEST_CASE(no_shapes_give_an_estimate_beyond_the_device)
+{
+    static const char *const shapes[] = {"float16[]",
+                                         "float16[0]",
+                                         "float16[-1]",
+                                         "float16[64,64]",
+                                         "float16[64,64]",
+                                         "int64[64]",
+                                         "float32[2,8,64,64]",
+                                         "float32[2,8,1,64]",
+                                         "float32[1073741824,1073741824]",
+                                         "=True",
+                                         "=-1"};
+    static const char *const ops[] = {
+        "mm",        "add_",        "copy_", "cat",           "index_put_",
+        "embedding", "convolution", "sum",   "_foreach_add_", "scaled_dot_product_attention",
+        "mystery"};
+    struct builder *b = begin_on("h100");
+    for (unsigned i = 0, seed = 1; i < 3000; i++) {
+        const char *operands = "";
+        for (int count = rand_r(&seed) % 4; count > 0; count--)
+            operands = format("%s %s", operands, shapes[rand_r(&seed) % COUNT_OF(shapes)]);
+        b->task.phase = rand_r(&seed) % 4;
+        run_op(b, format("aten::%s", ops[rand_r(&seed) % COUNT_OF(ops)]), operands);
+    }
+    builder_end(b);
+    assert_true(sql_number("SELECT min(min(read_bytes, write_bytes)) FROM tasks") >= 0);
+    assert_near(sql_number("SELECT max(read_bytes + write_bytes) FROM tasks"), 3352e6, 0.01);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -147,6 +209,8 @@ int main(void)
         TEST(estimates_only_what_was_not_measured),
         TEST(a_call_is_shared_among_its_kernels_even_when_another_comes_between),
         TEST(a_step_longer_than_a_flow_is_estimated_to_its_end),
+        TEST(some_work_moves_more_than_its_tensors),
+        TEST(no_shapes_give_an_estimate_beyond_the_device),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
