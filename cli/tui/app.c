@@ -28,6 +28,11 @@ void pane_unload(struct pane *pane)
     pane->is_loaded = pane->was_used = false;
 }
 
+bool pane_has_table(const struct pane *pane)
+{
+    return pane->grid.columns.count && !pane->grid.is_excerpt;
+}
+
 static void pane_free(struct pane *pane)
 {
     pane_unload(pane);
@@ -86,8 +91,8 @@ void app_go_to_tab(struct app *app, enum tab tab)
     if (left->was_used && left->view->find_subject)
         left->view->find_subject(app, left, &app->subject);
     left->was_used = false;
-    /* It follows the subject. */
-    if (tab == TAB_PATHS)
+    /* The paths follow the subject, and what failed or was cancelled gets another try. */
+    if (tab == TAB_PATHS || app->tabs[tab].failure)
         pane_unload(&app->tabs[tab]);
     app->tab = tab;
 }

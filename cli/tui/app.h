@@ -19,7 +19,7 @@ struct hint {
 struct view {
     const char *title;
     size_t state_bytes;
-    const struct hint *hints; /* the most useful first; ends with a zeroed row */
+    const struct hint *hints; /* besides those of any table; ends with a zeroed row */
 
     /* Called before the first draw, and again after pane_unload(). */
     bool (*load)(struct app *app, struct pane *pane, struct error *error);
@@ -83,6 +83,9 @@ void app_free(struct app *app);
 struct pane *app_pane(struct app *app);
 void app_load_pane(struct app *app);
 void pane_unload(struct pane *pane);
+
+/* One that takes the keys for tables. */
+bool pane_has_table(const struct pane *pane);
 
 /* The diff's tab is there only while there is a session to compare with. */
 int app_tab_count(const struct app *app);

@@ -91,7 +91,7 @@ static bool act_on_pane(struct app *app, struct request request)
             app_open_overlay(app, &details_view);
         return true;
     }
-    if (!pane->grid.columns.count || pane->grid.is_excerpt)
+    if (!pane_has_table(pane))
         return scroller_move(&pane->page, request);
     int before = grid_selected_row(&pane->grid);
     bool is_taken = act_on_table(app, &pane->grid, request);

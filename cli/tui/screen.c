@@ -90,6 +90,9 @@ static void draw_hints_that_fit(struct area *line, const struct hint *hint)
 
 static void draw_hints(struct app *app, struct area line)
 {
+    static const struct hint for_sorting[] = {{ACTION_SORT_RIGHT, "sort"}, {0}};
+    static const struct hint for_tables[] = {
+        {ACTION_SEARCH, "search"}, {ACTION_FILTER, "filter"}, {0}};
     static const struct hint for_kinds[] = {{ACTION_STEP_KIND, "step kind"}, {0}};
     static const struct hint for_tabs[] = {
         {ACTION_SESSIONS, "sessions"}, {ACTION_COMPARE, "diff"}, {ACTION_SQL, "SQL"}, {0}};
@@ -103,7 +106,10 @@ static void draw_hints(struct app *app, struct area line)
         draw_format(&line, STYLE_WARNING, "Filter: %s  ", pane->grid.filter);
         draw_hints_that_fit(&line, (const struct hint[]){{ACTION_BACK, "clear"}, {0}});
     }
-    draw_hints_that_fit(&line, pane->view->hints);
+    draw_hints_that_fit(&line, pane->failure ? NULL : pane->view->hints);
+    draw_hints_that_fit(&line,
+                        pane_has_table(pane) && !pane->grid.keeps_order ? for_sorting : NULL);
+    draw_hints_that_fit(&line, pane_has_table(pane) ? for_tables : NULL);
     if (app->overlays.count)
         return;
     draw_hints_that_fit(&line, has_choice_of_kind(&app->report.summary) ? for_kinds : NULL);

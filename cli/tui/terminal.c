@@ -72,6 +72,9 @@ bool terminal_open(struct error *error)
     noecho();
     nonl();
     keypad(stdscr, TRUE);
+    /* Home and End from tmux and PuTTY, which a container's TERM=xterm does not know. */
+    define_key("\033[1~", KEY_HOME);
+    define_key("\033[4~", KEY_END);
     set_escdelay(ESCAPE_DELAY_MS);
     curs_set(0);
     mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);

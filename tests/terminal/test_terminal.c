@@ -80,6 +80,13 @@ TEST_CASE(the_layout_follows_the_size_down_to_one_cell_and_back)
     expect_line("net.blocks.2.mlp +Linear +aten::mm +120 MB");
 }
 
+TEST_CASE(end_works_where_term_names_another_terminal)
+{
+    open_toy("TERM=xterm memprof report");
+    press("2 End");
+    expect_line("net.blocks.[0-2] · Block");
+}
+
 TEST_CASE(no_color_leaves_reads_writes_and_the_selection_distinct)
 {
     open_toy("memprof report");
@@ -145,6 +152,7 @@ int main(void)
         TERMINAL_TEST(suspending_restores_the_terminal_and_resuming_redraws),
         TERMINAL_TEST(a_pipe_or_a_dumb_terminal_gets_text),
         TERMINAL_TEST(the_layout_follows_the_size_down_to_one_cell_and_back),
+        TERMINAL_TEST(end_works_where_term_names_another_terminal),
         TERMINAL_TEST(no_color_leaves_reads_writes_and_the_selection_distinct),
         TERMINAL_TEST(wide_characters_keep_columns_aligned_and_control_bytes_never_show),
         TERMINAL_TEST(outside_utf8_everything_is_ascii),

@@ -99,9 +99,7 @@ static bool act(struct app *app, struct pane *pane, struct request request)
 const struct view advice_view = {
     .title = "Advice",
     .state_bytes = sizeof(struct batch_curve),
-    .hints =
-        (const struct hint[]){
-            {ACTION_DOWN, "choose"}, {ACTION_OPEN, "in full"}, {ACTION_SORT_RIGHT, "sort"}, {0}},
+    .hints = (const struct hint[]){{ACTION_DOWN, "choose"}, {ACTION_OPEN, "in full"}, {0}},
     .load = load,
     .unload = unload,
     .draw = draw,

@@ -203,9 +203,6 @@ static bool act(struct app *app, struct pane *pane, struct request request)
 const struct view details_view = {
     .title = "Details",
     .state_bytes = sizeof(struct details),
-    .hints =
-        (const struct hint[]){
-            {ACTION_SORT_RIGHT, "sort"}, {ACTION_SEARCH, "search"}, {ACTION_FILTER, "filter"}, {0}},
     .load = load,
     .unload = unload,
     .draw = draw,

@@ -232,12 +232,7 @@ static bool find_subject(struct app *app, struct pane *pane, struct subject *sub
 const struct view diff_view = {
     .title = "Diff",
     .state_bytes = sizeof(struct comparison),
-    .hints = (const struct hint[]){{ACTION_OPEN, "open"},
-                                   {ACTION_GROUP, "group"},
-                                   {ACTION_SORT_RIGHT, "sort"},
-                                   {ACTION_SEARCH, "search"},
-                                   {ACTION_FILTER, "filter"},
-                                   {0}},
+    .hints = (const struct hint[]){{ACTION_OPEN, "open"}, {ACTION_GROUP, "group"}, {0}},
     .load = load,
     .unload = unload,
     .draw = draw,

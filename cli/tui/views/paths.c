@@ -195,11 +195,9 @@ static bool find_subject(struct app *app, struct pane *pane, struct subject *sub
 const struct view paths_view = {
     .title = "Paths",
     .state_bytes = sizeof(struct paths),
-    .hints = (const struct hint[]){{ACTION_DOWN, "choose"},
-                                   {ACTION_FIRST, "whole step"},
-                                   {ACTION_OPEN, "open"},
-                                   {ACTION_SEARCH, "search"},
-                                   {0}},
+    .hints =
+        (const struct hint[]){
+            {ACTION_DOWN, "choose"}, {ACTION_FIRST, "whole step"}, {ACTION_OPEN, "open"}, {0}},
     .load = load,
     .unload = unload,
     .draw = draw,

@@ -236,12 +236,7 @@ static bool act(struct app *app, struct pane *pane, struct request request)
 const struct view roofline_view = {
     .title = "Roofline",
     .state_bytes = sizeof(struct roofline),
-    .hints = (const struct hint[]){{ACTION_RIGHT, "next point"},
-                                   {ACTION_OPEN, "open"},
-                                   {ACTION_SORT_RIGHT, "sort"},
-                                   {ACTION_SEARCH, "search"},
-                                   {ACTION_FILTER, "filter"},
-                                   {0}},
+    .hints = (const struct hint[]){{ACTION_RIGHT, "next point"}, {ACTION_OPEN, "open"}, {0}},
     .load = load,
     .unload = unload,
     .draw = draw,

@@ -93,8 +93,7 @@ static bool act(struct app *app, struct pane *pane, struct request request)
     return true;
 }
 
-static const struct hint hints[] = {
-    {ACTION_OPEN, "pick"}, {ACTION_SORT_RIGHT, "sort"}, {ACTION_FILTER, "filter"}, {0}};
+static const struct hint hints[] = {{ACTION_OPEN, "pick"}, {0}};
 
 const struct view sessions_view = {"Sessions", sizeof(struct sessions), hints, load, unload, draw,
                                    act};

@@ -85,11 +85,7 @@ static void draw(struct app *app, struct pane *pane, struct area area)
 const struct view sql_view = {
     .title = "SQL",
     .state_bytes = sizeof(struct result),
-    .hints = (const struct hint[]){{ACTION_SQL, "new query"},
-                                   {ACTION_RIGHT, "more columns"},
-                                   {ACTION_SEARCH, "search"},
-                                   {ACTION_FILTER, "filter"},
-                                   {0}},
+    .hints = (const struct hint[]){{ACTION_SQL, "new query"}, {ACTION_RIGHT, "more columns"}, {0}},
     .load = load,
     .unload = unload,
     .draw = draw,
