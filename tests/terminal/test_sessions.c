@@ -89,6 +89,34 @@ TEST_CASE(kinds_of_step_and_ranks_are_shown_apart)
     assert_lacks(expect_line("net.token +7.00 MB"), "net.prompt");
 }
 
+TEST_CASE(details_of_a_very_large_job_say_that_they_are_one_ranks)
+{
+    struct builder *b = builder_begin("large");
+    for (b->task.rank = 0; b->task.rank < 2; b->task.rank++)
+        for (int i = 0; i < 6000; i++)
+            builder_task(b, format("k%d", i), "net.all", (b->task.rank + 1) * 1e3, 0);
+    builder_end(b);
+    tmux_start(100, 24, "memprof report");
+    expect("9.00 MB DRAM traffic");
+    press("Enter");
+    expect_line("6.00 MB .* rank 0 only");
+    press("R");
+    expect_line("12.0 MB .* rank 1 only");
+}
+
+TEST_CASE(each_row_is_marked_with_its_own_basis)
+{
+    build_toy_model("toy", 1);
+    sql_text("UPDATE derived_layer SET basis = CASE read_bytes WHEN 30e6 THEN 'estimated'"
+             " WHEN 80e6 THEN 'extrapolated' ELSE basis END");
+    tmux_start(80, 24, "NO_COLOR=1 memprof report --by layer");
+    expect_line("net.blocks.2.mlp .* 120 MB +60.0 MB");
+    expect_line("net.head +~30.0 MB +~100 MB");
+    expect_line("net.blocks.1.mlp .* \\*80.0 MB +\\*40.0 MB");
+    press("r");
+    expect_line("mlp ×3 .* \\*240 MB");
+}
+
 TEST_CASE(a_session_without_bytes_says_so_in_every_view)
 {
     struct builder *b = builder_begin("bare");
@@ -140,6 +168,8 @@ TEST_CASE(a_query_cannot_change_or_make_files)
         run_query("SELECT nonsense");
         expect("no such column: nonsense");
     }
+    run_query("-- nothing but a comment");
+    expect("0 rows");
     press("q 3");
     expect("The mean step");
     assert_int_equal(sql_number("SELECT count(*) FROM sessions"), 1);
@@ -170,6 +200,8 @@ int main(void)
         TERMINAL_TEST(a_report_can_start_a_diff),
         TERMINAL_TEST(a_lone_session_is_told_how_to_get_a_diff),
         TERMINAL_TEST(kinds_of_step_and_ranks_are_shown_apart),
+        TERMINAL_TEST(details_of_a_very_large_job_say_that_they_are_one_ranks),
+        TERMINAL_TEST(each_row_is_marked_with_its_own_basis),
         TERMINAL_TEST(a_session_without_bytes_says_so_in_every_view),
         TERMINAL_TEST(a_query_shows_as_a_table_that_scrolls_sideways),
         TERMINAL_TEST(a_query_cannot_change_or_make_files),

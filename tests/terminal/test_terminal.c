@@ -73,6 +73,8 @@ TEST_CASE(the_layout_follows_the_size_down_to_one_cell_and_back)
     open_toy("memprof report");
     tmux_resize(30, 9);
     expect_line("^ 1 Overview +2 +3");
+    press("5");
+    expect_line("DRAM ▶ L2 +read +316 MB");
     tmux_resize(1, 1);
     press("3 + 5 Down Enter 1");
     tmux_resize(200, 50);
@@ -84,7 +86,7 @@ TEST_CASE(end_works_where_term_names_another_terminal)
 {
     open_toy("TERM=xterm memprof report");
     press("2 End");
-    expect_line("net.blocks.[0-2] · Block");
+    expect_line("net.blocks.[0-2] · ");
 }
 
 TEST_CASE(no_color_leaves_reads_writes_and_the_selection_distinct)

@@ -6,7 +6,13 @@
 #include <string.h>
 
 /* A map has four columns of boxes. A link's arrow is on its row, and its label on the row above. */
-enum { COLUMNS = 4, MOST_GAP_CELLS = 30, NO_FIGURE = PATH_FIGURE_COUNT };
+enum {
+    COLUMNS = 4,
+    LEAST_GAP_CELLS = 12,
+    MOST_GAP_CELLS = 30,
+    LIST_CELLS = 38,
+    NO_FIGURE = PATH_FIGURE_COUNT
+};
 
 struct box {
     const char *lines[3];
@@ -35,7 +41,7 @@ struct map {
 static void draw_gpu_caption(const struct path_figures *figures, struct area *area)
 {
     struct area line = take_top(area, 1);
-    draw_text(&line, STYLE_FAINT, "Weights and activations are the sizes of the ops' tensors.");
+    draw_cut(&line, STYLE_FAINT, "Weights and activations are the sizes of the ops' tensors.");
     line = take_top(area, 1);
     if (figures->values[PATH_ON_DEVICE] > 0)
         draw_format(&line, STYLE_FAINT, "%s is copied or filled within the device.",
@@ -102,15 +108,21 @@ static const struct map ascend_map = {
     .draw_caption = draw_ascend_caption,
 };
 
+static int line_count(const struct box *box)
+{
+    int count = 1;
+    while (count < (int)COUNT_OF(box->lines) && box->lines[count])
+        count++;
+    return count;
+}
+
 static void draw_map_box(const struct box *box, const struct path_figures *figures,
                          struct area column)
 {
     take_top(&column, box->top_row);
     struct area inside =
         draw_box(take_top(&column, box->bottom_row - box->top_row + 1), STYLE_FAINT);
-    int count = 0;
-    while (count < (int)COUNT_OF(box->lines) && box->lines[count])
-        count++;
+    int count = line_count(box);
     take_top(&inside, (inside.height - count) / 2);
     for (int i = 0; i < count; i++)
         draw_centred(take_top(&inside, 1), STYLE_TITLE, box->lines[i]);
@@ -123,12 +135,21 @@ static void draw_map_box(const struct box *box, const struct path_figures *figur
     }
 }
 
+static struct shown show_link(const struct link *link, const struct path_figures *figures)
+{
+    double bytes = figures->values[link->figure];
+    bool has_basis = link->figure == PATH_READ || link->figure == PATH_WRITE;
+    bool is_copy = link->figure >= PATH_TO_DEVICE && link->figure <= PATH_TO_PEERS;
+    if (is_copy && bytes == 0)
+        return (struct shown){"none seen"};
+    return show_with_basis(AS_BYTES, bytes, has_basis ? figures->basis : NULL);
+}
+
 static void draw_link(const struct link *link, const struct path_figures *figures, struct area gap)
 {
-    double bytes = link->figure == NO_FIGURE ? NAN : figures->values[link->figure];
-    enum style style = bytes > 0 ? link->style : STYLE_FAINT;
-    draw_centred(area_at(gap, 0, link->row - 1), bytes > 0 ? STYLE_PLAIN : STYLE_FAINT,
-                 link->label);
+    bool is_used = link->figure != NO_FIGURE && figures->values[link->figure] > 0;
+    enum style style = is_used ? link->style : STYLE_FAINT;
+    draw_centred(area_at(gap, 0, link->row - 1), is_used ? STYLE_PLAIN : STYLE_FAINT, link->label);
 
     struct area arrow = area_at(gap, 0, link->row);
     draw_fill(arrow, style, GLYPH_HORIZONTAL);
@@ -138,29 +159,18 @@ static void draw_link(const struct link *link, const struct path_figures *figure
         draw_glyph(arrow, arrow.width - 1, 0, style, GLYPH_ARROW_RIGHT);
     if (link->figure == NO_FIGURE)
         return;
-    bool has_basis = link->figure == PATH_READ || link->figure == PATH_WRITE;
-    bool is_copy = link->figure >= PATH_TO_DEVICE && link->figure <= PATH_TO_PEERS;
-    struct shown figure = show_with_basis(AS_BYTES, bytes, has_basis ? figures->basis : NULL);
-    char *text = text_format(" %s ", is_copy && bytes == 0 ? "none seen" : figure.text);
-    draw_centred(arrow, bytes > 0 ? STYLE_STRONG : STYLE_FAINT, text);
+    char *text = text_format(" %s ", show_link(link, figures).text);
+    draw_centred(arrow, is_used ? STYLE_STRONG : STYLE_FAINT, text);
     free(text);
 }
 
-void draw_memory_map(const struct summary *summary, const struct path_figures *figures,
-                     struct area *area)
+static void draw_picture(const struct map *map, const struct path_figures *figures,
+                         struct area area, int gap_cells)
 {
-    const struct map *map =
-        strcmp(summary->level, level_name(LEVEL_GM)) == 0 ? &ascend_map : &gpu_map;
-    struct area picture = take_top(area, map->rows);
-    int gap_cells = picture.width;
-    for (int i = 0; i < COLUMNS; i++)
-        gap_cells -= map->box_cells[i];
-    gap_cells = MIN(gap_cells / (COLUMNS - 1), MOST_GAP_CELLS);
-
     struct area columns[COLUMNS];
     for (int i = 0; i < COLUMNS; i++) {
-        columns[i] = take_left(&picture, map->box_cells[i]);
-        take_left(&picture, gap_cells);
+        columns[i] = take_left(&area, map->box_cells[i]);
+        take_left(&area, gap_cells);
     }
     for (const struct box *box = map->boxes; box->lines[0]; box++)
         draw_map_box(box, figures, columns[box->column]);
@@ -170,5 +180,44 @@ void draw_memory_map(const struct summary *summary, const struct path_figures *f
         gap.width = columns[MAX(link->from_column, link->to_column)].x - gap.x;
         draw_link(link, figures, gap);
     }
+}
+
+/* The last line of the box that a link meets there. */
+static const char *box_name(const struct map *map, int column, int row)
+{
+    const struct box *box = map->boxes;
+    while (box->column != column || row > box->bottom_row)
+        box++;
+    return box->lines[line_count(box) - 1];
+}
+
+/* For a screen that is too narrow for the picture. */
+static void draw_list(const struct map *map, const struct path_figures *figures, struct area *area)
+{
+    for (const struct link *link = map->links; link->label; link++) {
+        if (link->figure == NO_FIGURE || !(figures->values[link->figure] > 0))
+            continue;
+        struct area line = take_top(area, 1);
+        line.width = MIN(line.width, LIST_CELLS);
+        draw_right(&line, STYLE_STRONG, show_link(link, figures).text);
+        draw_format(&line, STYLE_TITLE, "%s %s %s ", box_name(map, link->from_column, link->row),
+                    glyph(GLYPH_ARROW_RIGHT), box_name(map, link->to_column, link->row));
+        draw_cut(&line, STYLE_PLAIN, link->label);
+    }
+}
+
+void draw_memory_map(const struct summary *summary, const struct path_figures *figures,
+                     struct area *area)
+{
+    const struct map *map =
+        strcmp(summary->level, level_name(LEVEL_GM)) == 0 ? &ascend_map : &gpu_map;
+    int spare_cells = area->width;
+    for (int i = 0; i < COLUMNS; i++)
+        spare_cells -= map->box_cells[i];
+    int gap_cells = MIN(spare_cells / (COLUMNS - 1), MOST_GAP_CELLS);
+    if (gap_cells < LEAST_GAP_CELLS)
+        draw_list(map, figures, area);
+    else
+        draw_picture(map, figures, take_top(area, map->rows), gap_cells);
     map->draw_caption(figures, area);
 }

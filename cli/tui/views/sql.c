@@ -36,29 +36,40 @@ static void add_cells(struct pane *pane, sqlite3_stmt *statement)
     }
 }
 
-static bool load(struct app *app, struct pane *pane, struct error *error)
+static bool read_rows(struct pane *pane, struct query query, struct error *error)
 {
     struct result *result = pane->state;
-    struct grid *grid = &pane->grid;
-    result->sql = text_copy(app->sql);
-    struct query query = query_begin(app->db, app->sql, "");
     if (query.statement &&
         !(sqlite3_stmt_readonly(query.statement) && sqlite3_column_count(query.statement))) {
         query_end(&query, error);
-        return FAIL(error, "only reads");
+        return FAIL(error, "this prompt only reads");
     }
-    if (query.statement)
-        add_columns(pane, query.statement);
-    for (size_t rows = 0; !result->was_cut && query_next(&query); rows++) {
+    add_columns(pane, query.statement);
+    for (size_t rows = 0; query.statement && !result->was_cut && query_next(&query); rows++) {
         result->was_cut = rows == MAX_ROWS || result->cells.count >= MAX_CELLS;
         if (!result->was_cut)
             add_cells(pane, query.statement);
     }
+    return query_end(&query, error);
+}
+
+static bool load(struct app *app, struct pane *pane, struct error *error)
+{
+    struct result *result = pane->state;
+    struct grid *grid = &pane->grid;
+    struct error cause;
+    result->sql = text_copy(app->sql);
+    if (!query_script(app->db, "PRAGMA query_only = ON", &cause) ||
+        !read_rows(pane, query_begin(app->db, app->sql, ""), &cause))
+        return FAIL(error,
+                    "%s\n\nTo edit the query, press %s and then Up. `man memprof-views` lists the "
+                    "views and their columns.",
+                    cause.message, action_key_label(ACTION_SQL));
     for (size_t i = 0; i < result->cells.count; i += grid->columns.count)
         grid_add_row(grid, &result->cells.items[i]);
     grid->keeps_order = true;
     grid_arrange(grid);
-    return query_end(&query, error);
+    return true;
 }
 
 static void unload(struct pane *pane)
