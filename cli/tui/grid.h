@@ -83,6 +83,9 @@ void grid_sort_at_first_by(struct grid *grid, int column);
 /* Call it when the columns and rows are complete. */
 void grid_arrange(struct grid *grid);
 
+/* Call it when the sorting has changed. It selects the first row. */
+void grid_sort(struct grid *grid);
+
 /* Removes columns and rows, but remembers the sorting and the filter. */
 void grid_clear(struct grid *grid);
 void grid_free(struct grid *grid);

@@ -163,7 +163,8 @@ static void draw_name(const struct grid *grid, const struct grid_row *row, struc
     if (row->repeats > 1)
         snprintf(count, sizeof count, " %s%d", glyph(GLYPH_TIMES), row->repeats);
     cell.width = MAX(cell.width - text_width(count), 0);
-    draw_shortened(grid->columns.items, &cell, STYLE_PLAIN, row->label ? row->label : name);
+    draw_shortened(grid->columns.items, &cell, row->has_children ? STYLE_STRONG : STYLE_PLAIN,
+                   row->label ? row->label : name);
     cell.width += text_width(count);
     draw_text(&cell, STYLE_TITLE, count);
 }

@@ -41,6 +41,8 @@ TEST_CASE(the_tree_sums_children_and_folds)
     expect_line("▸ 1 +92.0 MB +50.0 MB");
     press("-");
     expect_no("embed");
+    click_on("▸ net");
+    expect("embed");
     press("+");
     expect_line("▾ 0 +52.0 MB");
     press("End Left");
