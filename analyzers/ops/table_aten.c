@@ -172,6 +172,7 @@ const struct op_rule aten_rules[] = {
     {"new_zeros", OP_FILL, "-", "0"},
     {"new_ones", OP_FILL, "-", "0"},
     {"new_full", OP_FILL, "-", "0"},
+    {"scalar_tensor", OP_FILL},
     {"zeros", OP_FILL},
     {"ones", OP_FILL},
     {"full", OP_FILL},
