@@ -11,19 +11,19 @@ enum { NO_ROW = -1, AS_ADDED = -1 };
 
 struct grid_column {
     struct column column;
-    int drop_order; /* on a narrow screen the highest go first, and equals together */
-    bool has_basis; /* its figures are marked with `basis`, or without one with the row's */
+    int drop_order;  /* on a narrow screen the highest go first, and equals together */
+    int least_cells; /* for text, which is shortened down to this; 0 for a default */
+    void (*shorten)(struct area *, enum style, const char *); /* draw_elided() unless set */
     const char *basis;
+    bool has_basis;   /* its figures are marked with `basis`, or without one with the row's */
     bool holds_bound; /* its text is coloured as a bound */
     bool aligns_right;
-    void (*shorten)(struct area *, enum style, const char *); /* draw_elided() unless set */
     bool hides_unknown; /* blank in place of "n/a", where having none is normal */
     bool is_name;       /* its least width grows with the screen */
-    int least_cells;    /* for text, which is elided down to this; 0 for a default */
 
     /* Set by grid_arrange(). */
+    bool is_empty; /* it is left out, since every cell is unknown; never with drop order 0 */
     int widest_cells;
-    bool is_empty; /* every cell is unknown, and so it is left out, unless its drop order is 0 */
 };
 
 struct grid_row {
