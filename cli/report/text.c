@@ -9,12 +9,12 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { SHOWN_CLASSES = 4, SHOWN_REGIONS = 3, SHOWN_ADVICE = 2 };
+enum { SHOWN_CLASSES = 4, SHOWN_REGIONS = 3, SHOWN_ADVICE = 2, MIN_WIDTH_FOR_OPS = 100 };
 
 /* "layer1.0 (add)", since a block's own traffic is a riddle without its op. */
 static char *row_label(const struct ranking_row *row)
 {
-    if (!row->main_op)
+    if (!row->main_op || text_table_width() < MIN_WIDTH_FOR_OPS)
         return text_copy(row->name);
     const char *colon = strrchr(row->main_op, ':');
     return text_format("%s (%s)", row->name, colon ? colon + 1 : row->main_op);
