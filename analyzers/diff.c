@@ -192,10 +192,11 @@ static void make_rows(struct diff *diff, const struct matching *matching)
 }
 
 /* Sums the rows that hold the advice's layers, each once. Advice that names no layer, and a diff
- * that is not by layer, get the whole step's change. */
+ * that is not by layer, get the whole step's change. `claims` holds, for each match, the last
+ * kind that counted it. */
 static bool find_actual_change(sqlite3 *db, const struct diff *diff,
-                               const struct matching *matching, struct diff_prediction *prediction,
-                               struct error *error)
+                               const struct matching *matching, const char **claims,
+                               struct diff_prediction *prediction, struct error *error)
 {
     struct query layers =
         query_begin(db,
@@ -203,18 +204,17 @@ static bool find_actual_change(sqlite3 *db, const struct diff *diff,
                     " JOIN advice_layers l ON l.session_id = a.session_id AND l.advice_id = a.id"
                     " WHERE a.session_id = ? AND a.step_kind = ? AND a.kind = ?",
                     "itt", diff->before.id, diff->before.kind->name, prediction->kind);
-    bool *counted = allocate(matching->matches.count, sizeof *counted);
     double bytes = NAN, ns = NAN;
     while (diff->grouping == BY_LAYER && query_next(&layers)) {
         uint32_t id = matching_find(matching, query_text(&layers, 0));
-        if (!id || counted[id])
+        if (!id || claims[id] == prediction->kind)
             continue;
-        counted[id] = true;
+        prediction->overlaps = prediction->overlaps ? prediction->overlaps : claims[id];
+        claims[id] = prediction->kind;
         struct diff_row row = make_row(diff, &matching->matches.items[id]);
         bytes = sum_known(bytes, row.change_bytes);
         ns = sum_known(ns, row.change_ns);
     }
-    free(counted);
     const struct diff_total *step = &diff->totals[DIFF_BYTES], *time = &diff->totals[DIFF_TIME];
     prediction->actual_bytes = isnan(bytes) ? step->after - step->before : bytes;
     prediction->actual_ns = isnan(bytes) ? time->after - time->before : ns;
@@ -237,13 +237,15 @@ static bool load_predictions(sqlite3 *db, struct diff *diff, const struct matchi
         " -sum(1.0 * saved_ns), min(priority) FROM advice"
         " WHERE session_id = ? AND step_kind = ? AND kind <> 'batch' GROUP BY kind ORDER BY 7",
         "it", diff->before.id, diff->before.kind->name);
+    const char **claims = allocate(matching->matches.count, sizeof *claims);
     bool ok = true;
     while (ok && query_next(&query)) {
         struct diff_prediction *item = ARRAY_PUSH(&diff->predictions);
         rows_scan(&query, &diff->texts, "ttdddd", &item->kind, &item->summary, &item->items,
                   &item->predicted_bytes, &item->predicted_percent, &item->predicted_ns);
-        ok = find_actual_change(db, diff, matching, item, error);
+        ok = find_actual_change(db, diff, matching, claims, item, error);
     }
+    free(claims);
     return query_end(&query, error) && ok;
 }
 

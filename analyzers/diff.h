@@ -44,6 +44,7 @@ struct diff_prediction {
     double items;
     double predicted_bytes, predicted_percent, predicted_ns; /* changes, like the rest */
     double actual_bytes, actual_percent, actual_ns;
+    const char *overlaps; /* an earlier kind that named some of the same layers, or NULL */
 };
 
 struct diff_request {

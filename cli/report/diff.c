@@ -20,6 +20,7 @@ static const struct column prediction_columns[] = {
     PREDICTION(actual_bytes, AS_BYTES),
     PREDICTION(actual_percent, AS_CHANGE),
     PREDICTION(actual_ns, AS_NS),
+    PREDICTION(overlaps, AS_TEXT),
 };
 
 static void print_side(FILE *out, const char *label, const struct summary *summary)
@@ -116,9 +117,10 @@ static void print_predictions(FILE *out, const struct diff *diff)
         text_print_paragraph(
             out, "    predicted  ",
             describe_change(item->predicted_bytes, item->predicted_percent, item->predicted_ns));
-        text_print_paragraph(
-            out, "    actual     ",
-            describe_change(item->actual_bytes, item->actual_percent, item->actual_ns));
+        line.text = describe_change(item->actual_bytes, item->actual_percent, item->actual_ns);
+        if (item->overlaps)
+            sentence_add(&line, ", in layers shared with %s", item->overlaps);
+        text_print_paragraph(out, "    actual     ", line.text);
     }
 }
 
