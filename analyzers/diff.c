@@ -70,10 +70,27 @@ static struct diff_total compare(double before, double after, double before_spre
                                fabs(after - before) <= limit};
 }
 
+/* A step's time is a median, and one stalled step would make the standard deviation swallow any
+ * change. So this is the one that the quartiles imply, as a percentage of the median. */
+static bool load_time_spread(sqlite3 *db, const struct summary *summary, double *percent,
+                             struct error *error)
+{
+    struct query query =
+        query_begin(db,
+                    "SELECT (max(time_ns) - min(time_ns)) / 1.349 FROM"
+                    " (SELECT time_ns, ntile(4) OVER (ORDER BY time_ns) AS quarter FROM steps"
+                    "  WHERE session_id = ? AND kind = ? AND steady AND time_ns IS NOT NULL)"
+                    " WHERE quarter IN (2, 3) HAVING count(*) > 1",
+                    "it", summary->id, summary->kind->name);
+    *percent =
+        query_next(&query) ? 100 * ratio_of(query_real(&query, 0), summary->kind->time_ns) : NAN;
+    return query_end(&query, error);
+}
+
 /* Each figure per step, divided by these numbers of samples. */
-static void compare_steps(struct diff *diff, double before_samples, double after_samples,
-                          struct diff_total *bytes, struct diff_total *time,
-                          struct diff_total *energy)
+static void compare_steps(struct diff *diff, const double time_spreads[SIDE_COUNT],
+                          double before_samples, double after_samples, struct diff_total *bytes,
+                          struct diff_total *time, struct diff_total *energy)
 {
     const struct kind_summary *before = diff->before.kind, *after = diff->after.kind;
     *bytes = compare(ratio_of(before->bytes, before_samples), ratio_of(after->bytes, after_samples),
@@ -85,19 +102,26 @@ static void compare_steps(struct diff *diff, double before_samples, double after
     bool untraced = before->untraced_time_ns > 0 && after->untraced_time_ns > 0;
     *time = compare(ratio_of(untraced ? before->untraced_time_ns : before->time_ns, before_samples),
                     ratio_of(untraced ? after->untraced_time_ns : after->time_ns, after_samples),
-                    before->time_spread_percent, after->time_spread_percent);
+                    time_spreads[BEFORE], time_spreads[AFTER]);
     *energy = compare(ratio_of(before->energy_joules, before_samples),
                       ratio_of(after->energy_joules, after_samples), NAN, NAN);
 }
 
-static void compare_totals(struct diff *diff)
+static bool compare_totals(sqlite3 *db, struct diff *diff, struct error *error)
 {
+    double time_spreads[SIDE_COUNT];
+    if (!load_time_spread(db, &diff->before, &time_spreads[BEFORE], error) ||
+        !load_time_spread(db, &diff->after, &time_spreads[AFTER], error))
+        return false;
     const struct kind_summary *before = diff->before.kind, *after = diff->after.kind;
     struct diff_total *totals = diff->totals;
     totals[DIFF_TENSOR_BYTES] = compare(before->tensor_bytes, after->tensor_bytes, NAN, NAN);
-    compare_steps(diff, 1, 1, &totals[DIFF_BYTES], &totals[DIFF_TIME], &totals[DIFF_ENERGY]);
-    compare_steps(diff, before->samples, after->samples, &totals[DIFF_BYTES_PER_SAMPLE],
-                  &totals[DIFF_TIME_PER_SAMPLE], &totals[DIFF_ENERGY_PER_SAMPLE]);
+    compare_steps(diff, time_spreads, 1, 1, &totals[DIFF_BYTES], &totals[DIFF_TIME],
+                  &totals[DIFF_ENERGY]);
+    compare_steps(diff, time_spreads, before->samples, after->samples,
+                  &totals[DIFF_BYTES_PER_SAMPLE], &totals[DIFF_TIME_PER_SAMPLE],
+                  &totals[DIFF_ENERGY_PER_SAMPLE]);
+    return true;
 }
 
 static bool match_rows(sqlite3 *db, const struct diff_request *request, struct diff *diff,
@@ -296,11 +320,10 @@ bool diff_load(sqlite3 *db, const struct diff_request *request, struct diff *dif
     if (!load_summaries(db, request, diff, error))
         return false;
     diff->measure = choose_measure(diff);
-    compare_totals(diff);
     warn_of_differences(diff);
 
-    struct matching matching;
-    bool ok = match_rows(db, request, diff, &matching, error) &&
+    struct matching matching = {0};
+    bool ok = compare_totals(db, diff, error) && match_rows(db, request, diff, &matching, error) &&
               load_predictions(db, diff, &matching, error);
     if (ok)
         make_rows(diff, &matching);

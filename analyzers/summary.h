@@ -13,7 +13,7 @@ struct kind_summary {
     double time_ns, period_ns, untraced_time_ns, busy_ns;
     double no_layer_percent, unknown_op_percent; /* of the bytes */
     double no_bytes_percent;                     /* of the tasks' time */
-    double bytes_spread_percent, time_spread_percent;
+    double bytes_spread_percent;
     double memory_percent, compute_percent, latency_percent, launch_percent, communication_percent;
     const char *verdict;
 };

@@ -85,7 +85,6 @@ static void sampling(struct sentence *out, const struct report *report)
 
 static void coverage(struct sentence *out, const struct report *report)
 {
-    const struct kind_summary *kind = report->summary.kind;
     double run_ns = summary_counter(&report->summary, COUNTER_RUN_NS);
     double traced_ns = summary_counter(&report->summary, COUNTER_TRACED_NS);
     if (100 * ratio_of(run_ns - traced_ns, run_ns) < NOTABLE_PERCENT)
@@ -93,9 +92,6 @@ static void coverage(struct sentence *out, const struct report *report)
     else if (run_ns > 0 && traced_ns >= 0)
         sentence_add(out, "Recorded %s of a run of %s.", show_ns(traced_ns).text,
                      show_ns(run_ns).text);
-    if (kind->untraced_time_ns > 0)
-        sentence_list(out, " ", "With tracing off, a step starts every %s.",
-                      show_ns(kind->untraced_time_ns).text);
 }
 
 static void weak_basis(struct sentence *out, const struct report *report)

@@ -77,19 +77,21 @@ static void print_remainder(FILE *out, const struct diff *diff, size_t shown_row
     if (shown_rows == diff->rows.count)
         return;
     double change_bytes = NAN;
-    size_t new = 0, vanished = 0;
+    size_t new_rows = 0, vanished = 0;
     for (size_t i = shown_rows; i < diff->rows.count; i++) {
         const struct diff_row *row = &diff->rows.items[i];
         change_bytes = sum_known(change_bytes, row->change_bytes);
-        new += row->status &&strcmp(row->status, "new") == 0;
+        new_rows += row->status && strcmp(row->status, "new") == 0;
         vanished += row->status && strcmp(row->status, "vanished") == 0;
     }
     struct sentence line = {0};
     sentence_add(&line, "%zu more", diff->rows.count - shown_rows);
-    if (new || vanished)
-        sentence_add(&line, ", %zu of them new and %zu vanished", new, vanished);
+    if (new_rows)
+        sentence_add(&line, ", %zu new", new_rows);
+    if (vanished)
+        sentence_add(&line, ", %zu vanished", vanished);
     if (!isnan(change_bytes))
-        sentence_add(&line, ", change by %s in all", show_bytes(change_bytes).text);
+        sentence_add(&line, "; together they change by %s", show_bytes(change_bytes).text);
     sentence_add(&line, " (--top 0 shows all).");
     text_print_paragraph(out, "", line.text);
 }

@@ -110,7 +110,10 @@ char *report_describe_step(const struct summary *summary)
     else
         sentence_add(&line, "%s of %s a step, %s", show_bytes(kind->bytes).text,
                      report_traffic_name(summary->level), kind->basis ? kind->basis : UNKNOWN_TEXT);
-    if (!isnan(kind->time_ns))
+    if (kind->untraced_time_ns > 0)
+        sentence_add(&line, "; a step takes %s (%s while traced)",
+                     show_ns(kind->untraced_time_ns).text, show_ns(kind->time_ns).text);
+    else if (!isnan(kind->time_ns))
         sentence_add(&line, "; a step takes %s", show_ns(kind->time_ns).text);
     if (!isnan(kind->bytes) && !isnan(kind->memory_percent))
         sentence_list(&line, ", ", "%.0f%% of it memory-bound", kind->memory_percent);

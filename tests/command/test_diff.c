@@ -29,7 +29,7 @@ TEST_CASE(compares_steps_and_layers)
     const char *out = shell_ok("memprof diff small large --top 1 | tr -s ' '");
     assert_contains(out, "traffic a step 100 MB 150 MB +50.0%\n");
     assert_contains(out, "net.block.conv 40.0 MB 60.0 MB 20.0 MB +50.0% ");
-    assert_contains(out, "4 more, change by 30.0 MB in all");
+    assert_contains(out, "4 more; together they change by 30.0 MB");
     assert_lacks(out, "Warning");
     assert_contains(shell_ok("memprof diff 2 1 --by op --format csv"),
                     "\naten::conv2d,60000000,40000000,-20000000,");
@@ -72,6 +72,23 @@ TEST_CASE(marks_a_change_inside_the_noise)
     assert_string_equal(json_at(json, "$.totals.bytes.within_noise"), "1");
     assert_string_equal(json_at(json, "$.rows[0].status"), "noise");
     assert_string_equal(json_at(json, "$.rows[1].status"), "NULL");
+}
+
+TEST_CASE(one_stalled_step_does_not_hide_a_change_in_time)
+{
+    for (int session = 1; session <= 2; session++) {
+        struct builder *b = sample_begin("stalled");
+        for (int step = 0; step < 12; step++) {
+            b->task.step_mark = step;
+            b->task.duration_ns = step == 6 ? 900000 : 10000 * session + 10 * step;
+            builder_kernels(b, "a b");
+        }
+        builder_end(b);
+    }
+    assert_string_equal(memprof_json("diff 1 2 --format json", "$.totals.time_ns.within_noise"),
+                        "0");
+    assert_string_equal(memprof_json("diff 1 1 --format json", "$.totals.time_ns.within_noise"),
+                        "1");
 }
 
 TEST_CASE(never_compares_traffic_across_levels)
@@ -188,6 +205,7 @@ int main(void)
         TEST(compares_fused_layers_at_their_parent),
         TEST(marks_new_and_vanished_layers),
         TEST(marks_a_change_inside_the_noise),
+        TEST(one_stalled_step_does_not_hide_a_change_in_time),
         TEST(never_compares_traffic_across_levels),
         TEST(goes_by_the_sample_when_the_batch_changes),
         TEST(sets_the_prediction_beside_the_result),
