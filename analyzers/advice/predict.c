@@ -19,6 +19,27 @@ static void copy_accesses(struct flow *flow, const struct plan *plan, const stru
             *access = plan->flow.accesses.items[access - flow->accesses.items];
 }
 
+static double total_bytes(const struct flow *flow, const struct device *device)
+{
+    struct traffic traffic = cache_replay(flow, device, LEVEL_DRAM, NULL);
+    return traffic.read_bytes + traffic.write_bytes;
+}
+
+/* The model misses every byte of a tensor that just fails to fit, where a real L2 keeps part of it.
+ * With no measurement to correct that, the saving is the mean of those for L2's effective and
+ * nominal sizes. This gives it as a share of the first. */
+static double trusted_share(const struct study *study, const struct flow *changed)
+{
+    struct device device = study->run->device;
+    if (study_is_ascend(study) || device.l2_bytes == 0)
+        return 1;
+    double saved_bytes = total_bytes(&study->flow, &device) - total_bytes(changed, &device);
+    device.l2_bytes =
+        known_from_real(device.l2_bytes * (device.l2_bytes / cache_effective_bytes(&device)));
+    double roomy_bytes = total_bytes(&study->flow, &device) - total_bytes(changed, &device);
+    return saved_bytes > 0 ? fmin(1, (1 + fmax(0, roomy_bytes) / saved_bytes) / 2) : 1;
+}
+
 /* The model gives the change in each op's bytes, and the changed ops' own bytes give its scale. */
 static void predict_bytes(const struct study *study, const struct plan *plan,
                           const struct change *change, struct op_state *after)
@@ -40,6 +61,9 @@ static void predict_bytes(const struct study *study, const struct plan *plan,
     ARRAY_EACH (op, &change->ops)
         after[*op].bytes =
             scale * (model_bytes[*op] + MODEL_FLOOR * step_touched_bytes(study, &flow, *op));
+    double share = change->basis == BASIS_ESTIMATED ? trusted_share(study, &flow) : 1;
+    for (int op = 0; op < study->op_count; op++)
+        after[op].bytes += (1 - share) * (study->ops[op].bytes - after[op].bytes);
     free(model_bytes);
     flow_free(&flow);
 }

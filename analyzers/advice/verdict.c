@@ -27,8 +27,9 @@ static void say_pace(FILE *out, const struct study *study)
             phrases[bound]);
     if (time_ns[BOUND_LAUNCH] < NOTABLE_WAIT * study->pace.time_ns)
         return;
-    if (study->pace.overhead_is_assumed)
-        fputs(" Waits for the host are counted as if the profiler had halved its speed.", out);
+    if (study->pace.assumed_slowdown > 0)
+        fprintf(out, " Tracing is assumed to have slowed the host %g times.",
+                study->pace.assumed_slowdown);
     if (bound == BOUND_LAUNCH && !study->kind->is_graph)
         fprintf(out, " Moving fewer bytes will save little time until launches are cut, as by %s.",
                 study_is_ascend(study) ? "graph mode"

@@ -6,11 +6,15 @@ static const double LAUNCH_LATENCY_NS = 30e3;
 /* The least that a framework spends on one launch. */
 static const double LEAST_HOST_NS = 5e3;
 
-/* A framework's profiler slows its host thread between about 1.2 and 3.4 times. */
-static const double ASSUMED_HOST_SPEEDUP = 2;
+/* How much tracing is taken to slow the host, where no untraced step tells. PyTorch's profiler does
+ * so 1.6 to 3.4 times with stacks, and less without. */
+static const double PROFILER_SLOWDOWN = 2;
+static const double RECORDER_SLOWDOWN = 1.25;
 
 /* A task is launch-bound when a wait beside it is more than this share of its own time. */
 static const double TOLERATED_WAIT = 0.5;
+
+enum { BISECTION_ROUNDS = 32 };
 
 double queue_clock_run(struct queue_clock *clock, double host_ns, double busy_ns)
 {
@@ -26,11 +30,37 @@ static bool was_launched_late(const struct site *site)
            !(site->queued_ns > site->idle_before_ns + LAUNCH_LATENCY_NS);
 }
 
-static void copy_traced_times(struct pace *pace)
+static double idle_ns_at(const struct mean_step *step, size_t index)
 {
+    const struct site *site = &step->sites.items[index];
+    return index ? site->calls * fmax(site->idle_before_ns, 0) : 0;
+}
+
+/* Sites hold means, so one long pause in one step shows as a gap in all. This gives the length to
+ * cut the longest gaps to, for the mean step to be no longer than the median. */
+static double longest_usual_gap_ns(const struct mean_step *step, double median_ns)
+{
+    double excess_ns = NAN, low_ns = DISPATCH_NS, high_ns = DISPATCH_NS;
+    for (size_t i = 0; i < step->sites.count; i++) {
+        const struct site *site = &step->sites.items[i];
+        excess_ns = fmax(excess_ns, site->offset_ns + site->duration_ns - median_ns);
+        high_ns = fmax(high_ns, idle_ns_at(step, i));
+    }
+    for (int round = 0; excess_ns > 0 && round < BISECTION_ROUNDS; round++) {
+        double middle_ns = (low_ns + high_ns) / 2, cut_ns = 0;
+        for (size_t i = 0; i < step->sites.count; i++)
+            cut_ns += fmax(0, idle_ns_at(step, i) - middle_ns);
+        *(cut_ns > excess_ns ? &low_ns : &high_ns) = middle_ns;
+    }
+    return high_ns;
+}
+
+static void copy_traced_times(struct pace *pace, double median_ns)
+{
+    double longest_gap_ns = longest_usual_gap_ns(pace->step, median_ns);
     for (size_t i = 0; i < pace->step->sites.count; i++) {
         const struct site *site = &pace->step->sites.items[i];
-        double idle_ns = i ? site->calls * fmax(site->idle_before_ns, 0) : 0;
+        double idle_ns = fmin(idle_ns_at(pace->step, i), longest_gap_ns);
         pace->sites[i].wait_ns = was_launched_late(site) ? idle_ns : 0;
         pace->sites[i].busy_ns =
             site->calls * fmax(site->duration_ns, 0) + idle_ns - pace->sites[i].wait_ns;
@@ -119,16 +149,16 @@ struct pace pace_of_step(const struct run *run, const struct mean_step *step, bo
 {
     const struct step_kind *kind = &run->kinds.items[step->kind_id];
     struct pace pace = {.step = step, .sites = allocate(step->sites.count, sizeof(*pace.sites))};
-    copy_traced_times(&pace);
+    copy_traced_times(&pace, kind->time_ns);
     remove_overlap(&pace, kind->time_ns, true);
     remove_overlap(&pace, kind->time_ns, false);
 
     double scale = 1;
     if (!isnan(kind->untraced_time_ns)) {
         scale = host_scale_for(&pace, kind->untraced_time_ns);
-    } else if (!is_recording && !kind->is_graph) {
-        scale = 1 / ASSUMED_HOST_SPEEDUP;
-        pace.overhead_is_assumed = true;
+    } else if (!kind->is_graph) {
+        pace.assumed_slowdown = is_recording ? RECORDER_SLOWDOWN : PROFILER_SLOWDOWN;
+        scale = 1 / pace.assumed_slowdown;
     }
     replay_host(&pace, scale, kind->is_graph ? 0 : LEAST_HOST_NS);
     classify(run, &pace);

@@ -19,10 +19,10 @@ struct pace {
     const struct mean_step *step;
     struct site_pace *sites; /* one for each of the step's */
     double time_ns;
-    bool overhead_is_assumed; /* nothing says how much the profiler slowed the host */
+    double assumed_slowdown; /* of the host by tracing; 0 where nothing had to be assumed */
 };
 
-/* Whether memprof itself traced the run, which barely slows the host. */
+/* Whether memprof itself traced the run, which slows the host less than a profiler does. */
 bool find_is_recording(const struct run *run, bool *is_recording, struct error *error);
 
 /* Release it with pace_free(). */
