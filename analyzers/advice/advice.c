@@ -66,6 +66,8 @@ static void apply_rule(const struct adviser *adviser, struct study *study, const
     rule->plan(study, &plan);
     struct changes changes = plan_changes(study, &plan, rule->is_one_item ? 1 : MAX_ITEMS_PER_RULE);
     ARRAY_EACH (change, &changes.list) {
+        if (!rule->saves_only_time && change->removed_bytes < SMALL_GAIN / 2 * study->step_bytes)
+            continue; /* not worth a replay */
         struct op_state *predicted = change_predict(study, &plan, change);
         if (is_worth_saying(study, rule, change)) {
             *ARRAY_PUSH(&items->list) = item_of(adviser, study, rule, change);

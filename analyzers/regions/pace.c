@@ -1,7 +1,8 @@
 #include "analyzers/regions/pace.h"
 
-/* The longest that a task launched on an idle device takes to start. */
-static const double LAUNCH_LATENCY_NS = 30e3;
+/* A task that was queued for this long before a gap began was not waiting for the host. Means over
+ * steps, only some of which were starved, come to a few hundred microseconds. */
+static const double DEEP_QUEUE_NS = 1e6;
 
 /* The least that a framework spends on one launch. */
 static const double LEAST_HOST_NS = 5e3;
@@ -24,10 +25,12 @@ double queue_clock_run(struct queue_clock *clock, double host_ns, double busy_ns
     return wait_ns;
 }
 
-static bool was_launched_late(const struct site *site)
+/* A graph is launched whole, so no gap inside it is a wait for the host. */
+static bool was_launched_late(const struct site *site, const struct step_kind *kind)
 {
+    double slack_ns = kind->is_graph ? DISPATCH_NS : DEEP_QUEUE_NS;
     return site->idle_before_ns > DISPATCH_NS &&
-           !(site->queued_ns > site->idle_before_ns + LAUNCH_LATENCY_NS);
+           !(site->queued_ns > site->idle_before_ns + slack_ns);
 }
 
 static double idle_ns_at(const struct mean_step *step, size_t index)
@@ -55,13 +58,13 @@ static double longest_usual_gap_ns(const struct mean_step *step, double median_n
     return high_ns;
 }
 
-static void copy_traced_times(struct pace *pace, double median_ns)
+static void copy_traced_times(struct pace *pace, const struct step_kind *kind)
 {
-    double longest_gap_ns = longest_usual_gap_ns(pace->step, median_ns);
+    double longest_gap_ns = longest_usual_gap_ns(pace->step, kind->time_ns);
     for (size_t i = 0; i < pace->step->sites.count; i++) {
         const struct site *site = &pace->step->sites.items[i];
         double idle_ns = fmin(idle_ns_at(pace->step, i), longest_gap_ns);
-        pace->sites[i].wait_ns = was_launched_late(site) ? idle_ns : 0;
+        pace->sites[i].wait_ns = was_launched_late(site, kind) ? idle_ns : 0;
         pace->sites[i].busy_ns =
             site->calls * fmax(site->duration_ns, 0) + idle_ns - pace->sites[i].wait_ns;
     }
@@ -149,7 +152,7 @@ struct pace pace_of_step(const struct run *run, const struct mean_step *step, bo
 {
     const struct step_kind *kind = &run->kinds.items[step->kind_id];
     struct pace pace = {.step = step, .sites = allocate(step->sites.count, sizeof(*pace.sites))};
-    copy_traced_times(&pace, kind->time_ns);
+    copy_traced_times(&pace, kind);
     remove_overlap(&pace, kind->time_ns, true);
     remove_overlap(&pace, kind->time_ns, false);
 

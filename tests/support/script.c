@@ -1,0 +1,128 @@
+#include "tests/support/script.h"
+
+#include "schema/util/intern.h"
+#include "tests/support/builder.h"
+#include "tests/support/support.h"
+
+#include <string.h>
+
+enum { STEPS = 5, MAX_OPERANDS = 8, QUEUED_NS = 10000 };
+
+struct player {
+    struct builder *builder;
+    struct intern_table tensor_names;
+};
+
+static enum role role_of(const char *name)
+{
+    if (name[0] == 'w')
+        return ROLE_WEIGHT;
+    return strncmp(name, "kv", 2) == 0 ? ROLE_KV_CACHE : ROLE_NONE;
+}
+
+static void parse_tensor(char *word, struct operand *operand)
+{
+    operand->dtype = DTYPE_BFLOAT16;
+    operand->role = role_of(strsep(&word, ":"));
+    assert_true(shape_parse(strsep(&word, "/"), &operand->shape));
+    assert_true(!word || shape_parse(word, &operand->strides));
+}
+
+static uint32_t write_op(struct player *player, const struct script_op *op, int block,
+                         uint32_t layer_id)
+{
+    struct operand operands[MAX_OPERANDS] = {0};
+    int64_t addresses[MAX_OPERANDS];
+    size_t count = 0;
+    bool is_output = false;
+    int argument = 0;
+    char *text = text_copy(op->tensors), *rest = text;
+    for (char *word; (word = strsep(&rest, " "));) {
+        if (word[0] == '>') {
+            is_output = true;
+            argument = 0;
+            continue;
+        }
+        operands[count] = (struct operand){.is_output = is_output, .argument = argument++};
+        parse_tensor(word, &operands[count]);
+        const char *name = format("%d.%s", block, word);
+        addresses[count++] = (int64_t)intern_text(&player->tensor_names, name, NULL) << 36;
+    }
+    free(text);
+    uint32_t signature_id = writer_signature(player->builder->writer, op->name, operands, count);
+    return writer_op(player->builder->writer, signature_id, layer_id, addresses, count);
+}
+
+static struct unit_figures pipes_of(const struct script_op *op)
+{
+    struct unit_figures units = {.l2_hit_rate = NAN};
+    for (int figure = 0; figure < UNIT_FIGURE_COUNT; figure++)
+        units.values[figure] = UNKNOWN;
+    units.values[UNIT_MTE2_NS] = llround(op->load_us * 1e3);
+    units.values[UNIT_VECTOR_NS] = llround(op->compute_us * 1e3);
+    return units;
+}
+
+/* The host runs ahead of the device, but for a task that the device waits for. */
+static void write_task(struct player *player, const struct script_op *op, int block)
+{
+    struct builder *builder = player->builder;
+    const char *layer = op->layer ? format("net.%d.%s", block, op->layer) : format("net.%d", block);
+    struct unit_figures units = pipes_of(op);
+    builder->units = op->load_us > 0 ? &units : NULL;
+    builder->gap_ns = llround(op->wait_us * 1e3);
+
+    struct task *task = &builder->task;
+    task->kind = op->kind;
+    task->phase = op->phase ? op->phase : PHASE_FORWARD;
+    task->op_id = op->tensors ? write_op(player, op, block, builder_layer(builder, layer)) : 0;
+    task->duration_ns = llround(op->time_us * 1e3);
+    if (op->wait_us > 0)
+        task->launch_ns = task->start_ns + builder->gap_ns - QUEUED_NS;
+    bool is_measured = op->read_mb > 0;
+    builder_task(builder, op->name, layer, is_measured ? op->read_mb * 1e6 : NAN,
+                 is_measured ? op->write_mb * 1e6 : NAN);
+    builder->units = NULL;
+}
+
+static void describe_run(struct builder *builder, const struct script *script)
+{
+    struct writer *writer = builder->writer;
+    const struct device *device = device_find(script->device ? script->device : "H100");
+    assert_non_null(device);
+    *writer_device(writer) = *device;
+    writer_source(writer, "script", device->level);
+    if (!script->is_import) {
+        writer_stretch(writer, 1, 0, builder->task.start_ns);
+        writer_untraced_period(writer, 0, builder_layer(builder, "net"), STEPS,
+                               script->untraced_us > 0 ? llround(script->untraced_us * 1e3)
+                                                       : builder->task.start_ns / STEPS);
+    }
+    if (script->peak_memory_mb > 0)
+        writer_count(writer, COUNTER_PEAK_MEMORY_BYTES, llround(script->peak_memory_mb * 1e6));
+    struct error error;
+    assert_true(query_run(builder->db, &error,
+                          "UPDATE session SET batch = ? WHERE id = (SELECT max(id) FROM session)",
+                          "i", script->batch ? script->batch : UNKNOWN));
+}
+
+void script_run(struct script script)
+{
+    struct player player = {.builder = builder_begin("script")};
+    struct task *task = &player.builder->task;
+    task->start_ns = QUEUED_NS;
+    task->stretch = !script.is_import;
+    for (int step = 1; step <= STEPS; step++) {
+        task->step_mark = task->pass = step;
+        task->launch_ns = task->start_ns - QUEUED_NS;
+        for (int block = 0; block == 0 || block < script.blocks; block++) {
+            if (step == STEPS - 1 && block == 1)
+                task->start_ns += llround(script.hiccup_us * 1e3);
+            for (size_t i = 0; i < script.op_count; i++)
+                write_task(&player, &script.ops[i], block);
+        }
+    }
+    describe_run(player.builder, &script);
+    intern_free(&player.tensor_names);
+    builder_end(player.builder);
+}

@@ -1,0 +1,40 @@
+/* Makes a session in test.db from a script of ops, run for several steps, and analyses it. */
+#pragma once
+
+#include "schema/facts.h"
+
+#include <stddef.h>
+
+/* One op that launches one task. */
+struct script_op {
+    const char *name;
+    /* "x:8,64 w1:64,64 > y:8,64": inputs, then outputs, in bfloat16. A name is one tensor
+     * throughout the script. Those that start with "w" are weights, and with "kv" a KV cache. A
+     * shape may be followed by strides, as in "x:8,64/128,1". NULL for a task with no op. */
+    const char *tensors;
+    double time_us;
+    const char *layer;
+    double wait_us;  /* the device is idle before it */
+    double read_mb;  /* measured, unless 0 */
+    double write_mb; /* with read_mb */
+    enum phase phase;
+    enum task_kind kind;
+    double load_us;    /* an Ascend core's pipes, unless 0 */
+    double compute_us; /* with load_us */
+};
+
+struct script {
+    const struct script_op *ops;
+    size_t op_count;
+    const char *device; /* an H100 if NULL */
+    int64_t batch;      /* stated, unless 0 */
+    int blocks;         /* the ops run this often in a step, in layers "net.0", "net.1", ... */
+    bool is_import;     /* and not a recording */
+    double untraced_us; /* the step's period with tracing off; 0 for the same as with it on */
+    double hiccup_us;   /* one step pauses for this long after its first block */
+    double peak_memory_mb;
+};
+
+#define SCRIPT_OPS(array) .ops = (array), .op_count = sizeof(array) / sizeof((array)[0])
+
+void script_run(struct script script);

@@ -1,0 +1,143 @@
+/* What depends on the batch size: the curve, and the rules for weights and the KV cache. */
+#include "tests/support/script.h"
+#include "tests/support/support.h"
+
+static const double WEIGHT_BYTES = 16384.0 * 16384 * 2;
+#define GEMV "aten::mm", "x:3,16384 w:16384,16384 > y:3,16384", 190
+
+static double curve_bytes(int batch)
+{
+    return sql_number("SELECT bytes FROM batch_curve WHERE batch = %d", batch);
+}
+
+static const char *advice_of(const char *kind, const char *columns)
+{
+    return sql_text("SELECT %s FROM advice WHERE kind = '%s' ORDER BY priority", columns, kind);
+}
+
+TEST_CASE(weights_cross_once_whatever_the_batch)
+{
+    const struct script_op ops[] = {{GEMV}};
+    script_run((struct script){SCRIPT_OPS(ops), .batch = 3});
+    assert_string_equal(sql_text("SELECT group_concat(batch) FROM batch_curve"),
+                        "1,2,3,4,8,16,32,64,128,256");
+    assert_string_equal(sql_text("SELECT batch, note FROM batch_curve WHERE is_current"),
+                        "3|this run");
+    assert_near(curve_bytes(1), WEIGHT_BYTES, 1);
+    assert_near(curve_bytes(64), WEIGHT_BYTES, 2);
+    assert_contains(advice_of("batch", "priority, summary"), "1|Raise the batch from 3 to 256");
+    assert_contains(advice_of("batch", "summary"), "nearly free");
+    assert_contains(advice_of("batch", "check_command"), "memprof sweep batch=3,256 --");
+}
+
+TEST_CASE(the_curve_passes_through_the_measurement)
+{
+    const struct script_op ops[] = {{GEMV, .read_mb = 600, .write_mb = 1}};
+    script_run((struct script){SCRIPT_OPS(ops), .batch = 3});
+    assert_string_equal(sql_text("SELECT bytes, basis FROM batch_curve WHERE batch = 3"),
+                        "601000000|measured");
+    assert_string_equal(sql_text("SELECT DISTINCT basis FROM batch_curve WHERE batch != 3"),
+                        "estimated");
+}
+
+TEST_CASE(activations_spill_once_they_outgrow_l2)
+{
+    const struct script_op ops[] = {{"aten::sin", "x:256,1048576 > a:256,1048576", 380},
+                                    {"aten::mm", "a:262144,1024 w:1024,1024 > b:262144,1024", 800}};
+    script_run((struct script){SCRIPT_OPS(ops), .batch = 256});
+    assert_near(curve_bytes(128), curve_bytes(256) / 2, 10);
+    assert_true(curve_bytes(2) / 2 < curve_bytes(256) / 256 / 2);
+}
+
+TEST_CASE(no_batch_is_recommended_that_would_not_fit)
+{
+    const struct script_op ops[] = {{GEMV}};
+    script_run((struct script){SCRIPT_OPS(ops), .batch = 3, .peak_memory_mb = 10000});
+    assert_string_equal(sql_text("SELECT max(batch) FROM batch_curve WHERE fits"), "16");
+    assert_contains(advice_of("batch", "summary"), "from 3 to 16");
+    assert_contains(advice_of("batch", "evidence"), "until memory is full");
+}
+
+TEST_CASE(there_is_no_curve_without_shapes)
+{
+    const struct script_op ops[] = {{"kernel", NULL, 190, .read_mb = 500}};
+    script_run((struct script){SCRIPT_OPS(ops), .batch = 3});
+    assert_string_equal(sql_text("SELECT count(*) FROM batch_curve"), "0");
+    assert_contains(sql_text("SELECT verdict FROM verdicts"), "needs the ops' shapes");
+}
+
+TEST_CASE(precision_halves_the_weights)
+{
+    const struct script_op ops[] = {{GEMV}};
+    script_run((struct script){SCRIPT_OPS(ops), .batch = 3, .blocks = 4});
+    assert_string_equal(advice_of("precision", "summary, saved_bytes / 10000000, saved_ns / 10000"),
+                        "Store the weights in 8 bits instead of 16|107|37");
+    assert_contains(advice_of("precision", "evidence"), "4 bits would save 161");
+}
+
+TEST_CASE(fewer_bytes_save_no_time_while_the_host_sets_the_pace)
+{
+    const struct script_op ops[] = {{GEMV, .wait_us = 300}};
+    script_run((struct script){SCRIPT_OPS(ops), .batch = 3, .blocks = 50});
+    assert_near(sql_number("SELECT saved_percent FROM advice WHERE kind = 'precision'"), 50, 2);
+    assert_true(sql_number("SELECT saved_ns FROM advice WHERE kind = 'precision'") < 100e3);
+    assert_contains(sql_text("SELECT note FROM batch_curve WHERE batch = 1"), "launch-bound");
+}
+
+TEST_CASE(precision_is_silent_in_training)
+{
+    const struct script_op ops[] = {
+        {GEMV}, {"aten::mm", "g:3,16384 w:16384,16384 > h:3,16384", 190, .phase = PHASE_BACKWARD}};
+    script_run((struct script){SCRIPT_OPS(ops), .batch = 3});
+    assert_string_equal(advice_of("precision", "summary"), "");
+}
+
+#define CACHE ":16,8,65536,64"
+#define GROWN ":16,8,65537,64"
+#define TOKEN ":16,8,1,64"
+#define ATTEND                                                                                     \
+    {                                                                                              \
+        "aten::_scaled_dot_product_flash_attention",                                               \
+            "q" TOKEN " kvk2" GROWN " kvv2" GROWN " > o" TOKEN, 750                                \
+    }
+static const double CACHE_BYTES = 2 * 16.0 * 8 * 65536 * 64 * 2;
+
+TEST_CASE(kv_cache_flags_a_copy_in_every_step)
+{
+    const struct script_op ops[] = {{"aten::cat", "kvk" CACHE " k" TOKEN " > kvk2" GROWN, 750},
+                                    {"aten::cat", "kvv" CACHE " v" TOKEN " > kvv2" GROWN, 750},
+                                    ATTEND};
+    script_run((struct script){SCRIPT_OPS(ops), .batch = 16});
+    assert_string_equal(advice_of("kv_cache", "summary"),
+                        "Stop copying the KV cache in every step, in 2 places\n"
+                        "Store the KV cache in 8 bits instead of 16");
+    assert_near(sql_number("SELECT sum(saved_bytes) FROM advice WHERE kind != 'batch'"),
+                2.5 * CACHE_BYTES, 3);
+    assert_near(curve_bytes(32), 6 * CACHE_BYTES, 3);
+}
+
+TEST_CASE(kv_cache_is_silent_on_a_small_cache)
+{
+    const struct script_op ops[] = {{GEMV},
+                                    {"aten::_scaled_dot_product_flash_attention",
+                                     "q:3,8,1,64 kvk:3,8,512,64 kvv:3,8,512,64 > o:3,8,1,64", 9}};
+    script_run((struct script){SCRIPT_OPS(ops), .batch = 3});
+    assert_string_equal(advice_of("kv_cache", "summary"), "");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(weights_cross_once_whatever_the_batch),
+        TEST(the_curve_passes_through_the_measurement),
+        TEST(activations_spill_once_they_outgrow_l2),
+        TEST(no_batch_is_recommended_that_would_not_fit),
+        TEST(there_is_no_curve_without_shapes),
+        TEST(precision_halves_the_weights),
+        TEST(fewer_bytes_save_no_time_while_the_host_sets_the_pace),
+        TEST(precision_is_silent_in_training),
+        TEST(kv_cache_flags_a_copy_in_every_step),
+        TEST(kv_cache_is_silent_on_a_small_cache),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

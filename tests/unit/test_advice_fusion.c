@@ -1,0 +1,185 @@
+/* The rules that keep intermediates on chip: fusion, epilogue, attention and layout. */
+#include "tests/support/script.h"
+#include "tests/support/support.h"
+
+/* Far more than L2 holds. */
+#define BIG ":32768,16384"
+static const double BIG_BYTES = 32768.0 * 16384 * 2;
+#define LINEAR(in, out)                                                                            \
+    {                                                                                              \
+        "aten::mm", in BIG " w" out ":16384,16384 > " out BIG, 24000, "linear"                     \
+    }
+#define UNARY(name, in, out) name, in BIG " > " out BIG, 750
+
+static double saved_bytes(const char *kind)
+{
+    return sql_number("SELECT total(saved_bytes) FROM advice WHERE kind = '%s'", kind);
+}
+
+static const struct script_op chain[] = {{UNARY("aten::sin", "x", "a"), "first"},
+                                         {UNARY("aten::cos", "a", "b"), "second"},
+                                         {UNARY("aten::tanh", "b", "c"), "third"}};
+
+TEST_CASE(fusion_saves_a_write_and_a_read_of_each_intermediate)
+{
+    script_run((struct script){SCRIPT_OPS(chain), .blocks = 3});
+    assert_string_equal(sql_text("SELECT summary, places, basis FROM advice WHERE kind = 'fusion'"),
+                        "Fuse sin, cos, tanh in 3 places|3|estimated");
+    assert_near(saved_bytes("fusion"), 3 * 4 * BIG_BYTES, 3);
+    assert_near(sql_number("SELECT saved_ns FROM advice WHERE kind = 'fusion'"), 3 * 1500e3, 1);
+    assert_string_equal(sql_text("SELECT count(*) FROM advice_layers"), "9");
+}
+
+TEST_CASE(fusion_is_scaled_to_measured_bytes)
+{
+    const struct script_op ops[] = {
+        {UNARY("aten::sin", "x", "a"), .read_mb = 500, .write_mb = 500},
+        {UNARY("aten::cos", "a", "b"), .read_mb = 500, .write_mb = 500}};
+    script_run((struct script){SCRIPT_OPS(ops)});
+    assert_near(saved_bytes("fusion"), 1000e6, 3);
+    assert_string_equal(sql_text("SELECT basis FROM advice WHERE kind = 'fusion'"), "measured");
+}
+
+TEST_CASE(fusion_is_silent_where_intermediates_stay_in_l2)
+{
+    const struct script_op ops[] = {
+        {"aten::mm", "x:512,2048 w:2048,2048 > a:512,2048", 20, .read_mb = 10},
+        {"aten::sin", "a:512,2048 > b:512,2048", 4, .read_mb = 0.01},
+        {"aten::cos", "b:512,2048 > c:512,2048", 4, .read_mb = 0.01}};
+    script_run((struct script){SCRIPT_OPS(ops), .blocks = 8});
+    assert_true(saved_bytes("fusion") == 0);
+}
+
+TEST_CASE(fusion_counts_them_at_level_gm)
+{
+    const struct script_op ops[] = {{"Sin", "a:64,2048 > b:64,2048", 4},
+                                    {"Cos", "b:64,2048 > c:64,2048", 4}};
+    script_run((struct script){SCRIPT_OPS(ops), .device = "910B3"});
+    assert_near(saved_bytes("fusion"), 2 * 64 * 2048 * 2, 1);
+    assert_contains(sql_text("SELECT remedy FROM advice WHERE kind = 'fusion'"), "torch_npu");
+}
+
+TEST_CASE(fusion_still_writes_what_backward_needs)
+{
+    const struct script_op ops[] = {
+        {UNARY("aten::sin", "x", "a")},
+        {UNARY("aten::cos", "a", "b")},
+        {"aten::mul", "a" BIG " g" BIG " > h" BIG, 1100, .phase = PHASE_BACKWARD}};
+    script_run((struct script){SCRIPT_OPS(ops)});
+    assert_near(saved_bytes("fusion"), BIG_BYTES, 5);
+}
+
+TEST_CASE(fusion_joins_a_custom_transform_to_its_quantisation)
+{
+    const struct script_op ops[] = {{"CustomRotation", "x" BIG " > a" BIG, 1500},
+                                    {"DynamicQuant", "a" BIG " > b" BIG, 1500}};
+    script_run((struct script){SCRIPT_OPS(ops), .device = "910B3"});
+    assert_near(saved_bytes("fusion"), 2 * BIG_BYTES, 1);
+}
+
+TEST_CASE(fusion_stops_at_a_matmul)
+{
+    const struct script_op ops[] = {{UNARY("aten::sin", "x", "a")},
+                                    LINEAR("a", "b"),
+                                    {"aten::add", "a" BIG " b" BIG " > c" BIG, 1100}};
+    script_run((struct script){SCRIPT_OPS(ops)});
+    assert_true(saved_bytes("fusion") == 0);
+}
+
+TEST_CASE(epilogue_adds_only_what_fusion_leaves)
+{
+    const struct script_op ops[] = {
+        LINEAR("x", "a"), {UNARY("aten::sin", "a", "b")}, {UNARY("aten::cos", "b", "c")}};
+    script_run((struct script){SCRIPT_OPS(ops)});
+    assert_near(saved_bytes("fusion"), 2 * BIG_BYTES, 5);
+    assert_near(saved_bytes("epilogue"), 2 * BIG_BYTES, 5);
+    assert_near(sql_number("SELECT sum(saved_ns) FROM advice WHERE kind != 'batch'"), 1500e3, 1);
+}
+
+TEST_CASE(epilogue_is_silent_before_a_reduction_or_a_second_reader)
+{
+    const struct script_op ops[] = {LINEAR("x", "a"),
+                                    {UNARY("aten::_softmax", "a", "b")},
+                                    LINEAR("y", "c"),
+                                    {UNARY("aten::relu", "c", "d")},
+                                    LINEAR("c", "e")};
+    script_run((struct script){SCRIPT_OPS(ops)});
+    assert_true(saved_bytes("epilogue") == 0);
+}
+
+#define SCORES ":32,4096,4096"
+#define HEADS ":32,4096,64"
+
+TEST_CASE(attention_claims_the_scores_before_fusion)
+{
+    const struct script_op ops[] = {{"aten::bmm", "q" HEADS " k:32,64,4096 > s" SCORES, 400},
+                                    {"aten::mul", "s" SCORES " > t" SCORES, 750},
+                                    {"aten::_softmax", "t" SCORES " > p" SCORES, 750},
+                                    {"aten::bmm", "p" SCORES " v" HEADS " > o" HEADS, 400}};
+    script_run((struct script){SCRIPT_OPS(ops)});
+    assert_string_equal(sql_text("SELECT kind FROM advice WHERE kind != 'batch'"), "attention");
+    assert_near(saved_bytes("attention"), 6 * BIG_BYTES, 5);
+    assert_contains(sql_text("SELECT evidence FROM advice WHERE kind = 'attention'"),
+                    "32 score matrices of 4096 x 4096");
+}
+
+TEST_CASE(attention_is_silent_without_a_softmax_or_after_weights)
+{
+    const struct script_op ops[] = {{"aten::bmm", "q" HEADS " k:32,64,4096 > s" SCORES, 400},
+                                    {"aten::relu", "s" SCORES " > p" SCORES, 750},
+                                    {"aten::bmm", "p" SCORES " v" HEADS " > o" HEADS, 400},
+                                    LINEAR("x", "a"),
+                                    {UNARY("aten::_softmax", "a", "b")},
+                                    LINEAR("b", "c")};
+    script_run((struct script){SCRIPT_OPS(ops)});
+    assert_true(saved_bytes("attention") == 0);
+}
+
+TEST_CASE(names_logits_made_for_every_position)
+{
+    const struct script_op ops[] = {{"aten::mm", "x:8192,512 w:512,65536 > y:8192,65536", 800}};
+    script_run((struct script){SCRIPT_OPS(ops), .batch = 8});
+    assert_contains(sql_text("SELECT summary FROM advice"), "8192 x 65536 logits");
+    assert_near(saved_bytes("epilogue"), BIG_BYTES, 10);
+
+    script_run((struct script){SCRIPT_OPS(ops), .batch = 8192});
+    assert_lacks(sql_text("SELECT summary FROM advice WHERE session_id = 2"), "logits");
+}
+
+TEST_CASE(layout_names_a_copy_between_matmuls)
+{
+    const struct script_op ops[] = {
+        LINEAR("x", "a"), {"TransData", "a" BIG " > b" BIG, 1500}, LINEAR("b", "c")};
+    script_run((struct script){SCRIPT_OPS(ops), .device = "910B3"});
+    assert_string_equal(sql_text("SELECT saved_ns FROM advice WHERE kind = 'layout'"), "1500000");
+    assert_near(saved_bytes("layout"), 2 * BIG_BYTES, 1);
+}
+
+TEST_CASE(a_step_at_its_limit_is_told_so)
+{
+    const struct script_op ops[] = {LINEAR("x", "a"), LINEAR("a", "b")};
+    script_run((struct script){SCRIPT_OPS(ops)});
+    assert_string_equal(sql_text("SELECT count(*) FROM advice"), "0");
+    assert_contains(sql_text("SELECT verdict FROM verdicts"), "near the device's limit");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(fusion_saves_a_write_and_a_read_of_each_intermediate),
+        TEST(fusion_is_scaled_to_measured_bytes),
+        TEST(fusion_is_silent_where_intermediates_stay_in_l2),
+        TEST(fusion_counts_them_at_level_gm),
+        TEST(fusion_still_writes_what_backward_needs),
+        TEST(fusion_joins_a_custom_transform_to_its_quantisation),
+        TEST(fusion_stops_at_a_matmul),
+        TEST(epilogue_adds_only_what_fusion_leaves),
+        TEST(epilogue_is_silent_before_a_reduction_or_a_second_reader),
+        TEST(attention_claims_the_scores_before_fusion),
+        TEST(attention_is_silent_without_a_softmax_or_after_weights),
+        TEST(names_logits_made_for_every_position),
+        TEST(layout_names_a_copy_between_matmuls),
+        TEST(a_step_at_its_limit_is_told_so),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,157 @@
+#include "tests/support/script.h"
+#include "tests/support/support.h"
+
+/* The tensors are of 268 MB, which an H100 moves in 80 microseconds. */
+#define MATMUL                                                                                     \
+    {                                                                                              \
+        "aten::mm", "x:16384,8192 w:8192,8192 > y:16384,8192", 3000, "linear"                      \
+    }
+#define RELU                                                                                       \
+    {                                                                                              \
+        "aten::relu", "y:16384,8192 > z:16384,8192", 190, "act"                                    \
+    }
+#define TINY_ADD(wait)                                                                             \
+    {                                                                                              \
+        "aten::add", "a:64 b:64 > c:64", 2, "bias", .wait_us = (wait)                              \
+    }
+
+static const char *bound_of(const char *op)
+{
+    return sql_text("SELECT DISTINCT bound FROM sites s JOIN site_bounds b"
+                    " ON b.session_id = s.session_id AND b.site_id = s.id WHERE name = '%s'",
+                    op);
+}
+
+TEST_CASE(places_tasks_on_the_roofline)
+{
+    const struct script_op ops[] = {
+        MATMUL, RELU, TINY_ADD(0), {"all_reduce", NULL, 500, .kind = TASK_COLLECTIVE}};
+    script_run((struct script){SCRIPT_OPS(ops)});
+    assert_string_equal(bound_of("aten::mm"), "compute");
+    assert_string_equal(bound_of("aten::relu"), "memory");
+    assert_string_equal(bound_of("aten::add"), "latency");
+    assert_string_equal(bound_of("all_reduce"), "communication");
+    assert_near(sql_number("SELECT memory_percent FROM step_bounds"), 100 * 190 / 3692.0, 1);
+    assert_near(sql_number("SELECT percent_of_peak FROM regions WHERE bound = 'compute'"), 74, 2);
+}
+
+TEST_CASE(judges_measured_tasks_without_shapes_by_their_bandwidth)
+{
+    const struct script_op ops[] = {{"fast", NULL, 100, .read_mb = 280},
+                                    {"slow", NULL, 100, .read_mb = 20},
+                                    {"sgemm", NULL, 100, .read_mb = 120},
+                                    {"scale", NULL, 100, .read_mb = 120}};
+    script_run((struct script){SCRIPT_OPS(ops)});
+    assert_string_equal(bound_of("fast"), "memory");
+    assert_string_equal(bound_of("slow"), "compute");
+    assert_string_equal(bound_of("sgemm"), "compute");
+    assert_string_equal(bound_of("scale"), "memory");
+}
+
+TEST_CASE(gives_no_bound_where_only_the_time_is_known)
+{
+    const struct script_op ops[] = {{"mystery", NULL, 100}};
+    script_run((struct script){SCRIPT_OPS(ops)});
+    assert_string_equal(sql_text("SELECT count(*) FROM regions"), "0");
+    assert_string_equal(sql_text("SELECT bound, memory_percent FROM step_bounds"), "NULL|NULL");
+    assert_contains(sql_text("SELECT verdict FROM verdicts"), "Too little is known");
+}
+
+TEST_CASE(reads_ascend_pipes)
+{
+    const struct script_op ops[] = {{"Loads", NULL, 100, .load_us = 90, .compute_us = 20},
+                                    {"Computes", NULL, 100, .load_us = 85, .compute_us = 80}};
+    script_run((struct script){SCRIPT_OPS(ops), .device = "910B3"});
+    assert_string_equal(bound_of("Loads"), "memory");
+    assert_string_equal(bound_of("Computes"), "compute");
+}
+
+TEST_CASE(keeps_a_gm_rate_above_the_peak)
+{
+    const struct script_op ops[] = {{"HitsL2", NULL, 100, .read_mb = 400}};
+    script_run((struct script){SCRIPT_OPS(ops), .device = "910B3"});
+    assert_string_equal(sql_text("SELECT bound, percent_of_peak > 200, level FROM regions"),
+                        "memory|1|gm");
+}
+
+TEST_CASE(reports_a_repeated_pattern_once)
+{
+    const struct script_op ops[] = {MATMUL, TINY_ADD(0), RELU};
+    script_run((struct script){SCRIPT_OPS(ops), .blocks = 12});
+    assert_string_equal(sql_text("SELECT bound, repeats, tasks, ops, first_layer, last_layer,"
+                                 " time_ns FROM regions ORDER BY id"),
+                        "compute|12|1|mm|net.0.linear|net.0.linear|36000000\n"
+                        "memory|12|2|relu|net.0.bias|net.0.act|2304000");
+    assert_near(sql_number("SELECT sum(bytes) FROM regions"),
+                sql_number("SELECT read_bytes + write_bytes FROM step_kinds WHERE is_main"), 0.01);
+    assert_string_equal(
+        sql_text("SELECT offset_ns FROM region_spans WHERE region_id = 2 AND repeat = 2"),
+        "6192000");
+}
+
+TEST_CASE(gives_a_layer_the_bound_that_takes_most_of_its_time)
+{
+    const struct script_op ops[] = {MATMUL, RELU};
+    script_run((struct script){SCRIPT_OPS(ops)});
+    assert_string_equal(
+        sql_text("SELECT layer, bound, subtree_bound FROM layer_bounds ORDER BY layer"),
+        "net|NULL|compute\nnet.0|NULL|compute\nnet.0.act|memory|memory\n"
+        "net.0.linear|compute|compute");
+}
+
+TEST_CASE(finds_a_device_that_waits_for_the_host)
+{
+    const struct script_op ops[] = {TINY_ADD(18)};
+    script_run((struct script){SCRIPT_OPS(ops), .blocks = 51});
+    assert_string_equal(sql_text("SELECT bound, time_ns, busy_ns FROM regions"),
+                        "launch|1002000|102000");
+    assert_contains(sql_text("SELECT verdict FROM verdicts"), "CUDA graphs");
+}
+
+TEST_CASE(is_not_misled_by_one_long_pause)
+{
+    const struct script_op ops[] = {RELU};
+    script_run((struct script){SCRIPT_OPS(ops), .blocks = 10, .hiccup_us = 50000});
+    assert_near(sql_number("SELECT busy_ns FROM regions WHERE bound = 'memory'"), 1900e3, 1);
+    assert_true(sql_number("SELECT memory_percent FROM step_bounds") > 99);
+}
+
+static const struct script_op slowed_ops[] = {
+    {"aten::relu", "y:16384,8192 > z:16384,8192", 190, .wait_us = 150}};
+
+TEST_CASE(does_not_blame_the_program_for_the_tracer)
+{
+    script_run((struct script){SCRIPT_OPS(slowed_ops), .blocks = 10, .untraced_us = 1900});
+    assert_string_equal(sql_text("SELECT bound, time_ns FROM regions"), "memory|1900000");
+}
+
+TEST_CASE(keeps_the_waits_that_an_untraced_step_has_too)
+{
+    script_run((struct script){SCRIPT_OPS(slowed_ops), .blocks = 10, .untraced_us = 3000});
+    assert_string_equal(sql_text("SELECT bound, time_ns FROM regions"), "launch|3000000");
+}
+
+TEST_CASE(assumes_that_another_profiler_slowed_the_host)
+{
+    script_run((struct script){SCRIPT_OPS(slowed_ops), .blocks = 10, .is_import = true});
+    assert_string_equal(sql_text("SELECT bound, launch_percent FROM step_bounds"), "memory|0.0");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(places_tasks_on_the_roofline),
+        TEST(judges_measured_tasks_without_shapes_by_their_bandwidth),
+        TEST(gives_no_bound_where_only_the_time_is_known),
+        TEST(reads_ascend_pipes),
+        TEST(keeps_a_gm_rate_above_the_peak),
+        TEST(reports_a_repeated_pattern_once),
+        TEST(gives_a_layer_the_bound_that_takes_most_of_its_time),
+        TEST(finds_a_device_that_waits_for_the_host),
+        TEST(is_not_misled_by_one_long_pause),
+        TEST(does_not_blame_the_program_for_the_tracer),
+        TEST(keeps_the_waits_that_an_untraced_step_has_too),
+        TEST(assumes_that_another_profiler_slowed_the_host),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
