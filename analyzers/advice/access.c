@@ -24,7 +24,7 @@ static void plan_rereading(const struct study *study, struct plan *plan)
     for (int op = 0; op < study->op_count; op++) {
         double own_bytes = study->ops[op].bytes - write_back_allowance_bytes(study);
         double tensor_bytes = step_touched_bytes(study, &study->flow, op);
-        if (should_stream(study, op) && study->ops[op].basis >= BASIS_EXTRAPOLATED &&
+        if (should_stream(study, op) && is_measured(study, op) &&
             own_bytes > LEAST_EXCESS * tensor_bytes) {
             plan->ops[op].place = op;
             plan->ops[op].wasted_bytes = own_bytes - tensor_bytes;

@@ -10,6 +10,11 @@ bool is_fusable(const struct study *study, int op)
            study->ops[op].bound != BOUND_COMMUNICATION;
 }
 
+bool is_measured(const struct study *study, int op)
+{
+    return op_site(study, op)->read_basis >= BASIS_EXTRAPOLATED;
+}
+
 double write_back_allowance_bytes(const struct study *study)
 {
     return study_is_ascend(study) ? 0 : cache_effective_bytes(&study->run->device);

@@ -27,7 +27,6 @@ static void add_sites(struct study *study, const struct flow_op *op)
         state->stall_ns += study->pace.sites[i].busy_ns - busy_ns;
         state->host_ns += study->pace.sites[i].host_ns;
         state->compute_ns += sites[i].calls * or_zero(least_compute_ns(study->run, &sites[i]));
-        state->basis = site_weaken_basis(&sites[i], state->basis);
         if (sites[i].duration_ns > sites[state->main_site].duration_ns)
             state->main_site = i;
     }

@@ -21,10 +21,9 @@ struct op_state {
     double host_ns;
     double compute_ns; /* at the device's peak; 0 if unknown */
     enum bound bound;  /* of its longest site, once running */
-    enum basis basis;
-    size_t main_site; /* the longest */
-    int kernel;       /* the op whose launch does its work: itself until it is fused */
-    bool is_changed;  /* some advice has dealt with it */
+    size_t main_site;  /* the longest */
+    int kernel;        /* the op whose launch does its work: itself until it is fused */
+    bool is_changed;   /* some advice has dealt with it */
 };
 
 struct study {

@@ -70,7 +70,7 @@ static void plan_tiling(const struct study *study, struct plan *plan)
 {
     for (int op = 0; op < study->op_count; op++) {
         const struct op_state *state = &study->ops[op];
-        if (op_class_at(study, op) != OP_MATMUL || state->basis < BASIS_EXTRAPOLATED)
+        if (op_class_at(study, op) != OP_MATMUL || !is_measured(study, op))
             continue;
         struct product product = product_of(study, op);
         double own_bytes = state->bytes - write_back_allowance_bytes(study);
