@@ -33,21 +33,37 @@ def note_peak_memory(pid, peaks):
         pass
 
 
-def run(command):
-    """Gives the output, the wall time and the sum of memprof's processes' peak memory."""
-    peaks = {}
-    with tempfile.TemporaryFile("w+") as output:
-        began = time.perf_counter()
-        process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=output)
-        while process.poll() is None:
-            note_peak_memory(process.pid, peaks)
+class Run:
+    def __init__(self, command):
+        self.command = list(map(str, command))
+        self.output = tempfile.TemporaryFile("w+")  # noqa: SIM115 (it lasts as long as the run)
+        self.began = time.perf_counter()
+        self.process = subprocess.Popen(
+            self.command, stdin=subprocess.PIPE, stdout=self.output, stderr=self.output
+        )
+
+    def text(self):
+        return os.pread(self.output.fileno(), 1 << 20, 0).decode(errors="replace")
+
+    def await_ready(self):
+        while "ready" not in self.text() and self.process.poll() is None:
+            time.sleep(0.1)
+
+    def finish(self):
+        """Gives the wall time, and the sum of the peak memory of memprof's processes."""
+        peaks = {}
+        while self.process.poll() is None:
+            note_peak_memory(self.process.pid, peaks)
             time.sleep(0.02)
-        wall_s = time.perf_counter() - began
-        output.seek(0)
-        text = output.read()
-    if process.returncode:
-        raise RuntimeError(f"{command} failed:\n{text[-2000:]}")
-    return text, wall_s, sum(peaks.values())
+        if self.process.returncode:
+            raise RuntimeError(f"{self.command} failed:\n{self.text()[-2000:]}")
+        return time.perf_counter() - self.began, sum(peaks.values())
+
+    def steps_per_s(self):
+        """Lets a waiting run go. Gives its rate and memprof's memory."""
+        os.write(self.process.stdin.fileno(), b"\n")
+        _, memory = self.finish()
+        return json.loads(re.search(r'\{"steps_per_s.*', self.text())[0])["steps_per_s"], memory
 
 
 def recorded(command, folder):
@@ -61,8 +77,9 @@ def short_runs(name, repeats):
     with tempfile.TemporaryDirectory() as folder:
         for _ in range(repeats):
             for way, line in [("plain", command), ("recorded", recorded(command, folder))]:
-                text, wall_s, memory = run(line)
-                step_ms = float(re.search(r"median step: ([\d.]+)", text)[1])
+                run = Run(line)
+                wall_s, memory = run.finish()
+                step_ms = float(re.search(r"median step: ([\d.]+)", run.text())[1])
                 results[way].append((step_ms, wall_s, memory))
     plain, ours = ([statistics.median(x) for x in zip(*runs)] for runs in results.values())
     print(
@@ -72,21 +89,26 @@ def short_runs(name, repeats):
     )
 
 
-def rate_of(command):
-    text, _, memory = run(command)
-    return json.loads(re.search(r'\{"steps_per_s.*', text)[0])["steps_per_s"], memory
-
-
 def long_run(arguments, seconds):
-    """The peers run for less time: one keeps every event in memory, and the other crawls."""
-    command = [sys.executable, WORKLOADS / "measured_run.py", *arguments]
-    before, _ = rate_of([*command, "--seconds", seconds / 4])
+    """All five runs import their libraries at once, and then take turns on the GPU.
+
+    The peers run for less time: one keeps every event in memory, and the other crawls.
+    """
+    command = [sys.executable, WORKLOADS / "measured_run.py", *arguments, "--wait"]
     with tempfile.TemporaryDirectory() as folder:
-        ours, memory = rate_of(recorded([*command, "--seconds", seconds], folder))
+        runs = [
+            Run([*command, "--seconds", seconds / 6]),
+            Run(recorded([*command, "--seconds", seconds], folder)),
+            Run([*command, "--seconds", seconds / 6]),
+            Run([*command, "--seconds", 0.3, "--profiler", "torch"]),
+            Run([*NCU, *command, "--profiler", "ncu"]),
+        ]
+        for run in runs:
+            run.await_ready()
+        rates, memories = zip(*[run.steps_per_s() for run in runs])
         database_bytes = (Path(folder) / "bench.db").stat().st_size
-    after, _ = rate_of([*command, "--seconds", seconds / 4])
-    torch_profiler, _ = rate_of([*command, "--seconds", 0.3, "--profiler", "torch"])
-    ncu, _ = rate_of([*NCU, *command, "--profiler", "ncu"])
+    before, ours, after, torch_profiler, ncu = rates
+    memory = memories[1]
     plain = (before + after) / 2
     print(
         f"{' '.join(arguments):15} steps done: memprof {ours / plain:.1%}"

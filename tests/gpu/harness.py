@@ -1,6 +1,6 @@
 """Records real programs on a GPU, into one database that all the tests share.
 
-With $KEEP_CAPTURES naming a folder, every raw capture is left there.
+With $KEEP_CAPTURES naming a folder, every raw capture is left there, and the database too.
 """
 
 import functools
@@ -20,7 +20,7 @@ MIB = 1 << 20
 
 _scratch = tempfile.TemporaryDirectory(prefix="memprof-gpu-")
 SCRATCH = Path(_scratch.name)
-os.environ["MEMPROF_DB"] = str(SCRATCH / "gpu.db")
+os.environ["MEMPROF_DB"] = str(Path(os.environ.get("KEEP_CAPTURES", SCRATCH)) / "gpu.db")
 
 
 def run(*command, status=0):

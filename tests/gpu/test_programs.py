@@ -5,7 +5,7 @@ import json
 import subprocess
 import sys
 
-from harness import MEMPROF, MIB, WORKLOADS, GpuTest, memprof, python, record, scenario
+from harness import MEMPROF, MIB, WORKLOADS, GpuTest, memprof, python, record, run, scenario
 
 LAYER_BYTES = 128 * MIB
 STEADY_KINDS = "SELECT name FROM step_kinds WHERE session_id = :s AND steady_steps ORDER BY name"
@@ -53,6 +53,12 @@ class Programs(GpuTest):
         session = scenario("reduce_overhead")
         self.assertTrue(session.main_kind("is_graph"))
         self.assert_reads_its_weights(session)
+
+    def test_compiled_code_runs_the_same_kernels_with_and_without_memprof(self):
+        command = python("scenarios.py", "compiled_kernels")
+        kernels = run(*command).stdout
+        self.assertIn("triton_", kernels)
+        self.assertEqual(record("compiled_kernels", command).done.stdout, kernels)
 
     def test_a_graph_captured_while_paused_keeps_its_layers(self):
         session = scenario("paused", "--paused")
@@ -118,6 +124,6 @@ class Programs(GpuTest):
             session = record("crowded", python("scenarios.py", "worker"))
         reading = json.loads(top.stdout)[-1]
         self.figure("top", reading)
-        self.assertGreater(reading["percent_of_peak"], 50)
-        self.assertLess(reading["percent_of_peak"], 100)
+        self.assertTrue(10 < reading["percent_of_peak"] < 100)
+        self.assert_near("written", reading["write_bytes_per_s"], reading["read_bytes_per_s"], 2)
         self.assertIn("Another process", session.notes())

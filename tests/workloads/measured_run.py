@@ -5,6 +5,7 @@ python measured_run.py decode --graph --seconds 60
 
 import argparse
 import contextlib
+import importlib
 import json
 import statistics
 import time
@@ -13,6 +14,8 @@ import torch
 import workloads
 
 WARM_UP_STEPS = 3
+SLOW_IMPORTS = {"resnet": "torchvision", "train": "timm"}
+LLAMA_MODULE = "transformers.models.llama.modeling_llama"
 
 
 def profiled_by(tool):
@@ -28,7 +31,12 @@ def main():
     parser.add_argument("--graph", action="store_true")
     parser.add_argument("--seconds", type=float, default=0, help="at least one step is run")
     parser.add_argument("--profiler", choices=["torch", "ncu"])
+    parser.add_argument("--wait", action="store_true", help="import, then wait for a line on stdin")
     args = parser.parse_args()
+    if args.wait:
+        importlib.import_module(SLOW_IMPORTS.get(args.workload, LLAMA_MODULE))
+        print("ready", flush=True)
+        input()
 
     torch.manual_seed(0)
     batch, build = workloads.WORKLOADS[args.workload]

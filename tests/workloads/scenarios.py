@@ -79,10 +79,31 @@ def data_loader():
 def own_profiler():
     model = build()
     infer(model)
+    graph, _inputs = capture(model, 4)
+    replay(graph)
     with torch.profiler.profile() as profile:
         infer(model, steps=3)
+        replay(graph)
     on_device = [e for e in profile.events() if e.device_type == torch.autograd.DeviceType.CUDA]
     print(f"kernels seen: {len(on_device)}")
+
+
+@torch.no_grad()
+def compiled_kernels():
+    """Prints the kernels of a compiled BERT layer's last step."""
+    from transformers import BertConfig, BertModel
+
+    model = BertModel(BertConfig(num_hidden_layers=1)).cuda().bfloat16().eval()
+    model.compile()
+    tokens = torch.ones(32, 512, device="cuda", dtype=torch.long)
+    for _ in range(5):
+        model(tokens)
+    with torch.profiler.profile() as profile:
+        model(tokens)
+        torch.cuda.synchronize()
+    for event in profile.events():
+        if event.device_type == torch.autograd.DeviceType.CUDA and not event.is_user_annotation:
+            print(event.name)
 
 
 def killed():
