@@ -93,12 +93,14 @@ static void identify_callees(const struct history *history, struct passes *passe
         passes->callees[pass->callee].calls++;
 }
 
-/* The share of passes whose callee is called again `cycle` passes later. */
+/* The share of passes whose callee is called again `cycle` passes later. The first quarter is left
+ * out, since setting up has patterns of its own. */
 static double cycle_fit(const struct passes *passes, size_t cycle)
 {
-    size_t pairs = passes->list.count - cycle;
+    size_t skipped = (passes->list.count - cycle) / 4;
+    size_t pairs = passes->list.count - cycle - skipped;
     size_t samples = pairs < CYCLE_SAMPLES ? pairs : CYCLE_SAMPLES, matches = 0;
-    const struct pass *middle = passes->list.items + (pairs - samples) / 2;
+    const struct pass *middle = passes->list.items + skipped + (pairs - samples) / 2;
     for (size_t i = 0; i < samples; i++)
         matches += middle[i].callee == middle[i + cycle].callee;
     return (double)matches / samples;

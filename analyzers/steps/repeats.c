@@ -81,10 +81,12 @@ static void collect_landmarks(struct search *search)
     intern_free(&pairs);
 }
 
+/* A program may name its layers in some steps only. */
 static bool same_task(const struct history *history, uint32_t a, uint32_t b)
 {
+    uint32_t layer_a = history->tasks[a].layer_id, layer_b = history->tasks[b].layer_id;
     return token_at(history, a, SAME_NAME) == token_at(history, b, SAME_NAME) &&
-           history->tasks[a].layer_id == history->tasks[b].layer_id;
+           (layer_a == layer_b || !layer_a || !layer_b);
 }
 
 /* The tasks around the landmark's sample that repeat exactly with its period. */
