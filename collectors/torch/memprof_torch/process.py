@@ -21,6 +21,7 @@ _written: dict[str, str] = {}
 
 def install() -> None:
     atexit.register(_finish)
+    _wrap_abrupt_exit()
     os.register_at_fork(after_in_child=_forget_parent)
     with capture.optional("making way for torch.profiler"):
         _wrap_profiler()
@@ -74,6 +75,21 @@ def _rank() -> int | None:
 def _finish() -> None:
     if not capture.stood_down and (history.histories or torch.cuda.is_initialized()):
         flush(with_figures=True)
+
+
+def _wrap_abrupt_exit() -> None:
+    """A forked worker of multiprocessing ends in os._exit, which runs no exit handler."""
+    exit_now = os._exit
+    tell_tracer = shield.guarded(capture.tell_tracer)
+
+    @functools.wraps(exit_now)
+    def finish_then_exit(status: int) -> Any:
+        if torch.cuda.is_initialized():
+            _finish()
+            tell_tracer("memprof_process_ends")
+        exit_now(status)
+
+    os._exit = finish_then_exit
 
 
 def _forget_parent() -> None:
