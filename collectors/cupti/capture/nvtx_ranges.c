@@ -105,12 +105,9 @@ void nvtx_ranges_label(struct nvtx_ranges *ranges, struct host_moment at, struct
     task->phase = place.phase;
 }
 
-uint32_t nvtx_ranges_pass(struct nvtx_ranges *ranges, struct host_moment at, struct task *task,
-                          struct writer *writer)
+uint32_t nvtx_ranges_pass(struct nvtx_ranges *ranges, struct host_moment at, struct writer *writer)
 {
-    struct placement place = timeline_place(ranges->timeline, at.thread, at.time_ns, writer);
-    task->step_mark = place.step_mark;
-    return place.pass;
+    return timeline_place(ranges->timeline, at.thread, at.time_ns, writer).pass;
 }
 
 bool nvtx_ranges_in_compilation(const struct nvtx_ranges *ranges, int64_t time_ns)

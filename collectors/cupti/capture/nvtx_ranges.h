@@ -22,9 +22,8 @@ void nvtx_ranges_finish(struct nvtx_ranges *ranges);
 void nvtx_ranges_label(struct nvtx_ranges *ranges, struct host_moment at, struct task *task,
                        struct writer *writer);
 
-/* The number, from 1, of the pass around a launch, or 0. Sets the task's step mark. */
-uint32_t nvtx_ranges_pass(struct nvtx_ranges *ranges, struct host_moment at, struct task *task,
-                          struct writer *writer);
+/* The number, from 1, of the pass around a launch, or 0. */
+uint32_t nvtx_ranges_pass(struct nvtx_ranges *ranges, struct host_moment at, struct writer *writer);
 
 /* Whether XLA was compiling, and so trying out kernels on some thread. */
 bool nvtx_ranges_in_compilation(const struct nvtx_ranges *ranges, int64_t time_ns);

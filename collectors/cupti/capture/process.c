@@ -5,7 +5,7 @@
 struct labeller {
     struct cuda_log *cuda;
     struct torch_log *torch;
-    bool has_modules; /* then the program's own ranges are not used */
+    bool has_modules; /* then the program's own ranges only mark steps */
     struct intern_table passes;
 };
 
@@ -25,7 +25,7 @@ static uint32_t pass_of(struct labeller *labeller, const struct host_moment *lau
     if (launch && labeller->has_modules)
         key[0] = torch_log_pass(labeller->torch, *launch, task);
     else if (launch)
-        key[0] = nvtx_ranges_pass(&labeller->cuda->ranges, *launch, task, labeller->cuda->writer);
+        key[0] = nvtx_ranges_pass(&labeller->cuda->ranges, *launch, labeller->cuda->writer);
     if (!key[0] && task->graph)
         key[1] = origin.correlation;
     return key[0] || key[1] ? intern(&labeller->passes, key, sizeof key, NULL) : 0;
@@ -45,8 +45,10 @@ static void label_task(struct labeller *labeller, struct task_origin origin, str
     if (!task->layer_id && !task->op_id)
         label_at(labeller, launch, task);
     task->pass = pass_of(labeller, launch, origin, task);
-    if (launch)
+    if (launch) {
         task->launch_ns = launch->time_ns;
+        task->step_mark = timeline_step_at(labeller->cuda->ranges.timeline, launch->time_ns);
+    }
 }
 
 /* Ops are not collected during a capture. The warm-up before it ran the same kernels in the same

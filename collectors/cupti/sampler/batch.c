@@ -1,8 +1,10 @@
 #include "collectors/cupti/sampler/batch.h"
 
-static bool clear_image(struct batch *batch, CUpti_PmSampling_Object *sampling,
-                        int64_t room_samples, struct error *error)
+bool batch_clear(struct batch *batch, CUpti_PmSampling_Object *sampling,
+                 const struct metrics *metrics, int64_t room_samples, struct error *error)
 {
+    batch->metrics = metrics;
+    batch->samples.count = 0;
     CUPTI_PARAMS(CUpti_PmSampling_GetCounterDataSize_Params, size, .pPmSamplingObject = sampling,
                  .pMetricNames = batch->metrics->names, .numMetrics = METRIC_COUNT,
                  .maxSamples = room_samples);
@@ -37,13 +39,8 @@ static bool read_times(struct batch *batch, CUpti_PmSampling_Object *sampling, s
     return true;
 }
 
-bool batch_decode(struct batch *batch, CUpti_PmSampling_Object *sampling,
-                  const struct metrics *metrics, int64_t room_samples, struct error *error)
+bool batch_decode(struct batch *batch, CUpti_PmSampling_Object *sampling, struct error *error)
 {
-    batch->metrics = metrics;
-    batch->samples.count = 0;
-    if (!clear_image(batch, sampling, room_samples, error))
-        return false;
     CUPTI_PARAMS(CUpti_PmSampling_DecodeData_Params, data, .pPmSamplingObject = sampling,
                  .pCounterDataImage = batch->image, .counterDataImageSize = batch->image_bytes);
     CUptiResult result = nvidia.cuptiPmSamplingDecodeData(&data);

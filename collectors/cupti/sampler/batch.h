@@ -19,10 +19,12 @@ struct batch {
     bool is_evaluating;
 };
 
-/* Takes all that waits in the hardware's buffer, and gives the samples their times. What exceeds
- * `room_samples` is dropped in silence. */
-bool batch_decode(struct batch *batch, CUpti_PmSampling_Object *sampling,
-                  const struct metrics *metrics, int64_t room_samples, struct error *error);
+bool batch_clear(struct batch *batch, CUpti_PmSampling_Object *sampling,
+                 const struct metrics *metrics, int64_t room_samples, struct error *error);
+
+/* Takes all that waits in the hardware's buffer, and gives the samples their times. What a cleared
+ * batch has no room for is dropped in silence. */
+bool batch_decode(struct batch *batch, CUpti_PmSampling_Object *sampling, struct error *error);
 
 /* Starts giving them their bytes. One batch at a time may be evaluated. */
 void batch_evaluate(struct batch *batch);

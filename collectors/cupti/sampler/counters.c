@@ -87,14 +87,19 @@ static int64_t samples_due(const struct counters *counters)
     return (clock_ns(CLOCK_MONOTONIC) - counters->drained_ns) / counters->interval_ns;
 }
 
-/* Clearing an image costs by its size, so each gets room for its own backlog, and for what comes
- * while it is being cleared. */
-static int64_t room_for_backlog(const struct counters *counters)
+/* Clearing an image costs by its size, so each gets room for its own backlog. More samples come
+ * while it is being cleared, and on a busy host so many that it has to be done again. */
+static bool make_room(struct counters *counters, struct batch *batch, struct error *error)
 {
-    enum { SPARE_NS = 30 * NS_PER_MS, SPARE_SAMPLES = 16 };
-    int64_t room = samples_due(counters) * 5 / 4 + SPARE_SAMPLES +
-                   (counters->running ? SPARE_NS / counters->interval_ns : 0);
-    return MIN(room, BACKLOG_SAMPLES * 3 / 2);
+    enum { SPARE_NS = 20 * NS_PER_MS, SPARE_SAMPLES = 16, MOST_ROOM = BACKLOG_SAMPLES * 3 / 2 };
+    int64_t spare = SPARE_SAMPLES + (counters->running ? SPARE_NS / counters->interval_ns : 0);
+    int64_t room;
+    do {
+        room = MIN(samples_due(counters) * 5 / 4 + 2 * spare, MOST_ROOM);
+        if (!batch_clear(batch, counters->sampling, &counters->metrics, room, error))
+            return false;
+    } while (counters->running && room < MOST_ROOM && samples_due(counters) + spare > room);
+    return true;
 }
 
 void counters_flush(struct counters *counters, sample_handler *handle, void *context)
@@ -120,8 +125,8 @@ bool counters_drain(struct counters *counters, sample_handler *handle, void *con
 {
     int64_t began_ns = clock_ns(CLOCK_MONOTONIC);
     struct batch *next = &counters->batches[!counters->newest_batch];
-    bool decoded = batch_decode(next, counters->sampling, &counters->metrics,
-                                room_for_backlog(counters), error);
+    bool decoded =
+        make_room(counters, next, error) && batch_decode(next, counters->sampling, error);
     counters_flush(counters, handle, context);
     if (!decoded) {
         /* After an overflow every later start fails, unless the counters are taken anew. */
