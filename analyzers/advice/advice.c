@@ -11,7 +11,8 @@ static const struct rule *const rules[] = {
     &tiling_rule,    &epilogue_rule, &layout_rule,       &overlap_rule,
     &rereading_rule, &strided_rule,  &kv_precision_rule, &weight_precision_rule};
 
-enum { MAX_ITEMS_PER_RULE = 4 };
+/* Each item costs replays of the whole step, so a very long step gets one for each rule. */
+enum { MAX_ITEMS_PER_RULE = 4, LONG_STEP_OPS = 1 << 14 };
 
 /* Shares of a step's bytes or time. */
 static const double SMALL_GAIN = 0.01;
@@ -64,7 +65,8 @@ static void apply_rule(const struct adviser *adviser, struct study *study, const
 {
     struct plan plan = plan_begin(study);
     rule->plan(study, &plan);
-    struct changes changes = plan_changes(study, &plan, rule->is_one_item ? 1 : MAX_ITEMS_PER_RULE);
+    bool is_one_item = rule->is_one_item || study->op_count > LONG_STEP_OPS;
+    struct changes changes = plan_changes(study, &plan, is_one_item ? 1 : MAX_ITEMS_PER_RULE);
     ARRAY_EACH (change, &changes.list) {
         if (!rule->saves_only_time && change->removed_bytes < SMALL_GAIN / 2 * study->step_bytes)
             continue; /* not worth a replay */

@@ -27,13 +27,13 @@ static double total_bytes(const struct flow *flow, const struct device *device)
 
 /* The model misses every byte of a tensor that just fails to fit, where a real L2 keeps part of it.
  * With no measurement to correct that, the saving is the mean of those for L2's effective and
- * nominal sizes. This gives it as a share of the first. */
-static double trusted_share(const struct study *study, const struct flow *changed)
+ * nominal sizes. This gives it as a share of the first, which is `saved_bytes`. */
+static double trusted_share(const struct study *study, const struct flow *changed,
+                            double saved_bytes)
 {
     struct device device = study->run->device;
     if (study_is_ascend(study) || device.l2_bytes == 0)
         return 1;
-    double saved_bytes = total_bytes(&study->flow, &device) - total_bytes(changed, &device);
     device.l2_bytes =
         known_from_real(device.l2_bytes * (device.l2_bytes / cache_effective_bytes(&device)));
     double roomy_bytes = total_bytes(&study->flow, &device) - total_bytes(changed, &device);
@@ -53,7 +53,9 @@ static void predict_bytes(const struct study *study, const struct plan *plan,
         modelled += study->ops[*op].model_bytes;
     double scale = modelled > 0 ? change->bytes / modelled : 0;
 
+    double model_saved_bytes = 0;
     for (int op = 0; op < study->op_count; op++) {
+        model_saved_bytes += after[op].model_bytes - model_bytes[op];
         after[op].bytes =
             fmax(0, after[op].bytes + fmin(scale, 1) * (model_bytes[op] - after[op].model_bytes));
         after[op].model_bytes = model_bytes[op];
@@ -61,7 +63,8 @@ static void predict_bytes(const struct study *study, const struct plan *plan,
     ARRAY_EACH (op, &change->ops)
         after[*op].bytes =
             scale * (model_bytes[*op] + MODEL_FLOOR * step_touched_bytes(study, &flow, *op));
-    double share = change->basis == BASIS_ESTIMATED ? trusted_share(study, &flow) : 1;
+    double share =
+        change->basis == BASIS_ESTIMATED ? trusted_share(study, &flow, model_saved_bytes) : 1;
     for (int op = 0; op < study->op_count; op++)
         after[op].bytes += (1 - share) * (study->ops[op].bytes - after[op].bytes);
     free(model_bytes);
