@@ -125,22 +125,7 @@ static bool print_result(sqlite3 *db, const struct import *import, int64_t sessi
     return query_end(&session, error);
 }
 
-/* Under the write lock, since another command may have stored a session in it meanwhile.
- * A full disk may have left no room for a journal, or even for the tables. */
-static void remove_if_empty(const char *path)
-{
-    struct error ignored;
-    sqlite3 *db;
-    int64_t session_count;
-    if (store_connect(path, SQLITE_OPEN_READWRITE, &db, &ignored) &&
-        query_script(db, "PRAGMA journal_mode = MEMORY", &ignored) && store_begin(db, &ignored)) {
-        query_scalar(db, &session_count, &ignored, "SELECT count(*) FROM session", "");
-        if (session_count <= 0)
-            unlink(path);
-    }
-    sqlite3_close(db);
-}
-
+/* A failure leaves a new database in place, though empty: another command may have it open. */
 static bool import_session(struct import *import, int64_t batch, struct error *error)
 {
     const struct invocation *invocation = import->invocation;
@@ -149,7 +134,6 @@ static bool import_session(struct import *import, int64_t batch, struct error *e
         if (files_are_same(*operand, path))
             return FAIL(error, "%s is the database itself; name another with --db", *operand);
 
-    bool is_new = access(path, F_OK) != 0;
     char *name = given_name ? text_copy(given_name) : default_name(invocation->operands.items[0]);
     char *paths = joined_paths(invocation);
     struct new_session session = {name, paths, batch, collect, import};
@@ -158,8 +142,6 @@ static bool import_session(struct import *import, int64_t batch, struct error *e
     bool ok = database_open(invocation, STORE_CREATE, &db, error) &&
               database_add_session(db, &session, &session_id, error);
     replace_progress("");
-    if (!ok && is_new)
-        remove_if_empty(path);
     ok = ok && database_print_notes(db, session_id, error) &&
          print_result(db, import, session_id, error);
     sqlite3_close(db);

@@ -2,7 +2,6 @@
 #include "cli/database.h"
 #include "cli/record.h"
 
-#include <libgen.h>
 #include <unistd.h>
 
 static const double longest_wait_s = 1e7;
@@ -34,16 +33,11 @@ static bool read_request(const struct invocation *invocation, struct record_requ
 /* Finds a bad database out before a long run, without making one that may stay empty. */
 static bool check_database(const char *path, struct error *error)
 {
-    if (access(path, F_OK) == 0) {
-        sqlite3 *db;
-        bool ok = store_open(path, STORE_CREATE, &db, error);
-        sqlite3_close(db);
-        return ok;
-    }
-    char *copy = text_copy(path);
-    bool ok = access(dirname(copy), W_OK) == 0 ||
-              FAIL(error, "cannot make %s: %m; name another with --db", path);
-    free(copy);
+    if (access(path, F_OK) != 0)
+        return store_check_creatable(path, error);
+    sqlite3 *db;
+    bool ok = store_open(path, STORE_CREATE, &db, error);
+    sqlite3_close(db);
     return ok;
 }
 

@@ -4,8 +4,6 @@
 #include "schema/util/memory.h"
 
 #include <inttypes.h>
-#include <string.h>
-#include <zlib.h>
 
 enum { APPLICATION_ID = 0x4d505246 /* "MPRF" */ };
 
@@ -23,12 +21,50 @@ static int64_t current_version(void)
     return version;
 }
 
-static int64_t derived_checksum(void)
+/* A view or a virtual table in the place of one could give rows without end. */
+static bool check_is_table(sqlite3 *db, const char *name, struct error *error)
 {
-    uLong checksum = 0;
-    for (const char *const *script = derived_scripts; *script; script++)
-        checksum = crc32_z(checksum, (const Bytef *)*script, strlen(*script));
-    return (int64_t)checksum;
+    int64_t impostors;
+    return query_scalar(db, &impostors, error,
+                        "SELECT count(*) FROM sqlite_master WHERE name = ? COLLATE NOCASE"
+                        " AND type != 'trigger' AND sql NOT GLOB 'CREATE TABLE *'",
+                        "t", name) &&
+           (!impostors || FAIL(error, "the database is damaged: %s is not a table", name));
+}
+
+static bool check_fact_tables(sqlite3 *db, struct error *error)
+{
+    for (const char *const *table = fact_tables; *table; table++)
+        if (!check_is_table(db, *table, error))
+            return false;
+    return check_is_table(db, "session", error);
+}
+
+static bool run_scripts(sqlite3 *db, const char *const *scripts, struct error *error)
+{
+    for (; *scripts; scripts++)
+        if (!query_script(db, *scripts, error))
+            return false;
+    return true;
+}
+
+/* Whether the file has every derived table and view exactly as this build makes it. */
+static bool compare_derived(sqlite3 *db, bool *is_same, struct error *error)
+{
+    sqlite3 *model;
+    if (sqlite3_open(":memory:", &model) != SQLITE_OK)
+        memory_exhausted();
+    bool ok = run_scripts(model, derived_scripts, error);
+    struct query wanted =
+        query_begin(model, "SELECT sql FROM sqlite_master WHERE sql NOT NULL", "");
+    int64_t matches = 1;
+    while (ok && matches && query_next(&wanted))
+        ok = query_scalar(db, &matches, error, "SELECT count(*) FROM sqlite_master WHERE sql = ?",
+                          "t", query_text(&wanted, 0));
+    *is_same = matches;
+    ok = query_end(&wanted, error) && ok;
+    sqlite3_close(model);
+    return ok;
 }
 
 bool format_inspect(sqlite3 *db, enum format_state *state, struct error *error)
@@ -58,11 +94,9 @@ bool format_inspect(sqlite3 *db, enum format_state *state, struct error *error)
                     "); upgrade memprof to open it",
                     version, current_version());
 
-    int64_t checksum;
-    if (!query_scalar(db, &checksum, error,
-                      "SELECT value FROM meta WHERE name = 'derived_checksum'", ""))
+    bool current = version == current_version();
+    if (!check_fact_tables(db, error) || (current && !compare_derived(db, &current, error)))
         return false;
-    bool current = version == current_version() && checksum == derived_checksum();
     *state = current ? FORMAT_CURRENT : FORMAT_OUTDATED;
     return true;
 }
@@ -72,11 +106,10 @@ static bool run_migrations(sqlite3 *db, struct error *error)
     int64_t version;
     if (!query_scalar(db, &version, error, "PRAGMA user_version", ""))
         return false;
-    for (; migration_scripts[version]; version++)
-        if (!query_script(db, migration_scripts[version], error))
-            return false;
+    if (!run_scripts(db, migration_scripts + version, error))
+        return false;
     char *stamp = text_format("PRAGMA application_id = %d; PRAGMA user_version = %" PRId64,
-                              APPLICATION_ID, version);
+                              APPLICATION_ID, current_version());
     bool ok = query_script(db, stamp, error);
     free(stamp);
     return ok;
@@ -104,12 +137,7 @@ bool format_update(sqlite3 *db, struct error *error)
     if (state == FORMAT_CURRENT)
         return true;
 
-    if (!run_migrations(db, error) || !drop_derived_tables(db, error))
-        return false;
-    for (const char *const *script = derived_scripts; *script; script++)
-        if (!query_script(db, *script, error))
-            return false;
-    return query_script(db, "UPDATE session SET analysis_version = NULL", error) &&
-           query_run(db, error, "REPLACE INTO meta VALUES ('derived_checksum', ?)", "i",
-                     derived_checksum());
+    return run_migrations(db, error) && drop_derived_tables(db, error) &&
+           run_scripts(db, derived_scripts, error) &&
+           query_script(db, "UPDATE session SET analysis_version = NULL", error);
 }

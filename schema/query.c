@@ -82,13 +82,18 @@ void query_repeat(struct query *query, const char *types, ...)
 
 bool query_failure(sqlite3 *db, struct error *error)
 {
-    return FAIL(error, "%s", sqlite3_errmsg(db));
+    /* SQLite has no other word for a quota or a limit on file size. */
+    bool is_vague = sqlite3_extended_errcode(db) == SQLITE_IOERR_WRITE;
+    return FAIL(error, "%s%s", sqlite3_errmsg(db),
+                is_vague ? "; see whether a quota or `ulimit -f` was reached" : "");
 }
 
 bool query_end(struct query *query, struct error *error)
 {
     bool ok = !has_failed(query);
-    if (!ok && sqlite3_errcode(query->db) == query->status)
+    if (query->status == SQLITE_ABORT)
+        error_set(error, "a write to the database failed; see whether the disk is full");
+    else if (!ok && sqlite3_errcode(query->db) == query->status)
         query_failure(query->db, error);
     else if (!ok)
         error_set(error, "%s", sqlite3_errstr(query->status));
@@ -97,6 +102,7 @@ bool query_end(struct query *query, struct error *error)
     return ok;
 }
 
+/* NULL reads as 0, so only a 0 is worth this second call. */
 static bool is_null(const struct query *query, int column)
 {
     return sqlite3_column_type(query->statement, column) == SQLITE_NULL;
@@ -104,12 +110,14 @@ static bool is_null(const struct query *query, int column)
 
 int64_t query_integer(const struct query *query, int column)
 {
-    return is_null(query, column) ? UNKNOWN : sqlite3_column_int64(query->statement, column);
+    int64_t value = sqlite3_column_int64(query->statement, column);
+    return value == 0 && is_null(query, column) ? UNKNOWN : value;
 }
 
 double query_real(const struct query *query, int column)
 {
-    return is_null(query, column) ? NAN : sqlite3_column_double(query->statement, column);
+    double value = sqlite3_column_double(query->statement, column);
+    return value == 0 && is_null(query, column) ? NAN : value;
 }
 
 const char *query_text(const struct query *query, int column)

@@ -38,16 +38,27 @@ bool store_connect(const char *path, int open_flags, sqlite3 **db, struct error 
     return ok;
 }
 
+/* Sets errno. */
+static bool has_writable_folder(const char *path)
+{
+    char *copy = text_copy(path);
+    bool writable = access(dirname(copy), W_OK) == 0;
+    free(copy);
+    return writable;
+}
+
 /* The journal lies beside the file, so its folder has to be writable too. */
 static bool is_writable(sqlite3 *db)
 {
     const char *filename = sqlite3_db_filename(db, "main");
-    if (!filename || !filename[0])
-        return true;
-    char *copy = text_copy(filename);
-    bool writable = !sqlite3_db_readonly(db, "main") && access(dirname(copy), W_OK) == 0;
-    free(copy);
-    return writable;
+    return !filename || !filename[0] ||
+           (!sqlite3_db_readonly(db, "main") && has_writable_folder(filename));
+}
+
+bool store_check_creatable(const char *path, struct error *error)
+{
+    return access(path, F_OK) == 0 || has_writable_folder(path) ||
+           FAIL(error, "cannot make %s: %m; name another with --db", path);
 }
 
 bool store_make_writable(sqlite3 **db, struct error *error)
@@ -95,6 +106,8 @@ bool store_open(const char *path, enum store_mode mode, sqlite3 **db, struct err
                     "%s: no such database; run `memprof record` or `memprof import` first, "
                     "or name one with --db",
                     path);
+    if (mode == STORE_CREATE && !store_check_creatable(path, error))
+        return false;
     int flags = SQLITE_OPEN_READWRITE | (mode == STORE_CREATE ? SQLITE_OPEN_CREATE : 0);
     if (store_connect(path, flags, db, error) && prepare(db, mode, error))
         return true;

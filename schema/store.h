@@ -13,6 +13,9 @@ enum store_mode {
  * current afterwards, though sessions may await analysis. Release `*db` with sqlite3_close(). */
 bool store_open(const char *path, enum store_mode mode, sqlite3 **db, struct error *error);
 
+/* Fails where there is no such file and none can be made. It makes none. */
+bool store_check_creatable(const char *path, struct error *error);
+
 /* Opens any SQLite file so that nothing in it can run code or write elsewhere. */
 bool store_connect(const char *path, int open_flags, sqlite3 **db, struct error *error);
 

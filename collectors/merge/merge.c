@@ -48,8 +48,6 @@ static bool open_source(const char *path, sqlite3 **db, struct error *error)
     if (state != FORMAT_CURRENT && (!store_make_writable(db, error) || !store_begin(*db, error) ||
                                     !store_finish(*db, format_update(*db, error), error)))
         return false;
-    /* A view in a table's place could give rows without end. */
-    sqlite3_db_config(*db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
     return query_script(*db, "BEGIN", error);
 }
 

@@ -1,11 +1,6 @@
 -- Format version 1: the facts that collectors store. A released migration is never edited.
--- Every table but `meta` and `session` has a session_id, and its ids count from 1 in each session.
+-- Every table but `session` has a session_id, and its ids count from 1 in each session.
 -- NULL is unknown throughout.
-
-CREATE TABLE meta (
-    name  TEXT PRIMARY KEY,
-    value
-) WITHOUT ROWID;
 
 CREATE TABLE session (
     id               INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -110,7 +110,6 @@ TEST_CASE(remakes_outdated_views_and_keeps_the_users_own)
     sqlite3_close(db);
     sql_text("CREATE VIEW mine AS SELECT name FROM sessions");
     sql_text("DROP VIEW counters");
-    sql_text("UPDATE meta SET value = 0 WHERE name = 'derived_checksum'");
     sqlite3_close(open_store());
     assert_string_equal(sql_text("SELECT * FROM mine"), "kept");
     assert_int_equal(sql_number("SELECT value FROM counters"), 5);
