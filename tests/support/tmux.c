@@ -48,23 +48,27 @@ void tmux_resize(int width, int height)
 {
     shell_ok(TMUX "resize-window -x %d -y %d", terminal_number, width, height);
     /* Tmux passes a new size on to the program only after a while. */
-    shell_ok("timeout %d sh -c 'until stty -F %s size | grep -qx \"%d %d\"; do sleep 0.01; done'", PATIENCE_S, tmux_value("#{pane_tty}"), height, width);
+    shell_ok("timeout %d sh -c 'until stty -F %s size | grep -qx \"%d %d\"; do sleep 0.01; done'",
+             PATIENCE_S, tmux_value("#{pane_tty}"), height, width);
 }
 
 void press(const char *keys)
 {
-    shell_ok("set -f; " TMUX "send-keys -- $(cat '%s')", terminal_number, scratch_file(".keys", keys));
+    shell_ok("set -f; " TMUX "send-keys -- $(cat '%s')", terminal_number,
+             scratch_file(".keys", keys));
 }
 
 void type(const char *text)
 {
-    shell_ok(TMUX "load-buffer '%s' ';' paste-buffer -d", terminal_number, scratch_file(".keys", text));
+    shell_ok(TMUX "load-buffer '%s' ';' paste-buffer -d", terminal_number,
+             scratch_file(".keys", text));
 }
 
 /* In the form that the terminal's description promises, in which a number is a byte. */
 static void send_mouse(int button, int x, int y)
 {
-    shell_ok(TMUX "send-keys -H 1b 5b 4d %x %x %x", terminal_number, ' ' + button, '!' + x, '!' + y);
+    shell_ok(TMUX "send-keys -H 1b 5b 4d %x %x %x", terminal_number, ' ' + button, '!' + x,
+             '!' + y);
 }
 
 void click_on(const char *text)
@@ -117,7 +121,8 @@ const char *await_screen(const char *text, enum awaited awaited, const char *fil
     const char *shown;
     while (!meets(shown = screen(), text, awaited)) {
         if (time(NULL) > deadline) {
-            fprintf(stderr, "expected %s\"%s\" on:\n%s\n", awaited == AWAIT_NO_TEXT ? "no " : "", text, shown);
+            fprintf(stderr, "expected %s\"%s\" on:\n%s\n", awaited == AWAIT_NO_TEXT ? "no " : "",
+                    text, shown);
             _fail(file, line);
         }
         usleep(POLL_US);

@@ -4,7 +4,8 @@
 
 #include "tests/support/support.h"
 
-#define TERMINAL_TEST(function) cmocka_unit_test_setup_teardown(function, scratch_setup, tmux_teardown)
+#define TERMINAL_TEST(function)                                                                    \
+    cmocka_unit_test_setup_teardown(function, scratch_setup, tmux_teardown)
 
 int tmux_teardown(void **state);
 
