@@ -182,10 +182,24 @@ static void draw_predictions(const struct diff *diff, struct area *area, size_t 
         draw_text(&kind, STYLE_STRONG, item->kind);
         draw_change(take_left(&line, CHANGE_CELLS - 5), "", item->predicted_bytes,
                     item->predicted_percent, item->predicted_ns);
-        draw_change(take_left(&line, CHANGE_CELLS), "actual", item->actual_bytes,
-                    item->actual_percent, item->actual_ns);
-        draw_cut(&line, STYLE_FAINT, line.width > CHANGE_CELLS ? item->summary : "");
+        draw_change(take_left(&line, CHANGE_CELLS), item->overlaps ? "shared" : "actual",
+                    item->actual_bytes, item->actual_percent, item->actual_ns);
+        if (line.width < CHANGE_CELLS)
+            continue;
+        if (item->overlaps)
+            draw_format(&line, STYLE_PLAIN, "with %s. ", item->overlaps);
+        draw_cut(&line, STYLE_FAINT, item->summary);
     }
+}
+
+/* What a narrow table leaves out. */
+static void draw_selection(const struct diff_row *row, struct area line)
+{
+    draw_tail(&line, STYLE_STRONG, row->name);
+    draw_item(&line, STYLE_PLAIN, "%s %s %s", show_ns(row->before_ns).text,
+              glyph(GLYPH_ARROW_RIGHT), show_ns(row->after_ns).text);
+    if (row->merged_layers > 0)
+        draw_item(&line, STYLE_PLAIN, "merged with %.0f below", row->merged_layers);
 }
 
 static void draw(struct app *app, struct pane *pane, struct area area)
@@ -200,6 +214,9 @@ static void draw(struct app *app, struct pane *pane, struct area area)
     draw_totals(diff, &area);
     draw_predictions(diff, &area, area.height / 6);
     draw_heading(&area, "Changes by %s", grouping_name(diff->grouping));
+    const struct diff_row *selected = grid_selected_fields(&pane->grid);
+    if (selected && area.height > 4)
+        draw_selection(selected, take_bottom(&area, 1));
     grid_draw(&pane->grid, area);
 }
 

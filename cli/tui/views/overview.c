@@ -51,11 +51,13 @@ static void draw_time_tile(const struct summary *summary, struct area tile)
 {
     const struct kind_summary *kind = summary->kind;
     struct area line = take_top(&tile, 1);
-    draw_text(&line, STYLE_STRONG, show_ns(kind->time_ns).text);
-    draw_text(&line, STYLE_PLAIN, " a step");
+    bool has_untraced = kind->untraced_time_ns > 0;
+    double time_ns = has_untraced ? kind->untraced_time_ns : kind->time_ns;
+    draw_text(&line, STYLE_STRONG, show_ns(time_ns).text);
+    draw_cut(&line, STYLE_PLAIN, has_untraced ? " a step untraced" : " a step");
     if (!isnan(kind->energy_joules))
-        draw_format(&line, STYLE_PLAIN, ", %s", show(AS_JOULES, kind->energy_joules).text);
-    double bytes_per_s = 1e9 * ratio_of(kind->bytes, kind->time_ns);
+        draw_item(&line, STYLE_PLAIN, "%s", show(AS_JOULES, kind->energy_joules).text);
+    double bytes_per_s = 1e9 * ratio_of(kind->bytes, time_ns);
     double percent = 100 * ratio_of(bytes_per_s, summary->peak_bytes_per_s);
     if (!isnan(bytes_per_s))
         draw_format(&tile, STYLE_FAINT, "%s GB/s", show(AS_BYTES_PER_S, bytes_per_s).text);
@@ -100,8 +102,8 @@ static void draw_headline(const struct summary *summary, struct area *area)
     int gap = clamp((tiles.width - TRAFFIC_TILE_CELLS - 2 * TILE_CELLS) / 2, 2, 12);
     draw_traffic_tile(summary, take_left(&tiles, TRAFFIC_TILE_CELLS));
     take_left(&tiles, gap);
-    draw_time_tile(summary, take_left(&tiles, TILE_CELLS));
-    take_left(&tiles, gap);
+    draw_time_tile(summary, take_left(&tiles, TILE_CELLS + gap - 1));
+    take_left(&tiles, 1);
     draw_bound_tile(summary, tiles);
     if (!isnan(summary->kind->memory_percent))
         draw_bounds(summary->kind, take_top(area, 1));
