@@ -1,6 +1,8 @@
 # Installing and packaging. No path is compiled in, so the installed tree can be moved.
 INSTALLED := $(DESTDIR)$(PREFIX)
 MAN_SECTIONS := 1 7
+BASH_COMPLETION := share/bash-completion/completions/memprof
+ZSH_COMPLETION ?= share/zsh/site-functions/_memprof
 RELEASE := memprof-$(VERSION)
 
 .PHONY: install uninstall dist deb
@@ -15,9 +17,11 @@ install: all
 	for section in $(MAN_SECTIONS); do \
 		install -D -m 644 -t "$(INSTALLED)/share/man/man$$section" man/*.$$section || exit; \
 	done
+	install -D -m 644 cli/completion/memprof.bash "$(INSTALLED)/$(BASH_COMPLETION)"
+	install -D -m 644 cli/completion/memprof.zsh "$(INSTALLED)/$(ZSH_COMPLETION)"
 
 uninstall:
-	$(RM) "$(INSTALLED)/bin/memprof"
+	$(RM) $(foreach file,bin/memprof $(BASH_COMPLETION) $(ZSH_COMPLETION),"$(INSTALLED)/$(file)")
 	$(RM) -r "$(INSTALLED)/lib/memprof"
 	for page in $(notdir $(wildcard man/*)); do \
 		$(RM) "$(INSTALLED)/share/man/man$${page##*.}/$$page" || exit; \
@@ -37,7 +41,8 @@ DEB_ROOT := $(DEB)/debian/tmp
 
 deb: all
 	$(RM) -r $(DEB)
-	$(MAKE) install DESTDIR=$(DEB_ROOT) PREFIX=/usr
+	$(MAKE) install DESTDIR=$(DEB_ROOT) PREFIX=/usr \
+		ZSH_COMPLETION=share/zsh/vendor-completions/_memprof
 	gzip -9n $(DEB_ROOT)/usr/share/man/*/*
 	install -d -m 755 $(DEB_ROOT) $(DEB_ROOT)/DEBIAN
 	touch $(DEB)/debian/control

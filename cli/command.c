@@ -1,27 +1,14 @@
 #include "cli/command.h"
 
+#include "cli/suggest.h"
+
 #include <errno.h>
 #include <getopt.h>
 #include <inttypes.h>
 #include <string.h>
 
-const struct option_spec common_options[] = {
-    {"db", "FILE", "the database (default: $MEMPROF_DB, else ./memprof.db)"},
-    {"help", NULL, "show this help"},
-    {0}};
-
 /* getopt_long() returns this plus the option's index, clear of its own codes. */
 enum { FIRST_OPTION_CODE = 256, OPERAND_CODE = 1 };
-
-static const struct option_spec *find_spec(const struct command *command, const char *name)
-{
-    const struct option_spec *lists[] = {command->options, common_options};
-    for (size_t i = 0; i < COUNT_OF(lists); i++)
-        for (const struct option_spec *spec = lists[i]; spec && spec->name; spec++)
-            if (strcmp(spec->name, name) == 0)
-                return spec;
-    return NULL;
-}
 
 static int choice_index(const char *choices, const char *value)
 {
@@ -37,13 +24,10 @@ static int choice_index(const char *choices, const char *value)
 static struct option *getopt_table(const struct command *command)
 {
     ARRAY(struct option) table = {0};
-    const struct option_spec *lists[] = {command->options, common_options};
-    for (size_t i = 0; i < COUNT_OF(lists); i++) {
-        for (const struct option_spec *spec = lists[i]; spec && spec->name; spec++) {
-            struct option row = {spec->name, spec->value_name ? required_argument : no_argument,
-                                 NULL, FIRST_OPTION_CODE + (int)table.count};
-            *ARRAY_PUSH(&table) = row;
-        }
+    for (const struct option_spec *spec; (spec = command_option(command, table.count));) {
+        struct option row = {spec->name, spec->value_name ? required_argument : no_argument, NULL,
+                             FIRST_OPTION_CODE + (int)table.count};
+        *ARRAY_PUSH(&table) = row;
     }
     *ARRAY_PUSH(&table) = (struct option){0};
     return table.items;
@@ -52,11 +36,28 @@ static struct option *getopt_table(const struct command *command)
 static bool take_option(struct invocation *invocation, const char *name, const char *value,
                         struct error *error)
 {
-    const char *choices = find_spec(invocation->command, name)->value_name;
+    const char *choices = command_find_option(invocation->command, name)->value_name;
     if (value && choices && strchr(choices, '|') && choice_index(choices, value) < 0)
         return FAIL(error, "--%s takes %s, not '%s'", name, choices, value);
     *ARRAY_PUSH(&invocation->options) = (struct given_option){name, value};
     return true;
+}
+
+/* `typed` is "--name" or "--name=value". */
+static bool refuse_option(const struct command *command, const char *typed, struct error *error)
+{
+    ARRAY(const char *) names = {0};
+    for (const struct option_spec *spec; (spec = command_option(command, names.count));)
+        *ARRAY_PUSH(&names) = spec->name;
+    char *name = text_format("%.*s", (int)strcspn(typed + 2, "="), typed + 2);
+    const char *meant = suggest_name(name, names.items, names.count);
+    if (meant)
+        error_set(error, "unknown option '--%s' (did you mean '--%s'?)", name, meant);
+    else
+        error_set(error, "unknown option '--%s'", name);
+    free(name);
+    free(names.items);
+    return false;
 }
 
 /* Leaves optind at the first argument that it did not take. */
@@ -78,10 +79,12 @@ static bool take_options(struct invocation *invocation, int count, char **argume
             *ARRAY_PUSH(&invocation->operands) = optarg;
         else if (code == ':')
             ok = FAIL(error, "%s needs a value", arguments[optind - 1]);
-        else if (optopt > 0 && optopt < FIRST_OPTION_CODE)
+        else if (optopt >= FIRST_OPTION_CODE)
+            ok = FAIL(error, "--%s takes no value", table[optopt - FIRST_OPTION_CODE].name);
+        else if (optopt)
             ok = FAIL(error, "unknown option '-%c'", optopt);
         else
-            ok = FAIL(error, "unknown option '%s'", arguments[optind - 1]);
+            ok = refuse_option(command, arguments[optind - 1], error);
     }
     free(table);
     return ok;
@@ -174,5 +177,6 @@ bool option_real(const struct invocation *invocation, const char *name, double m
 int option_choice(const struct invocation *invocation, const char *name, int otherwise)
 {
     const char *text = option_text(invocation, name);
-    return text ? choice_index(find_spec(invocation->command, name)->value_name, text) : otherwise;
+    return text ? choice_index(command_find_option(invocation->command, name)->value_name, text)
+                : otherwise;
 }

@@ -23,7 +23,7 @@ struct invocation;
 
 struct command {
     const char *name;
-    const char *operands; /* for the usage line: "[SESSION]" */
+    const char *operands; /* for the usage line: "[SESSION]". Completion goes by its words. */
     const char *summary;
     const char *examples;              /* one on each line */
     const struct option_spec *options; /* ends with a zeroed row; --db and --help are implied */
@@ -49,7 +49,13 @@ struct invocation {
 /* In the order that help lists them. */
 extern const struct command *const commands[];
 extern const size_t command_count;
-extern const struct option_spec common_options[];
+
+/* NULL where there is none of that name. */
+const struct command *command_find(const char *name);
+const struct option_spec *command_find_option(const struct command *command, const char *name);
+
+/* The command's own options and then the common ones, or NULL past the last. */
+const struct option_spec *command_option(const struct command *command, size_t index);
 
 /* `arguments[0]` is the command's name. A value outside an option's choices is refused here. */
 bool invocation_parse(const struct command *command, int count, char **arguments,

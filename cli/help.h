@@ -7,6 +7,3 @@
 
 void help_print_overview(FILE *out);
 void help_print_command(FILE *out, const struct command *command);
-
-/* The command that was probably meant by a mistyped name, or NULL. */
-const struct command *help_suggest_command(const char *typed);

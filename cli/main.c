@@ -1,6 +1,8 @@
 #include "cli/command.h"
+#include "cli/completion/complete.h"
 #include "cli/help.h"
 #include "cli/message.h"
+#include "cli/suggest.h"
 
 #include <errno.h>
 #include <locale.h>
@@ -12,18 +14,21 @@ static void exit_out_of_memory(void)
     exit(EXIT_FAILURE);
 }
 
-static const struct command *find_command(const char *name)
+static int refuse_command(const char *typed)
 {
+    ARRAY(const char *) names = {0};
     for (size_t i = 0; i < command_count; i++)
-        if (strcmp(commands[i]->name, name) == 0)
-            return commands[i];
+        *ARRAY_PUSH(&names) = commands[i]->name;
+    const char *meant = suggest_name(typed, names.items, names.count);
+    free(names.items);
 
-    const struct command *meant = help_suggest_command(name);
     if (meant)
-        message("unknown command '%s'; did you mean '%s'?", name, meant->name);
+        message("unknown command '%s'; did you mean '%s'?", typed, meant);
+    else if (typed[0] == '-')
+        message("the command comes before '%s'; `memprof --help` lists the commands", typed);
     else
-        message("unknown command '%s'; `memprof --help` lists them", name);
-    return NULL;
+        message("unknown command '%s'; `memprof --help` lists them", typed);
+    return EXIT_USAGE;
 }
 
 static int run_command(const struct command *command, int count, char **arguments)
@@ -56,14 +61,18 @@ static int dispatch(int count, char **arguments)
         puts("memprof " MEMPROF_VERSION);
         return EXIT_SUCCESS;
     }
+    if (strcmp(first, "--complete") == 0 && count > 1) {
+        complete_last_word(count - 1, arguments + 1);
+        return EXIT_SUCCESS;
+    }
     bool wants_help = !strcmp(first, "help") || !strcmp(first, "--help") || !strcmp(first, "-h");
     if (wants_help && count == 1) {
         help_print_overview(stdout);
         return EXIT_SUCCESS;
     }
-    const struct command *command = find_command(arguments[wants_help]);
+    const struct command *command = command_find(arguments[wants_help]);
     if (!command)
-        return EXIT_USAGE;
+        return refuse_command(arguments[wants_help]);
     if (!wants_help)
         return run_command(command, count, arguments);
     help_print_command(stdout, command);
