@@ -47,8 +47,7 @@ $(BUILD)/libcore.a: $(call objects_of,$(CORE_SOURCES)) $(BUILD)/obj/sql_files.o
 	@$(AR) rcs $@ $^
 
 $(BUILD)/memprof: $(call objects_of,cli/main.c) $(BUILD)/libcore.a
-	$(CC) $(CFLAGS) $(LDFLAGS) $< -Wl,--whole-archive $(BUILD)/libcore.a -Wl,--no-whole-archive \
-		$(LIBRARIES) -o $@
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
 	$(if $(HAVE_CUPTI),,@echo "$(NO_CUPTI_NOTE)" >&2)
 
 # Works on a copy, since opening a database may upgrade it.

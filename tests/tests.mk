@@ -1,7 +1,7 @@
-# Each tests/*/test_*.c is one cmocka program. `make check ONLY=store` runs those whose
-# path contains "store".
+# Each tests/*/test_*.c is one cmocka program. `make check ONLY='store csv'` runs those whose
+# path contains either word.
 paths_with = $(foreach path,$(2),$(if $(findstring $(1),$(path)),$(path)))
-selected = $(if $(ONLY),$(call paths_with,$(ONLY),$(1)),$(1))
+selected = $(if $(ONLY),$(sort $(foreach word,$(ONLY),$(call paths_with,$(word),$(1)))),$(1))
 TEST_SOURCES := $(sort $(wildcard tests/*/test_*.c))
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(call selected,$(TEST_SOURCES)))
 PYTHON_TESTS := $(call selected,tests/torch)
