@@ -5,8 +5,8 @@
 
 #define RELEASE "memprof-" MEMPROF_VERSION
 
-/* The make that runs this test passes its BUILD on in MAKEFLAGS, which suits only the checkout. */
-#define MAKE_AFRESH "MAKEFLAGS= make -s -j$(nproc) CFLAGS=-O0"
+/* The make that runs this test passes its settings on, and they suit only the checkout. */
+#define MAKE_AFRESH "MAKEFLAGS= make -s -j$(nproc) BUILD=build CFLAGS=-O0"
 
 /* `binary` is below the scratch folder, as must be the parts that it injects. */
 static void assert_does_main_job(const char *binary)
