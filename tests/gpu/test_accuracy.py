@@ -21,7 +21,7 @@ def one_step_under_ncu(name):
         *("ncu", "--csv", "--log-file", output, "--profile-from-start", "off"),
         *("--cache-control", "none", "--clock-control", "none"),
         *("--metrics", "dram__bytes_read.sum,dram__bytes_write.sum"),
-        *python("measured_run.py", name, "--profiler", "ncu"),
+        *python("measured_run.py", name, "--ncu"),
     )
     memprof("import", "--name", f"ncu {name}", output)
     return Session(f"ncu {name}").column(KERNEL_BYTES.format("tasks") + " ORDER BY id")

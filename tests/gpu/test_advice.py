@@ -10,8 +10,14 @@ RESNET_MB |= {128: 19496.6, 256: 40964.4}
 DECODE_CACHED_MB = {1: 2616.8, 4: 3031.6, 64: 15529.0}
 
 
+OF_MAIN_KIND = (
+    "session_id = :s"
+    " AND step_kind = (SELECT name FROM step_kinds WHERE session_id = :s AND is_main)"
+)
+
+
 def advice_kinds(session):
-    return session.column("SELECT kind FROM advice WHERE session_id = :s ORDER BY rank")
+    return session.column(f"SELECT kind FROM advice WHERE {OF_MAIN_KIND} ORDER BY id")
 
 
 def saved_by(session, kind):
@@ -20,7 +26,7 @@ def saved_by(session, kind):
 
 
 def curve(session):
-    return dict(session.rows("SELECT batch, bytes FROM batch_curve WHERE session_id = :s"))
+    return dict(session.rows(f"SELECT batch, bytes FROM batch_curve WHERE {OF_MAIN_KIND}"))
 
 
 class Advice(GpuTest):

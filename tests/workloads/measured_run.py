@@ -1,13 +1,14 @@
-"""Runs one of workloads.py for the accuracy tests and benchmarks, and prints its times as JSON.
+"""Runs one of workloads.py for the accuracy tests and benchmarks.
 
-python measured_run.py decode --graph --seconds 60
+With --ncu it runs one steady step for `ncu --profile-from-start off`. Otherwise each line on stdin
+asks for a turn, as "SECONDS" or "SECONDS torch" (under torch.profiler) or "SECONDS ncu", and is
+answered with a line of "steps STEPS SECONDS".
 """
 
 import argparse
 import contextlib
 import importlib
-import json
-import statistics
+import sys
 import time
 
 import torch
@@ -16,48 +17,51 @@ import workloads
 WARM_UP_STEPS = 3
 SLOW_IMPORTS = {"resnet": "torchvision", "train": "timm"}
 LLAMA_MODULE = "transformers.models.llama.modeling_llama"
+PROFILERS = {
+    "none": contextlib.nullcontext,
+    "torch": lambda: torch.profiler.profile(record_shapes=True, with_stack=True),
+    "ncu": torch.cuda.profiler.profile,
+}
 
 
-def profiled_by(tool):
-    if tool == "torch":
-        return torch.profiler.profile(record_shapes=True, with_stack=True)
-    # ncu is told to wait for this with `--profile-from-start off`.
-    return torch.cuda.profiler.profile() if tool == "ncu" else contextlib.nullcontext()
+def warm_step(name, as_graph):
+    torch.manual_seed(0)
+    batch, build = workloads.WORKLOADS[name]
+    _, step = build(batch)
+    run = workloads.as_cuda_graph(step) if as_graph else step
+    for _ in range(WARM_UP_STEPS):
+        run()
+    torch.cuda.synchronize()
+    return run
+
+
+def take_turn(run, seconds, profiler="none"):
+    """Runs at least one step."""
+    steps = 0
+    with PROFILERS[profiler]():
+        began = last = time.perf_counter()
+        while not steps or last - began < float(seconds):
+            run()
+            torch.cuda.synchronize()
+            last = time.perf_counter()
+            steps += 1
+    print("steps", steps, last - began, flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("workload", choices=workloads.WORKLOADS)
     parser.add_argument("--graph", action="store_true")
-    parser.add_argument("--seconds", type=float, default=0, help="at least one step is run")
-    parser.add_argument("--profiler", choices=["torch", "ncu"])
-    parser.add_argument("--wait", action="store_true", help="import, then wait for a line on stdin")
+    parser.add_argument("--ncu", action="store_true")
     args = parser.parse_args()
-    if args.wait:
-        importlib.import_module(SLOW_IMPORTS.get(args.workload, LLAMA_MODULE))
-        print("ready", flush=True)
-        input()
 
-    torch.manual_seed(0)
-    batch, build = workloads.WORKLOADS[args.workload]
-    _, step = build(batch)
-    run = workloads.as_cuda_graph(step) if args.graph else step
-    run()  # loads the kernels, which is no part of the steady rate
-    for _ in range(WARM_UP_STEPS if args.profiler else 0):
-        run()
-    torch.cuda.synchronize()
-
-    seconds = []
-    with profiled_by(args.profiler):
-        began = last = time.perf_counter()
-        while not seconds or last - began < args.seconds:
-            run()
-            torch.cuda.synchronize()
-            now = time.perf_counter()
-            seconds.append(now - last)
-            last = now
-    rate = len(seconds) / (last - began)
-    print(json.dumps({"steps_per_s": rate, "median_s": statistics.median(seconds)}))
+    # The GPU is left alone until the first turn, so that many runs can get this far at once.
+    importlib.import_module(SLOW_IMPORTS.get(args.workload, LLAMA_MODULE))
+    print("ready", flush=True)
+    run = None
+    for line in ["0 ncu"] if args.ncu else sys.stdin:
+        run = run or warm_step(args.workload, args.graph)
+        take_turn(run, *line.split())
 
 
 if __name__ == "__main__":
