@@ -14,12 +14,16 @@ from typing import Any
 from torch.nn import Module
 
 from . import capture, layers, passes, shield
-from .capture import control, write
+from .capture import add_span, control
 from .layers import Layer, by_module
 from .passes import Nest, this_thread
 from .shield import is_dynamo_compiling
 
 _original_call = Module.__call__
+
+# PyTorch's own __call__ only chooses between two methods. To make that choice here saves passing
+# the arguments on once more, which is most of what a wrapper costs.
+_is_stock_call = _original_call is getattr(Module, "_wrapped_call_impl", None)
 
 
 def install() -> None:
@@ -35,8 +39,12 @@ def _call(self: Module, /, *args: Any, **kwargs: Any) -> Any:
     if nest is None:
         nest = passes.begin_module(self, (*args, *kwargs.values()))
         return run_outermost(nest, _original_call, (self, *args), kwargs)
+    if _is_stock_call and self._compiled_call_impl is None:
+        call = self._call_impl
+    else:
+        call = functools.partial(_original_call, self)
     if (nest.may_skip and not control[0]) or nest.ignored:
-        return _original_call(self, *args, **kwargs)
+        return call(*args, **kwargs)
 
     caller = nest.layer
     layer = by_module.get(id(self))
@@ -48,10 +56,10 @@ def _call(self: Module, /, *args: Any, **kwargs: Any) -> Any:
         timeline.switch(layer)
     start_ns = time_ns()
     try:
-        return _original_call(self, *args, **kwargs)
+        return call(*args, **kwargs)
     finally:
         if control[0]:
-            write(f"span\t{nest.thread}\t{start_ns}\t{time_ns()}\t{layer.id}\t{nest.phase}\n")
+            add_span((nest.thread, start_ns, time_ns(), layer.id, nest.phase))
         nest.layer = caller
         if timeline:
             timeline.switch(caller)

@@ -41,6 +41,10 @@ _layers_written = 0
 _notes: set[str] = set()
 _lock = threading.RLock()
 
+_spans: list[tuple[int, int, int, int, str]] = []
+
+# Takes (thread, start_ns, end_ns, layer_id, phase). They become text in one go, which is cheaper.
+add_span = _spans.append
 write = _lines.append  # takes one line, with its newline
 
 
@@ -73,16 +77,17 @@ def declare_layer(parent_id: int, class_name: str, path: str) -> int:
 
 
 def write_span(thread: int, start_ns: int, end_ns: int, layer_id: int, phase: str) -> None:
-    write(f"span\t{thread}\t{start_ns}\t{end_ns}\t{layer_id}\t{phase}\n")
+    add_span((thread, start_ns, end_ns, layer_id, phase))
 
 
 def flush() -> None:
     global _layers_written, stood_down
-    if not _lines:
+    if not _lines and not _spans:
         return
     with _lock:
-        lines = _lines[:]
-        del _lines[: len(lines)]
+        lines, spans = _lines[:], _spans[:]
+        del _lines[: len(lines)], _spans[: len(spans)]
+        lines += map("span\t%d\t%d\t%d\t%d\t%s\n".__mod__, spans)
         layers = _layer_lines[_layers_written:]
         _layers_written += len(layers)
         try:
@@ -97,6 +102,7 @@ def _start_own_file() -> None:
     global _layers_written, _lock
     _lock = threading.RLock()
     _lines.clear()
+    _spans.clear()
     _layers_written = 0
 
 
