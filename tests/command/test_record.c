@@ -154,6 +154,15 @@ TEST_CASE(samples_a_graph_finely_in_a_burst)
     assert_true(strtol(lengths, NULL, 10) >= 2);
 }
 
+TEST_CASE(builds_a_graph_with_tracing_off_and_loses_no_task_around_it)
+{
+    assert_string_equal(
+        shell_ok("%s memprof record -- program steps:1 discard steps:1 capture replay:1 graph",
+                 mock_gpus()),
+        "clean\n");
+    assert_int_equal(sql_number("SELECT count(*) FROM tasks"), 6);
+}
+
 TEST_CASE(a_delay_past_the_end_records_nothing)
 {
     assert_contains(shell("%s memprof record --delay 1000 -- program steps:2", mock_gpus()).err,
@@ -254,6 +263,7 @@ int main(void)
         TEST(gives_each_process_a_rank_and_each_gpu_a_sampler),
         TEST(records_only_between_signals_and_keeps_the_layers_of_an_earlier_capture),
         TEST(samples_a_graph_finely_in_a_burst),
+        TEST(builds_a_graph_with_tracing_off_and_loses_no_task_around_it),
         TEST(a_delay_past_the_end_records_nothing),
         TEST(without_counters_it_traces_on_and_gives_the_remedy),
         TEST(an_a100_is_sampled_by_cycles),

@@ -34,5 +34,7 @@ void mock_init(void);
 void mock_launch(const char *name, int64_t read_bytes);
 void mock_begin_capture(void);
 void mock_end_capture(void);
+void mock_instantiate(void);
 void mock_replay(void);
+bool mock_graph_was_built_under_tracing(void);
 bool mock_is_tracing(void);

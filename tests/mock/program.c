@@ -2,6 +2,7 @@
  *
  *   steps:N     runs a model N times: layer `big` reads 400 MB, and layer `small` 50 MB
  *   capture     captures the model as a graph      replay:N   replays it N times
+ *   discard     captures it, but makes no graph    graph      says if it was built under tracing
  *   signal      has its parent switch recording, and waits until that has taken effect
  *   flushed     waits until its kernels are in the capture
  *   say:TEXT    prints a line                      wait:FILE  waits until the file exists
@@ -62,10 +63,14 @@ static void obey(const char *verb, const char *operand)
     if (strcmp(verb, "steps") == 0 || strcmp(verb, "replay") == 0) {
         for (long count = strtol(operand, NULL, 10); count > 0; count--)
             (verb[0] == 's' ? run_model : mock_replay)();
-    } else if (strcmp(verb, "capture") == 0) {
+    } else if (strcmp(verb, "capture") == 0 || strcmp(verb, "discard") == 0) {
         mock_begin_capture();
         run_model();
         mock_end_capture();
+        if (verb[0] == 'c')
+            mock_instantiate();
+    } else if (strcmp(verb, "graph") == 0) {
+        puts(mock_graph_was_built_under_tracing() ? "slowed" : "clean");
     } else if (strcmp(verb, "signal") == 0) {
         switch_recording();
     } else if (strcmp(verb, "flushed") == 0) {

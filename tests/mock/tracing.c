@@ -28,13 +28,14 @@ static struct node {
     int64_t read_bytes;
 } nodes[MOST_NODES];
 static size_t node_count;
-static bool capturing;
+static bool capturing, built_under_tracing;
 
 static const char *const call_names[MOST_CALLS] = {
     [CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel] = "cuLaunchKernel",
     [CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch] = "cuGraphLaunch",
     [CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2] = "cuStreamBeginCapture_v2",
     [CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture] = "cuStreamEndCapture",
+    [CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiateWithFlags] = "cuGraphInstantiateWithFlags",
 };
 
 CUptiResult cuptiGetVersion(uint32_t *version)
@@ -151,6 +152,8 @@ static void call_driver(CUpti_CallbackId call)
         return;
     data.callbackSite = CUPTI_API_ENTER;
     on_callback(NULL, CUPTI_CB_DOMAIN_DRIVER_API, call, &data);
+    if (capturing || call == CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiateWithFlags)
+        built_under_tracing |= kernels_traced;
     data.callbackSite = CUPTI_API_EXIT;
     on_callback(NULL, CUPTI_CB_DOMAIN_DRIVER_API, call, &data);
 }
@@ -225,13 +228,19 @@ void mock_begin_capture(void)
 {
     call_driver(CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2);
     capturing = true;
+    node_count = 0;
 }
 
-/* What is replayed is a clone of what was captured. */
 void mock_end_capture(void)
 {
     call_driver(CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture);
     capturing = false;
+}
+
+/* What is replayed is a clone of what was captured. */
+void mock_instantiate(void)
+{
+    call_driver(CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiateWithFlags);
     for (struct node *node = nodes; node < nodes + node_count; node++) {
         struct node original = *node;
         node->id += CLONE_OFFSET;
@@ -245,6 +254,11 @@ void mock_replay(void)
     call_driver(CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch);
     for (size_t i = 0; i < node_count; i++)
         execute(&nodes[i]);
+}
+
+bool mock_graph_was_built_under_tracing(void)
+{
+    return built_under_tracing;
 }
 
 bool mock_is_tracing(void)

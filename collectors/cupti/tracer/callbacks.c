@@ -7,7 +7,14 @@
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
 
-enum call_role { CALL_OTHER, CALL_LAUNCH, CALL_REPLAY, CALL_BEGIN_CAPTURE, CALL_END_CAPTURE };
+enum call_role {
+    CALL_OTHER,
+    CALL_LAUNCH,
+    CALL_REPLAY,
+    CALL_BEGIN_CAPTURE,
+    CALL_END_CAPTURE,
+    CALL_INSTANTIATE,
+};
 
 /* By name, so that variants newer than our headers are covered. The runtime API goes through
  * these, under the same correlation id. The first match counts. */
@@ -22,6 +29,7 @@ static const struct {
     {"cuGraphLaunch", CALL_REPLAY},
     {"cuStreamBeginCapture", CALL_BEGIN_CAPTURE},
     {"cuStreamEndCapture", CALL_END_CAPTURE},
+    {"cuGraphInstantiate", CALL_INSTANTIATE},
 };
 
 enum { MOST_DRIVER_CALLS = 2048 };
@@ -64,6 +72,7 @@ static struct graph count_replay(CUgraphExec handle)
 
 static void on_launch(const CUpti_CallbackData *call, enum call_role role)
 {
+    tracer_hold_tasks(false); /* after a capture that failed, or that is instantiated later */
     struct device_control *device = pacing_device(call->context);
     pacing_launch(device);
     if (role == CALL_REPLAY) {
@@ -75,18 +84,24 @@ static void on_launch(const CUpti_CallbackData *call, enum call_role role)
              clock_ns(CLOCK_REALTIME));
 }
 
-static void on_driver_call(const CUpti_CallbackData *call, enum call_role role)
+static void before_call(const CUpti_CallbackData *call, enum call_role role)
 {
-    if (call->callbackSite == CUPTI_API_ENTER) {
-        if (role == CALL_LAUNCH || role == CALL_REPLAY)
-            on_launch(call, role);
-    } else if (role == CALL_BEGIN_CAPTURE &&
-               *(CUresult *)call->functionReturnValue == CUDA_SUCCESS) {
+    if (role == CALL_LAUNCH || role == CALL_REPLAY)
+        on_launch(call, role);
+    else if (role == CALL_BEGIN_CAPTURE || role == CALL_INSTANTIATE)
+        tracer_hold_tasks(true);
+}
+
+static void after_call(const CUpti_CallbackData *call, enum call_role role)
+{
+    if (role == CALL_BEGIN_CAPTURE && *(CUresult *)call->functionReturnValue == CUDA_SUCCESS) {
         captures++;
         control->graph_captures++;
     } else if (role == CALL_END_CAPTURE && captures > 0) {
         captures--;
         control->graph_captures--;
+    } else if (role == CALL_INSTANTIATE) {
+        tracer_hold_tasks(false);
     }
 }
 
@@ -116,10 +131,11 @@ static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_Callbac
                         const void *data)
 {
     (void)unused;
-    if (domain == CUPTI_CB_DOMAIN_DRIVER_API && id < MOST_DRIVER_CALLS)
-        on_driver_call(data, call_roles[id]);
-    else if (domain == CUPTI_CB_DOMAIN_RESOURCE)
+    const CUpti_CallbackData *call = data;
+    if (domain == CUPTI_CB_DOMAIN_RESOURCE)
         on_resource(id, data);
+    else if (domain == CUPTI_CB_DOMAIN_DRIVER_API && id < MOST_DRIVER_CALLS)
+        (call->callbackSite == CUPTI_API_ENTER ? before_call : after_call)(call, call_roles[id]);
 }
 
 static enum call_role role_of_call(CUpti_CallbackId id)
@@ -157,6 +173,7 @@ bool callbacks_subscribe(void)
         nvidia.cuptiEnableCallback(true, subscriber, CUPTI_CB_DOMAIN_RESOURCE, events[i]);
     watch_calls(CALL_BEGIN_CAPTURE, true);
     watch_calls(CALL_END_CAPTURE, true);
+    watch_calls(CALL_INSTANTIATE, true);
     return true;
 }
 

@@ -26,7 +26,8 @@ struct tracer_functions nvidia;
 static pthread_mutex_t switch_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_int attached_pid; /* 0 until CUPTI is ours, and again once it is not */
 static atomic_bool yielded;
-static bool is_tracing;
+static atomic_bool is_held;
+static bool watches_launches, traces_tasks;
 
 bool cupti_check(CUptiResult result, const char *what)
 {
@@ -46,11 +47,28 @@ static bool is_attached(void)
 
 static void set_tracing(bool on)
 {
-    if (on == is_tracing)
+    if (watches_launches != on) {
+        watches_launches = on;
+        callbacks_watch_launches(on);
+    }
+    if (traces_tasks != (on && !is_held)) {
+        traces_tasks = !traces_tasks;
+        activity_enable(traces_tasks);
+    }
+}
+
+/* The wait is bounded, since the lock's holder may be waiting in CUPTI for our callback to end. */
+void tracer_hold_tasks(bool hold)
+{
+    if (is_held == hold || !is_attached() || callbacks_in_capture())
         return;
-    is_tracing = on;
-    callbacks_watch_launches(on);
-    activity_enable(on);
+    is_held = hold;
+    struct timespec deadline = {.tv_sec = clock_ns(CLOCK_REALTIME) / NS_PER_S + 2};
+    if (pthread_mutex_timedlock(&switch_lock, &deadline) != 0)
+        return;
+    if (attached_pid)
+        set_tracing(watches_launches);
+    pthread_mutex_unlock(&switch_lock);
 }
 
 static void follow_recorder(bool flush)
@@ -192,7 +210,6 @@ int InitializeInjection(void)
 
 void memprof_pass_begins(int repeats)
 {
-
     if (!is_attached() || callbacks_in_capture())
         return;
     follow_recorder(false);

@@ -39,6 +39,10 @@ extern struct control *control;
 /* Logs a failed call as a note. True for success. */
 bool cupti_check(CUptiResult result, const char *what);
 
+/* Suspends the tracing of tasks while a graph is built, and resumes it. CUPTI keeps instrumenting
+ * a graph that was built under tracing, even once tracing is off. */
+void tracer_hold_tasks(bool hold);
+
 /* log.c: this process's PID.cuda. All of it is safe from any thread. */
 
 /* False outside a recording. May be called again. */
