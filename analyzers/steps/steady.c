@@ -3,7 +3,8 @@
 
 enum {
     MOST_COMPARISONS = 64,
-    WARM_UP_SHAPES = 4, /* this many eager kinds before any replay are preparation */
+    MOST_REHEARSALS = 16, /* more eager steps than this are a part of the run in their own right */
+    WARM_UP_SHAPES = 4,   /* this many eager kinds before any replay are preparation */
 };
 
 static const double CONTAINED = 0.9;
@@ -128,7 +129,7 @@ static const struct step *drop_rehearsals(struct rank_steps *steps, const struct
     for (size_t i = FIRST_STEADY_GROUP; i < steps->groups.count; i++) {
         const struct group *group = &steps->groups.items[i];
         const struct step *last = group->steps.items[group->steps.count - 1];
-        if (group->graph || !is_replayed_later(steps, last))
+        if (group->graph || group->steps.count > MOST_REHEARSALS || !is_replayed_later(steps, last))
             continue;
         ARRAY_EACH (step, &group->steps)
             (*step)->steady = false;

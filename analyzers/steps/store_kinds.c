@@ -49,13 +49,27 @@ static struct site_figures sum_sites(struct kind_ranks ranks)
     return figures;
 }
 
+/* A step that comes once, such as the prefill that fills a cache, does not stand for a run in
+ * which another goes on repeating. */
+static int64_t least_steps_of_main_kind(const struct run *run)
+{
+    enum { PLAINLY_REPEATS = 8 };
+    ARRAY_EACH (kind, &run->kinds)
+        if (kind->steady_steps >= PLAINLY_REPEATS)
+            return 2;
+    return 1;
+}
+
 /* The kind whose steady steps move most bytes in all; failing bytes, take most time or tasks. */
 static uint32_t find_main_kind(const struct run *run)
 {
     enum { BYTES, TIME, TASKS, MEASURES };
     uint32_t leaders[MEASURES] = {0};
     double most[MEASURES] = {0};
+    int64_t least_steps = least_steps_of_main_kind(run);
     for (struct kind_ranks ranks = {0}; next_kind(run, &ranks);) {
+        if (run->kinds.items[ranks.items->kind_id].steady_steps < least_steps)
+            continue;
         struct totals step = sum_sites(ranks).all;
         double steps = (double)run->kinds.items[ranks.items->kind_id].steady_steps * ranks.count;
         double measures[MEASURES] = {traffic_bytes(&step.traffic), step.time_ns, step.calls};

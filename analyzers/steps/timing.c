@@ -6,6 +6,9 @@
 /* The counter changes about ten times a second, and each change is noticed a little late. */
 enum { LEAST_ENERGY_READINGS = 4 };
 
+/* The first few calls may be anything: a prefill, or one that compiles. */
+enum { LEAST_UNTRACED_CALLS = 5 };
+
 /* The calls of one outermost layer on one rank. */
 struct root_use {
     int64_t rank;
@@ -54,8 +57,9 @@ static bool find_untraced_times(struct run *run, const struct step_set *set, str
         if (use->root_id && use->leader_steps >= 0.75 * use->calls)
             ok = query_scalar(run->db, &period_ns, error,
                               "SELECT period_ns FROM untraced_period"
-                              " WHERE session_id = ? AND rank = ? AND layer_id = ?",
-                              "iir", run->session_id, use->rank, use->root_id);
+                              " WHERE session_id = ? AND rank = ? AND layer_id = ? AND calls >= ?",
+                              "iirn", run->session_id, use->rank, use->root_id,
+                              LEAST_UNTRACED_CALLS);
         mean_add(&periods[use->leader_id], known_to_real(period_ns));
     }
     for (size_t id = 1; id < run->kinds.count; id++)

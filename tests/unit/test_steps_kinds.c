@@ -33,6 +33,16 @@ TEST_CASE(prefill_and_a_growing_decode_are_two_kinds)
                         "decode|20000000");
 }
 
+TEST_CASE(a_heavy_step_that_comes_once_is_not_the_main_kind)
+{
+    struct builder *b = builder_begin("generate");
+    forward(b, 512, 512, 500e6);
+    for (int token = 1; token <= 20; token++)
+        forward(b, 1, 512 + token, 1e6);
+    builder_end(b);
+    assert_string_equal(sql_text("SELECT name FROM step_kinds WHERE is_main"), "decode");
+}
+
 TEST_CASE(batch_sizes_are_not_averaged)
 {
     struct builder *b = builder_begin("batches");
@@ -154,6 +164,17 @@ TEST_CASE(each_graph_is_a_kind_and_its_rehearsals_are_warm_up)
     assert_kinds("warm-up:0x20 forward:1x20 graph:6x20 graph 2:6x20");
 }
 
+TEST_CASE(a_long_eager_phase_is_no_rehearsal_for_a_graph)
+{
+    struct builder *b = builder_begin("late capture");
+    for (int step = 0; step < 25; step++) {
+        b->task.graph = step >= 20;
+        forward(b, 1, 1, 1e6);
+    }
+    builder_end(b);
+    assert_kinds("forward:20x20 graph:5x20");
+}
+
 TEST_CASE(instrumented_steps_are_steady_only_for_want_of_others)
 {
     struct builder *b = builder_begin("instrumented");
@@ -221,6 +242,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(prefill_and_a_growing_decode_are_two_kinds),
+        TEST(a_heavy_step_that_comes_once_is_not_the_main_kind),
         TEST(batch_sizes_are_not_averaged),
         TEST(shapes_tell_kinds_apart_where_launches_do_not),
         TEST(two_models_with_the_same_kernels_are_not_averaged),
@@ -229,6 +251,7 @@ int main(void)
         TEST(a_first_step_that_tunes_or_waits_is_not_steady),
         TEST(the_second_of_two_steps_is_steady_and_takes_its_labels_from_the_first),
         TEST(each_graph_is_a_kind_and_its_rehearsals_are_warm_up),
+        TEST(a_long_eager_phase_is_no_rehearsal_for_a_graph),
         TEST(instrumented_steps_are_steady_only_for_want_of_others),
         TEST(ranks_are_averaged_and_can_be_compared),
         TEST(the_untraced_period_goes_to_the_kind_that_it_must_describe),
