@@ -1,6 +1,9 @@
 """What recording costs, as ratios to the same program without it. Needs an idle GPU.
 
 python record.py [--short WORKLOAD...] [--long WORKLOAD...] [--seconds 60]
+
+All runs import their libraries at once, which takes long and varies more than what is measured.
+Then they have the GPU one at a time.
 """
 
 import argparse
@@ -35,7 +38,6 @@ def note_peak_memory(pid, peaks):
 class Run:
     def __init__(self, command):
         self.command = list(map(str, command))
-        self.began = time.perf_counter()
         self.process = subprocess.Popen(
             self.command,
             stdin=subprocess.PIPE,
@@ -62,37 +64,49 @@ class Run:
         return int(steps), float(took_s)
 
     def finish(self):
-        """Gives the wall time, and the sum of the peak memory of memprof's processes."""
+        """Gives the sum of the peak memory of memprof's processes."""
         self.process.stdin.close()
         while self.process.poll() is None:
             note_peak_memory(self.process.pid, self.peaks)
             time.sleep(0.02)
         if self.process.returncode:
             raise RuntimeError(f"{self.command} failed:\n{self.process.stdout.read()[-2000:]}")
-        return time.perf_counter() - self.began, sum(self.peaks.values())
+        return sum(self.peaks.values())
+
+    def run_script(self):
+        """Gives the median step in ms, the seconds to the very end, and memprof's memory."""
+        began = time.perf_counter()
+        print(file=self.process.stdin)
+        memory = self.finish()
+        return float(self.await_line("median step:")[0]), time.perf_counter() - began, memory
+
+
+def program(workload):
+    return [sys.executable, WORKLOADS / "measured_run.py", *workload.split()]
 
 
 def recorded(command, database):
     return [MEMPROF, "record", "--db", database, "--", *command]
 
 
-def short_runs(name, repeats, database):
-    """Runs with and without memprof take turns, since a host's speed drifts."""
-    command = [sys.executable, WORKLOADS / "workloads.py", name]
-    results = {"plain": [], "recorded": []}
-    for _ in range(repeats):
-        for way, line in [("plain", command), ("recorded", recorded(command, database))]:
-            run = Run(line)
-            wall_s, memory = run.finish()
-            results[way].append((float(run.await_line("median step:")[0]), wall_s, memory))
-    plain, ours = ([statistics.median(x) for x in zip(*runs)] for runs in results.values())
-    print(
-        f"{name:15} step {ours[0] / plain[0]:.3f}x ({ours[0]:.2f} / {plain[0]:.2f} ms)"
-        f"  wall {ours[1] - plain[1]:+.1f} s  memory {ours[2] / 2**20:.0f} MiB",
-        flush=True,
-    )
-    for way, runs in results.items():
-        print(f"  {way:9}", *(f" {ms:.2f} ms in {wall_s:.1f} s" for ms, wall_s, _ in runs))
+class ShortRuns:
+    """Twenty steps, with and without memprof by turns, since a host's speed drifts."""
+
+    def __init__(self, workload, database, repeats):
+        command = [*program(workload), "--script"]
+        self.workload = workload
+        self.runs = [Run(line) for line in [command, recorded(command, database)] * repeats]
+
+    def measure(self):
+        results = [run.run_script() for run in self.runs]
+        ways = {"plain": results[0::2], "recorded": results[1::2]}
+        plain, ours = ([statistics.median(x) for x in zip(*runs)] for runs in ways.values())
+        print(
+            f"{self.workload:15} step {ours[0] / plain[0]:.3f}x  wall {ours[1] - plain[1]:+.1f} s"
+            f"  memory {ours[2] / 2**20:.0f} MiB"
+        )
+        for way, runs in ways.items():
+            print(f"  {way:9}", *(f" {ms:.2f} ms, {wall_s:.1f} s;" for ms, wall_s, _ in runs))
 
 
 def steps_per_s(turns):
@@ -108,31 +122,33 @@ class LongRun:
 
     TURNS = 12
 
-    def __init__(self, workload, database):
-        command = [sys.executable, WORKLOADS / "measured_run.py", *workload.split()]
-        self.workload, self.database = workload, database
-        self.runs = Run(command), Run(recorded(command, database)), Run([*NCU, *command])
+    def __init__(self, workload, database, seconds):
+        command = program(workload)
+        self.workload, self.database, self.turn_s = workload, database, seconds / self.TURNS
+        self.runs = Run(command), Run(recorded(command, database))
+        self.ncu = Run([*NCU, *command])
 
-    def measure(self, seconds):
-        plain, ours, ncu = self.runs
-        turn_s = seconds / self.TURNS
+    def measure(self):
+        plain, ours = self.runs
         plain.turn(0)
-        pairs = [(ours.turn(turn_s), plain.turn(turn_s / 8)) for _ in range(self.TURNS)]
-        our_rate, plain_rate = map(steps_per_s, zip(*pairs))
-        _, memory = ours.finish()
+        pairs = [(ours.turn(self.turn_s), plain.turn(self.turn_s / 8)) for _ in range(self.TURNS)]
+        our_rate, self.plain_rate = map(steps_per_s, zip(*pairs))
+        memory = ours.finish()
         torch_rate = steps_per_s([plain.turn(0.3, "torch")])
-        ncu_rate = steps_per_s([ncu.turn(0, "ncu")])
         plain.finish()
-        ncu.finish()
         shares = (steps_per_s([one]) / steps_per_s([other]) for one, other in pairs)
         print(
-            f"{self.workload:15} of {plain_rate:.1f} steps/s: memprof {our_rate / plain_rate:.1%}"
-            f"  torch.profiler {torch_rate / plain_rate:.1%}  ncu {ncu_rate / plain_rate:.2%}"
+            f"{self.workload:15} memprof {our_rate / self.plain_rate:.1%}"
+            f" of {self.plain_rate:.1f} steps/s  torch.profiler {torch_rate / self.plain_rate:.1%}"
             f"  memory {memory / 2**20:.0f} MiB"
             f"  database {self.database.stat().st_size / 1e6:.1f} MB\n  by turn:",
             *(f"{share:.0%}" for share in shares),
-            flush=True,
         )
+
+    def measure_ncu(self):
+        share = steps_per_s([self.ncu.turn(0, "ncu")]) / self.plain_rate
+        self.ncu.finish()
+        print(f"{self.workload:15} ncu {share:.3%}")
 
 
 def main():
@@ -144,15 +160,20 @@ def main():
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=60)
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        for name in args.short:
-            short_runs(name, args.repeats, Path(folder) / "short.db")
-        long_runs = [LongRun(name, Path(folder) / f"{name}.db") for name in args.long]
-        for long_run in long_runs:
-            for run in long_run.runs:
+    sys.stdout.reconfigure(line_buffering=True)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        short = [ShortRuns(workload, folder / "short.db", args.repeats) for workload in args.short]
+        long = [
+            LongRun(workload, folder / f"{workload}.db", args.seconds) for workload in args.long
+        ]
+        for benchmark in short + long:
+            for run in benchmark.runs:
                 run.await_line("ready")
-        for long_run in long_runs:
-            long_run.measure(args.seconds)
+        for benchmark in short + long:
+            benchmark.measure()
+        for benchmark in long:
+            benchmark.measure_ncu()
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
 """Runs one of workloads.py for the accuracy tests and benchmarks.
 
-With --ncu it runs one steady step for `ncu --profile-from-start off`. Otherwise each line on stdin
-asks for a turn, as "SECONDS" or "SECONDS torch" (under torch.profiler) or "SECONDS ncu", and is
-answered with a line of "steps STEPS SECONDS".
+With --ncu it runs one steady step for `ncu --profile-from-start off`. With --script it waits for a
+line on stdin, and then does just what workloads.py does. Otherwise each line asks for a turn, as
+"SECONDS [torch|ncu]", and is answered with "steps STEPS SECONDS".
 """
 
 import argparse
@@ -53,11 +53,17 @@ def main():
     parser.add_argument("workload", choices=workloads.WORKLOADS)
     parser.add_argument("--graph", action="store_true")
     parser.add_argument("--ncu", action="store_true")
+    parser.add_argument("--script", action="store_true")
     args = parser.parse_args()
 
     # The GPU is left alone until the first turn, so that many runs can get this far at once.
     importlib.import_module(SLOW_IMPORTS.get(args.workload, LLAMA_MODULE))
     print("ready", flush=True)
+    if args.script:
+        input()
+        sys.argv.remove("--script")
+        workloads.main()
+        return
     run = None
     for line in ["0 ncu"] if args.ncu else sys.stdin:
         run = run or warm_step(args.workload, args.graph)
