@@ -65,6 +65,9 @@ class Programs(GpuTest):
         self.assertEqual(session.value("SELECT count(*) FROM steps WHERE session_id = :s"), 20)
         self.assert_reads_its_weights(session)
 
+    def test_a_busy_program_survives_many_looks(self):
+        self.assert_reads_its_weights(scenario("switched", "--paused"))
+
     def test_torchrun_under_a_shell_gives_two_ranks(self):
         launch = '"$0" -m torch.distributed.run --nproc-per-node 2 "$1" distributed; exit $?'
         command = ["sh", "-c", launch, sys.executable, WORKLOADS / "scenarios.py"]

@@ -148,6 +148,17 @@ def paused():
         replay(graph)
 
 
+@torch.no_grad()
+def switched():
+    """Has `memprof record --paused` start and stop again and again, in the midst of launches."""
+    model, x = build(), batch_of(4)
+    for _ in range(30):
+        os.kill(os.getppid(), signal.SIGUSR1)
+        for _ in range(300):
+            model(x)
+    torch.cuda.synchronize()
+
+
 def reduce_overhead():
     infer(torch.compile(build(), mode="reduce-overhead"))
 

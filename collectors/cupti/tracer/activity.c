@@ -3,7 +3,7 @@
 #include "schema/facts.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
+#include <sys/mman.h>
 
 /* Small, so that little is lost when the program is killed. */
 enum { BUFFER_BYTES = 512 * 1024, MOST_BUFFERS = 256 };
@@ -21,7 +21,12 @@ static const CUpti_ActivityKind traced_kinds[] = {
     CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
     CUPTI_ACTIVITY_KIND_MEMSET};
 
+/* Apart from the program's heap and lent by turns, so that a late write by CUPTI harms nothing. */
+static uint8_t (*buffers)[BUFFER_BYTES];
+static atomic_bool is_lent[MOST_BUFFERS];
+static atomic_uint next_buffer;
 static atomic_int buffers_out;
+static bool is_enabled;
 
 /* Every kind of record spells these alike. */
 #define TASK_FORMAT "%" PRIu64 "\t%" PRIu64 "\t%u\t%u\t%u\t%u\t%" PRIu64
@@ -84,7 +89,12 @@ static void log_record(const CUpti_Activity *record)
 /* Past MOST_BUFFERS, CUPTI gets none, and drops records and counts them. */
 static void lend_buffer(uint8_t **buffer, size_t *size_bytes, size_t *most_records)
 {
-    *buffer = buffers_out < MOST_BUFFERS ? malloc(BUFFER_BYTES) : NULL;
+    *buffer = NULL;
+    for (int tries = 0; !*buffer && tries < MOST_BUFFERS; tries++) {
+        unsigned index = next_buffer++ % MOST_BUFFERS;
+        if (!atomic_exchange(&is_lent[index], true))
+            *buffer = buffers[index];
+    }
     *size_bytes = *buffer ? BUFFER_BYTES : 0;
     *most_records = 0;
     buffers_out += *buffer != NULL;
@@ -98,8 +108,11 @@ static void take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, siz
     while (valid_bytes &&
            nvidia.cuptiActivityGetNextRecord(buffer, valid_bytes, &record) == CUPTI_SUCCESS)
         log_record(record);
-    buffers_out -= buffer != NULL;
-    free(buffer);
+    if (buffer) {
+        madvise(buffer, BUFFER_BYTES, MADV_DONTNEED);
+        is_lent[(buffer - buffers[0]) / BUFFER_BYTES] = false;
+        buffers_out--;
+    }
 
     size_t dropped = 0;
     nvidia.cuptiActivityGetNumDroppedRecords(context, stream, &dropped);
@@ -109,12 +122,19 @@ static void take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, siz
 
 bool activity_register(void)
 {
-    return cupti_check(nvidia.cuptiActivityRegisterCallbacks(lend_buffer, take_buffer),
+    buffers = mmap(NULL, MOST_BUFFERS * sizeof *buffers, PROT_READ | PROT_WRITE,
+                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return cupti_check(buffers == MAP_FAILED
+                           ? CUPTI_ERROR_OUT_OF_MEMORY
+                           : nvidia.cuptiActivityRegisterCallbacks(lend_buffer, take_buffer),
                        "set up tracing");
 }
 
 bool activity_enable(bool on)
 {
+    if (on == is_enabled)
+        return true;
+    is_enabled = on;
     for (size_t i = 0; i < sizeof traced_kinds / sizeof traced_kinds[0]; i++) {
         if (!on)
             nvidia.cuptiActivityDisable(traced_kinds[i]);
@@ -126,6 +146,6 @@ bool activity_enable(bool on)
 
 void activity_flush(bool even_unfinished)
 {
-    if (even_unfinished || buffers_out)
+    if (buffers_out || (even_unfinished && is_enabled))
         nvidia.cuptiActivityFlushAll(even_unfinished ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
 }

@@ -72,7 +72,7 @@ static struct graph count_replay(CUgraphExec handle)
 
 static void on_launch(const CUpti_CallbackData *call, enum call_role role)
 {
-    tracer_hold_tasks(false); /* after a capture that failed, or that is instantiated later */
+    tracer_hold_tasks(!control->tracing);
     struct device_control *device = pacing_device(call->context);
     pacing_launch(device);
     if (role == CALL_REPLAY) {

@@ -27,7 +27,7 @@ static pthread_mutex_t switch_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_int attached_pid; /* 0 until CUPTI is ours, and again once it is not */
 static atomic_bool yielded;
 static atomic_bool is_held;
-static bool watches_launches, traces_tasks;
+static bool watches_launches;
 
 bool cupti_check(CUptiResult result, const char *what)
 {
@@ -51,10 +51,7 @@ static void set_tracing(bool on)
         watches_launches = on;
         callbacks_watch_launches(on);
     }
-    if (traces_tasks != (on && !is_held)) {
-        traces_tasks = !traces_tasks;
-        activity_enable(traces_tasks);
-    }
+    activity_enable(on && !is_held);
 }
 
 /* The wait is bounded, since the lock's holder may be waiting in CUPTI for our callback to end. */
@@ -108,7 +105,10 @@ void memprof_process_ends(void)
 static void *watch(void *folder)
 {
     for (unsigned polls = 1; attached_pid; polls++) {
+        bool was_tracing = control->tracing;
         sleep_ns(POLL_NS);
+        if (was_tracing && !control->tracing)
+            sleep_ns(POLL_NS); /* a busy program does better to switch off at its next launch */
         bool flush = polls % POLLS_PER_FLUSH == 0;
         follow_recorder(flush);
         if (flush)
@@ -212,6 +212,7 @@ void memprof_pass_begins(int repeats)
 {
     if (!is_attached() || callbacks_in_capture())
         return;
+    tracer_hold_tasks(false);
     follow_recorder(false);
     pacing_pass(pacing_device(NULL), repeats);
 }

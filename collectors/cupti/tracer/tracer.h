@@ -39,8 +39,9 @@ extern struct control *control;
 /* Logs a failed call as a note. True for success. */
 bool cupti_check(CUptiResult result, const char *what);
 
-/* Suspends the tracing of tasks while a graph is built, and resumes it. CUPTI keeps instrumenting
- * a graph that was built under tracing, even once tracing is off. */
+/* Suspends or resumes the tracing of tasks from a callback. It is suspended while a graph is built,
+ * since CUPTI goes on instrumenting a graph that was built under tracing. And a thread that is
+ * launching follows the recorder's switch itself, so that no launch is half traced. */
 void tracer_hold_tasks(bool hold);
 
 /* log.c: this process's PID.cuda. All of it is safe from any thread. */
