@@ -37,14 +37,21 @@ static double ratio(double a, double b)
     return a < b ? a / b : b / a;
 }
 
-/* 0 for steps of different kinds, and up to 1. */
-static double kinship(const struct history *history, const struct step *a, const struct step *b)
+/* 0 if `step` is of another kind than `member`, and up to 1. Small batches launch much the same
+ * grids, so shapes decide wherever the member's group has a step that knows them. */
+static double kinship(const struct rank_steps *steps, const struct step *member,
+                      const struct step *step)
 {
-    bool other_model = a->root_id && b->root_id && a->root_id != b->root_id;
-    if (other_model || a->graph != b->graph || ratio(a->count, b->count) < LEAST_SIZE_RATIO)
+    bool other_model = member->root_id && step->root_id && member->root_id != step->root_id;
+    if (other_model || member->graph != step->graph ||
+        ratio(member->count, step->count) < LEAST_SIZE_RATIO)
         return 0;
-    double shared = similarity(history, step_span(a), step_span(b), closest_likeness(a, b));
-    if (shared < NEARLY_SAME && ratio(a->work_ns, b->work_ns) < LEAST_TIME_RATIO)
+    const struct step *with_ops = steps->groups.items[member->kind_id].latest_with_ops;
+    const struct step *peer =
+        with_ops && closest_likeness(with_ops, step) == SAME_OPERANDS ? with_ops : member;
+    double shared =
+        similarity(steps->history, step_span(peer), step_span(step), closest_likeness(peer, step));
+    if (shared < NEARLY_SAME && ratio(member->work_ns, step->work_ns) < LEAST_TIME_RATIO)
         return 0;
     return shared >= LEAST_SIMILARITY ? shared : 0;
 }
@@ -55,7 +62,7 @@ static uint32_t find_or_add_group(struct grouper *grouper, const struct step *st
     const struct step *closest = NULL;
     double best = 0;
     for (size_t i = 0; i < RECENT_GROUPS && grouper->recent[i] && best < 1; i++) {
-        double found = kinship(steps->history, grouper->recent[i], step);
+        double found = kinship(steps, grouper->recent[i], step);
         if (found > best) {
             closest = grouper->recent[i];
             best = found;
@@ -92,6 +99,8 @@ static void place_step(struct grouper *grouper, struct step *step)
     if (added)
         *group = find_or_add_group(grouper, step);
     step->kind_id = *group;
+    if (has_ops(step))
+        grouper->steps->groups.items[*group].latest_with_ops = step;
     make_recent(grouper, step);
 }
 

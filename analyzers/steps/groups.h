@@ -9,6 +9,7 @@ enum { GROUP_LOADING, GROUP_WARM_UP, GROUP_OTHER, FIRST_STEADY_GROUP };
 
 struct group {
     ARRAY(struct step *) steps; /* in order of time; may be empty */
+    const struct step *latest_with_ops;
     uint32_t graph;
     size_t reshaped_steps; /* with the same tasks as the one before, but new shapes */
 };

@@ -64,6 +64,22 @@ TEST_CASE(shapes_tell_kinds_apart_where_launches_do_not)
     assert_kinds("forward:2x1 forward 2:2x1");
 }
 
+TEST_CASE(shapes_of_an_earlier_step_tell_small_batches_apart)
+{
+    struct builder *b = builder_begin("loop over batches");
+    for (int step = 0; step < 10; step++) {
+        b->task.pass++;
+        for (int i = 0; i < 10; i++) {
+            b->config.grid[0] = i < 3 ? 1 + step / 5 : 1;
+            if (step % 5 == 0)
+                builder_op(b, "aten::relu", step ? "float16[2,64]" : "float16[1,64]");
+            builder_task(b, format("k%d", i), format("model.%d", i), 1e6, 0);
+        }
+    }
+    builder_end(b);
+    assert_kinds("forward:5x10 forward 2:5x10");
+}
+
 TEST_CASE(two_models_with_the_same_kernels_are_not_averaged)
 {
     struct builder *b = builder_begin("twins");
@@ -245,6 +261,7 @@ int main(void)
         TEST(a_heavy_step_that_comes_once_is_not_the_main_kind),
         TEST(batch_sizes_are_not_averaged),
         TEST(shapes_tell_kinds_apart_where_launches_do_not),
+        TEST(shapes_of_an_earlier_step_tell_small_batches_apart),
         TEST(two_models_with_the_same_kernels_are_not_averaged),
         TEST(training_and_evaluation_are_two_kinds),
         TEST(an_optimizer_that_runs_every_fourth_step_counts_a_quarter),
