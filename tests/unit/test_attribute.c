@@ -14,6 +14,8 @@ static struct {
     double true_bytes[MOST_TASKS];
     size_t count;
     int64_t end_ns;
+    int64_t quiet_tail_ns; /* a task moves nothing for this long before it ends */
+    int64_t burst_ns;      /* this much of the start is sampled every microsecond */
 } scene;
 
 static void add_task(uint32_t kernel_id, int64_t start_ns, int64_t duration_ns, double read_bytes)
@@ -32,9 +34,10 @@ static int64_t bytes_between(int64_t start_ns, int64_t end_ns)
     double bytes = 0;
     for (size_t i = 0; i < scene.count; i++) {
         const struct task *task = &scene.tasks[i];
+        int64_t active_ns = task->duration_ns - scene.quiet_tail_ns;
         int64_t overlap_ns =
-            MIN(task->start_ns + task->duration_ns, end_ns) - MAX(task->start_ns, start_ns);
-        bytes += overlap_ns > 0 ? scene.true_bytes[i] * overlap_ns / task->duration_ns : 0;
+            MIN(task->start_ns + active_ns, end_ns) - MAX(task->start_ns, start_ns);
+        bytes += overlap_ns > 0 ? scene.true_bytes[i] * overlap_ns / active_ns : 0;
     }
     return llround(bytes);
 }
@@ -43,10 +46,11 @@ static int64_t bytes_between(int64_t start_ns, int64_t end_ns)
 static struct attribution sample_scene(int64_t interval_ns, int64_t foreign_bytes, int64_t lost_ns)
 {
     FILE *file = fopen(scratch_path("samples"), "w+");
-    for (int64_t time_ns = ORIGIN_NS; time_ns < scene.end_ns; time_ns += interval_ns) {
-        int64_t bytes = bytes_between(time_ns, time_ns + interval_ns) + foreign_bytes;
+    for (int64_t time_ns = ORIGIN_NS, end_ns; time_ns < scene.end_ns; time_ns = end_ns) {
+        end_ns = time_ns + (time_ns - ORIGIN_NS < scene.burst_ns ? 1000 : interval_ns);
+        int64_t bytes = bytes_between(time_ns, end_ns) + foreign_bytes;
         if (time_ns - ORIGIN_NS != lost_ns)
-            fwrite(&(struct dram_sample){time_ns, time_ns + interval_ns, bytes, 2 * bytes},
+            fwrite(&(struct dram_sample){time_ns, end_ns, bytes, 2 * bytes},
                    sizeof(struct dram_sample), 1, file);
     }
     rewind(file);
@@ -61,7 +65,7 @@ static struct attribution sample_scene(int64_t interval_ns, int64_t foreign_byte
 static void clear_scene(void)
 {
     scene.count = 0;
-    scene.end_ns = 0;
+    scene.end_ns = scene.quiet_tail_ns = scene.burst_ns = 0;
 }
 
 TEST_CASE(rates_tell_apart_kernels_shorter_than_a_sample)
@@ -76,6 +80,26 @@ TEST_CASE(rates_tell_apart_kernels_shorter_than_a_sample)
     /* By overlap alone, the middle one would get several megabytes. */
     for (size_t i = 300; i < 303; i++)
         assert_true(fabs(scene.tasks[i].read_bytes - scene.true_bytes[i]) < 0.5e6);
+}
+
+TEST_CASE(a_burst_corrects_long_samples_for_uneven_traffic)
+{
+    enum { STEPS = 200, STEP_NS = 23003 };
+    clear_scene();
+    scene.quiet_tail_ns = 3000;
+    scene.burst_ns = 5 * STEP_NS;
+    for (int64_t step = 0; step < STEPS; step++) {
+        add_task(1, step * STEP_NS, 13000, 30e6);
+        add_task(2, step * STEP_NS + 13000, 5000, 2e6);
+        add_task(3, step * STEP_NS + 18000, 5000, 2e6);
+    }
+    sample_scene(8000, 0, -1);
+    for (size_t site = 0; site < 3; site++) {
+        double mean_bytes = 0;
+        for (size_t step = 0; step < STEPS; step++)
+            mean_bytes += (double)scene.tasks[3 * step + site].read_bytes / STEPS;
+        assert_near(mean_bytes, scene.true_bytes[site], 3);
+    }
 }
 
 TEST_CASE(a_task_with_a_sample_missing_is_unknown)
@@ -136,6 +160,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(rates_tell_apart_kernels_shorter_than_a_sample),
+        TEST(a_burst_corrects_long_samples_for_uneven_traffic),
         TEST(a_task_with_a_sample_missing_is_unknown),
         TEST(traffic_between_tasks_is_outside_unless_tracing_was_off),
         TEST(only_tasks_side_by_side_count_as_sharing),

@@ -1,6 +1,9 @@
 /* A sample that meets one task is that task's. One that meets several is shared by overlap times
  * each task's byte rate. The rates are those of the task's site over all its calls, which follow
- * from the shares, so the two are worked out in turn until they settle. */
+ * from the shares, so the two are worked out in turn until they settle.
+ *
+ * A kernel's traffic is not even over its time, so even true rates share a long sample with a bias.
+ * Where a site was also sampled finely, its rate in long samples is tuned to undo that. */
 #include "collectors/cupti/capture/attribute.h"
 
 #include "collectors/cupti/control.h"
@@ -9,11 +12,14 @@
 #include <sys/param.h>
 
 enum { READ, WRITE, DIRECTIONS };
+enum { FINE, COARSE, GRAINS };
 
 enum {
     ROUNDS = 60,
     CLOCK_SLACK_NS = 1000, /* the two clocks agree to within this */
     MOST_SIDE_BY_SIDE = 256,
+    COARSE_NS = 5000, /* longer than the samples of any burst */
+    MOST_TUNING = 4,  /* so that a site whose traffic has changed is not held to the old */
 };
 
 /* Keeps a rate that once reached 0 from staying there. */
@@ -23,8 +29,8 @@ struct tally {
     double own_bytes[DIRECTIONS]; /* from samples that met no other task */
     double bytes[DIRECTIONS];
     int64_t covered_ns;
-    float blur_ns; /* the longest sample that it had to share */
-    uint32_t site;
+    float blur_ns;  /* the longest sample that it had to share */
+    uint32_t group; /* site * GRAINS + grain */
 };
 
 struct part {
@@ -39,10 +45,13 @@ struct shared_sample {
     bool is_uniform; /* every part spans all of it */
 };
 
-struct site_rate {
+/* The calls of one site that were sampled alike. */
+struct group {
     double bytes_per_ns[DIRECTIONS];
-    double weighted_bytes[DIRECTIONS];
-    double weighted_ns;
+    double tuning[DIRECTIONS];
+    double bytes[DIRECTIONS];
+    double covered_ns;
+    double calls;
 };
 
 struct sharing {
@@ -166,26 +175,28 @@ static bool is_plausible(const struct dram_sample *sample, int64_t previous_end_
 }
 
 /* Steps are not known yet. The kernels before a task stand for its position, and they also decide
- * what is in the cache. */
-static uint32_t find_sites(struct sharing *sharing)
+ * what is in the cache. Gives the number of groups. */
+static size_t find_groups(struct sharing *sharing)
 {
     struct intern_table sites = {0};
     uint32_t key[5] = {0};
     for (size_t i = 0; i < sharing->task_count; i++) {
         const struct task *task = sharing->tasks[i];
+        struct tally *tally = &sharing->tallies[i];
         key[4] = key[3];
         key[3] = key[2];
         key[2] = task->kernel_id;
         key[1] = task->phase == PHASE_BACKWARD ? 0 : task->layer_id; /* few steps name these */
         key[0] = task->graph;
-        sharing->tallies[i].site = intern(&sites, key, sizeof key, NULL) - 1;
+        uint32_t site = intern(&sites, key, sizeof key, NULL) - 1;
+        tally->group = site * GRAINS + (tally->blur_ns >= COARSE_NS ? COARSE : FINE);
     }
-    uint32_t site_count = intern_count(&sites);
+    size_t site_count = intern_count(&sites);
     intern_free(&sites);
-    return site_count;
+    return site_count * GRAINS;
 }
 
-static void share_by_rates(struct sharing *sharing, const struct site_rate *rates)
+static void share_by_rates(struct sharing *sharing, const struct group *groups)
 {
     struct tally *tallies = sharing->tallies;
     for (size_t i = 0; i < sharing->task_count; i++)
@@ -197,11 +208,11 @@ static void share_by_rates(struct sharing *sharing, const struct site_rate *rate
             double expected_bytes = 0;
             for (const struct part *part = parts; part < end; part++)
                 expected_bytes +=
-                    part->overlap_ns * rates[tallies[part->task].site].bytes_per_ns[way];
+                    part->overlap_ns * groups[tallies[part->task].group].bytes_per_ns[way];
             for (const struct part *part = parts; part < end; part++)
-                tallies[part->task].bytes[way] += sample->bytes[way] / expected_bytes *
-                                                  part->overlap_ns *
-                                                  rates[tallies[part->task].site].bytes_per_ns[way];
+                tallies[part->task].bytes[way] +=
+                    sample->bytes[way] / expected_bytes * part->overlap_ns *
+                    groups[tallies[part->task].group].bytes_per_ns[way];
         }
         parts = end;
     }
@@ -213,36 +224,53 @@ static bool is_covered(const struct sharing *sharing, size_t task)
     return covered_ns > 0 && covered_ns >= sharing->tasks[task]->duration_ns;
 }
 
-/* A call counts for more the finer the samples that it shared. */
-static void update_rates(const struct sharing *sharing, struct site_rate *rates,
-                         uint32_t site_count)
+static void sum_groups(const struct sharing *sharing, struct group *groups, size_t group_count)
 {
-    for (uint32_t site = 0; site < site_count; site++)
-        rates[site] = (struct site_rate){0};
+    for (struct group *group = groups; group < groups + group_count; group++)
+        group->calls = group->covered_ns = group->bytes[READ] = group->bytes[WRITE] = 0;
     for (size_t i = 0; i < sharing->task_count; i++) {
         const struct tally *tally = &sharing->tallies[i];
-        double blur_ns = MAX(tally->blur_ns, CLOCK_SLACK_NS), weight = 1 / (blur_ns * blur_ns);
-        rates[tally->site].weighted_ns += weight * tally->covered_ns;
+        struct group *group = &groups[tally->group];
+        group->calls += (double)tally->covered_ns / MAX(sharing->tasks[i]->duration_ns, 1);
+        group->covered_ns += tally->covered_ns;
         for (int way = READ; way < DIRECTIONS; way++)
-            rates[tally->site].weighted_bytes[way] += weight * tally->bytes[way];
+            group->bytes[way] += tally->bytes[way];
     }
-    for (struct site_rate *rate = rates; rate < rates + site_count; rate++)
-        for (int way = READ; way < DIRECTIONS; way++)
-            rate->bytes_per_ns[way] =
-                least_bytes_per_ns +
-                (rate->weighted_ns > 0 ? rate->weighted_bytes[way] / rate->weighted_ns : 0);
+}
+
+static double mean_rate(const struct group *group, int way)
+{
+    return least_bytes_per_ns + (group->covered_ns > 0 ? group->bytes[way] / group->covered_ns : 0);
+}
+
+static void update_rates(struct group *fine, struct group *coarse, int way, bool may_tune)
+{
+    fine->bytes_per_ns[way] = mean_rate(fine, way);
+    coarse->bytes_per_ns[way] = mean_rate(fine->calls >= 1 ? fine : coarse, way);
+    if (!may_tune || fine->calls < 1 || coarse->calls < 1) {
+        coarse->tuning[way] = 1;
+        return;
+    }
+    double shortfall =
+        (1 + fine->bytes[way] / fine->calls) / (1 + coarse->bytes[way] / coarse->calls);
+    coarse->tuning[way] =
+        fmin(fmax(coarse->tuning[way] * shortfall, 1.0 / MOST_TUNING), MOST_TUNING);
+    coarse->bytes_per_ns[way] *= coarse->tuning[way];
 }
 
 static void settle_shares(struct sharing *sharing)
 {
-    uint32_t site_count = find_sites(sharing);
-    struct site_rate *rates = allocate(site_count, sizeof *rates);
+    size_t group_count = find_groups(sharing);
+    struct group *groups = allocate(group_count, sizeof *groups);
     /* No task has bytes yet, so the first round's rates are all the same. */
     for (int round = 0; round < ROUNDS; round++) {
-        update_rates(sharing, rates, site_count);
-        share_by_rates(sharing, rates);
+        sum_groups(sharing, groups, group_count);
+        for (struct group *site = groups; site < groups + group_count; site += GRAINS)
+            for (int way = READ; way < DIRECTIONS; way++)
+                update_rates(&site[FINE], &site[COARSE], way, round >= ROUNDS / 3);
+        share_by_rates(sharing, groups);
     }
-    free(rates);
+    free(groups);
 }
 
 struct attribution attribute_samples(FILE *samples, struct task *const *tasks, size_t task_count)
