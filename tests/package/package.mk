@@ -1,8 +1,24 @@
-.PHONY: test-package test-aarch64 check-emulated
+.PHONY: test-package test-cuda-versions test-aarch64 check-emulated
 
 test-package: all $(BUILD)/tests/package/packages $(MOCK_GPUS)
 	-@sh install-packages.sh test package
 	@$(RUN_TESTS) $(BUILD)/tests/package/packages
+
+# Builds the tracer and the sampler with the oldest and the newest headers, from NVIDIA's wheels.
+WHEELS_12.6 := $(patsubst %,nvidia-%-cu12==12.6.37,cuda-cupti cuda-runtime nvtx nvml-dev) \
+	nvidia-cuda-nvcc-cu12==12.6.20
+WHEELS_13.5 := $(patsubst %,nvidia-%==13.5.76,cuda-cupti cuda-runtime nvtx) \
+	$(patsubst %,nvidia-%==13.5.79,cuda-crt nvml-dev)
+
+test-cuda-versions: $(BUILD)/cuda-12.6/wheels $(BUILD)/cuda-13.5/wheels
+	@for folder in $(^D); do \
+		$(MAKE) -s $(ALL_CORES) BUILD=$$folder CUDA_INCLUDE="$$(echo $$folder/wheels/*/*/include)" \
+			$$folder/lib/memprof/libmemprof-tracer.so $$folder/lib/memprof/memprof-sampler \
+			&& echo "ok    $$folder" || exit; \
+	done
+
+$(BUILD)/cuda-%/wheels:
+	@$(PYTHON) -m pip install --quiet --no-deps --target $@ $(WHEELS_$*)
 
 # Most Ascend hosts are aarch64. This cross-compiles memprof and the tests of importing, and runs
 # both under qemu. It needs Debian, whose package sources serve every architecture.

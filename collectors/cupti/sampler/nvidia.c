@@ -69,8 +69,10 @@ static const char *explanation_of(CUptiResult result)
         return "a virtual GPU has no PM sampling; use a whole or passed-through GPU";
     case CUPTI_ERROR_CONFIDENTIAL_COMPUTING_NOT_SUPPORTED:
         return "confidential computing forbids counters; use a GPU with that mode off";
+#if CUPTI_API_VERSION >= 130000
     case CUPTI_ERROR_MIG_DEVICE_NOT_SUPPORTED:
         return "the DRAM counters of a GPU in MIG mode cannot be sampled; use a whole GPU";
+#endif
     case CUPTI_ERROR_NOT_INITIALIZED:
     case CUPTI_ERROR_NOT_COMPATIBLE:
         return "CUPTI does not work with this driver; set MEMPROF_CUPTI to a libcupti no newer "
