@@ -1,0 +1,55 @@
+/* A database of each format version, as its release wrote it, opens whole in this build. */
+#include "tests/support/support.h"
+
+#include "schema/sql_files.h"
+
+/* What no better analyzer may change. The old file answers through its own views. */
+static const char *const facts[] = {
+    "SELECT id, name, source, device, level, command, created_at, complete FROM sessions",
+    "SELECT session_id, id, rank, device, start_ns, duration_ns, kind, name FROM tasks",
+    "SELECT session_id, id, read_bytes, write_bytes FROM tasks WHERE basis = 'measured'",
+    "SELECT session_id, id, severity, text FROM notes",
+};
+
+#define VIEW_COLUMNS                                                                               \
+    "SELECT v.name, c.name FROM sqlite_master v, pragma_table_info(v.name) c WHERE v.type = 'view'"
+
+static const char *answer_of(const char *file, const char *query)
+{
+    return shell_ok("sqlite3 -readonly %s \"%s\" | sort", file, query);
+}
+
+static void check_format(int version)
+{
+    const char *old = format("tests/data/formats/%d.db", version);
+    shell_ok("install -m 644 %s $MEMPROF_DB", old);
+    assert_int_equal(sql_number("PRAGMA user_version"), version);
+    sql_text("UPDATE session SET analysis_version = NULL");
+
+    shell_ok("for id in $(memprof sql --format csv 'SELECT id FROM sessions' | tr -dc '0-9\\n'); do"
+             " memprof report $id && memprof advise $id || exit; done");
+    assert_int_equal(sql_number("SELECT count(*) FROM session WHERE analysis_version IS NULL"), 0);
+    for (size_t i = 0; i < sizeof facts / sizeof *facts; i++) {
+        assert_string_not_equal(answer_of(old, facts[i]), "");
+        assert_string_equal(answer_of("$MEMPROF_DB", facts[i]), answer_of(old, facts[i]));
+    }
+
+    scratch_file("old", answer_of(old, VIEW_COLUMNS));
+    scratch_file("new", answer_of("$MEMPROF_DB", VIEW_COLUMNS));
+    assert_string_equal(shell_ok("comm -23 $SCRATCH/old $SCRATCH/new"), "");
+
+    shell_ok("memprof import tests/data/traces/training.json");
+    assert_string_equal(sql_text("PRAGMA integrity_check"), "ok");
+}
+
+TEST_CASE(every_format_keeps_its_facts_and_its_columns)
+{
+    for (int version = 1; migration_scripts[version - 1]; version++)
+        check_format(version);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {TEST(every_format_keeps_its_facts_and_its_columns)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
