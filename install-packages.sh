@@ -10,6 +10,8 @@ packages_of() {
     test) echo libcmocka-dev tmux sqlite3 python3 zsh ;;
     lint) echo clang-format-14 clang-tidy-14 mandoc python3-venv ;;
     torch) echo g++ ;; # for torch.compile
+    fuzz) echo clang libclang-rt-dev ;;
+    bench) echo python3-venv sqlite3 time tmux ;;
     package) echo dpkg-dev git ;;
     aarch64) echo gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user ;;
     *) echo "$0: no group '$1'" >&2 && exit 2 ;;
