@@ -118,7 +118,7 @@ int64_t number_scaled(struct number number, int power)
 
 double number_real(struct number number)
 {
-    int magnitude = abs(number.exponent);
+    int magnitude = number.digits ? abs(number.exponent) : 0;
     double factor = magnitude <= MAX_POWER ? (double)power_of_ten(magnitude) : pow(10, magnitude);
     double digits = known_to_real(number.digits);
     return number.exponent < 0 ? digits / factor : digits * factor;

@@ -55,6 +55,7 @@ TEST_CASE(tells_a_shortened_number)
 {
     struct number number;
     assert_true(number_parse("1.73641E+15", '.', &number) && number_is_rounded(number));
+    assert_true(number_parse("0e336", '.', &number) && number_real(number) == 0);
     assert_true(number_parse("1.25E+02", '.', &number) && !number_is_rounded(number));
 }
 
