@@ -215,12 +215,20 @@ static void make_rows(struct diff *diff, const struct matching *matching)
                 &diff->measure);
 }
 
-/* Sums the rows that hold the advice's layers, each once. Advice that names no layer, and a diff
- * that is not by layer, get the whole step's change. `claims` holds, for each match, the last
- * kind that counted it. */
-static bool find_actual_change(sqlite3 *db, const struct diff *diff,
-                               const struct matching *matching, const char **claims,
-                               struct diff_prediction *prediction, struct error *error)
+/* `claims` holds, for each match, the kind that counted it, so that no change counts twice. */
+static void claim_row(const struct diff *diff, const struct matching *matching, uint32_t id,
+                      const char **claims, struct diff_prediction *prediction)
+{
+    claims[id] = prediction->kind;
+    struct diff_row row = make_row(diff, &matching->matches.items[id]);
+    prediction->actual_bytes = sum_known(prediction->actual_bytes, row.change_bytes);
+    prediction->actual_ns = sum_known(prediction->actual_ns, row.change_ns);
+}
+
+/* Sums the rows that hold the advice's layers, and those above them that took work over. */
+static bool find_change_in_layers(sqlite3 *db, const struct diff *diff,
+                                  const struct matching *matching, const char **claims,
+                                  struct diff_prediction *prediction, struct error *error)
 {
     struct query layers =
         query_begin(db,
@@ -228,22 +236,25 @@ static bool find_actual_change(sqlite3 *db, const struct diff *diff,
                     " JOIN advice_layers l ON l.session_id = a.session_id AND l.advice_id = a.id"
                     " WHERE a.session_id = ? AND a.step_kind = ? AND a.kind = ?",
                     "itt", diff->before.id, diff->before.kind->name, prediction->kind);
-    double bytes = NAN, ns = NAN;
-    while (diff->grouping == BY_LAYER && query_next(&layers)) {
+    while (query_next(&layers)) {
         uint32_t id = matching_find(matching, query_text(&layers, 0));
-        if (!id || claims[id] == prediction->kind)
-            continue;
-        prediction->overlaps = prediction->overlaps ? prediction->overlaps : claims[id];
-        claims[id] = prediction->kind;
-        struct diff_row row = make_row(diff, &matching->matches.items[id]);
-        bytes = sum_known(bytes, row.change_bytes);
-        ns = sum_known(ns, row.change_ns);
+        if (!prediction->overlaps && claims[id] != prediction->kind)
+            prediction->overlaps = claims[id];
+        for (; id && !claims[id]; id = matching_grown_ancestor(matching, id))
+            claim_row(diff, matching, id, claims, prediction);
     }
-    const struct diff_total *step = &diff->totals[DIFF_BYTES], *time = &diff->totals[DIFF_TIME];
-    prediction->actual_bytes = isnan(bytes) ? step->after - step->before : bytes;
-    prediction->actual_ns = isnan(bytes) ? time->after - time->before : ns;
-    prediction->actual_percent = 100 * ratio_of(prediction->actual_bytes, step->before);
     return query_end(&layers, error);
+}
+
+static void take_change_of_step(const struct diff *diff, struct diff_prediction *prediction)
+{
+    const struct diff_total *bytes = &diff->totals[DIFF_BYTES], *time = &diff->totals[DIFF_TIME];
+    if (prediction == diff->predictions.items) {
+        prediction->actual_bytes = bytes->after - bytes->before;
+        prediction->actual_ns = time->after - time->before;
+    } else {
+        prediction->overlaps = diff->predictions.items[0].kind;
+    }
 }
 
 /* A change of batch answers the batch curve, and no other advice. */
@@ -261,13 +272,20 @@ static bool load_predictions(sqlite3 *db, struct diff *diff, const struct matchi
         " -sum(1.0 * saved_ns), min(priority) FROM advice"
         " WHERE session_id = ? AND step_kind = ? AND kind <> 'batch' GROUP BY kind ORDER BY 7",
         "it", diff->before.id, diff->before.kind->name);
+    diff->predicts_by_layer =
+        diff->grouping == BY_LAYER && matching_overlap(matching) >= ENOUGH_OVERLAP;
     const char **claims = allocate(matching->matches.count, sizeof *claims);
     bool ok = true;
     while (ok && query_next(&query)) {
         struct diff_prediction *item = ARRAY_PUSH(&diff->predictions);
         rows_scan(&query, &diff->texts, "ttdddd", &item->kind, &item->summary, &item->items,
                   &item->predicted_bytes, &item->predicted_percent, &item->predicted_ns);
-        ok = find_actual_change(db, diff, matching, claims, item, error);
+        item->actual_bytes = item->actual_ns = NAN;
+        if (diff->predicts_by_layer)
+            ok = find_change_in_layers(db, diff, matching, claims, item, error);
+        else
+            take_change_of_step(diff, item);
+        item->actual_percent = 100 * ratio_of(item->actual_bytes, diff->before.kind->bytes);
     }
     free(claims);
     return query_end(&query, error) && ok;
@@ -298,6 +316,9 @@ static void warn_of_differences(struct diff *diff)
         WARN(diff,
              "The bases differ (%s and %s), so part of a change in bytes may be the method's.",
              before->kind->basis, after->kind->basis);
+    if (differ(before->source, after->source))
+        WARN(diff, "The sources differ (%s and %s), and each slows a step in its own way.",
+             before->source, after->source);
     if (differ(before->device, after->device))
         WARN(diff, "The devices differ (%s and %s).", before->device, after->device);
     if (diff_batch_changed(diff))

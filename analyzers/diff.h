@@ -44,7 +44,7 @@ struct diff_prediction {
     double items;
     double predicted_bytes, predicted_percent, predicted_ns; /* changes, like the rest */
     double actual_bytes, actual_percent, actual_ns;
-    const char *overlaps; /* an earlier kind that named some of the same layers, or NULL */
+    const char *overlaps; /* an earlier kind under which some of its layers count, or NULL */
 };
 
 struct diff_request {
@@ -61,6 +61,7 @@ struct diff {
     struct diff_total totals[DIFF_FIGURE_COUNT];
     ARRAY(struct diff_row) rows; /* largest change first; they sum to the step */
     ARRAY(struct diff_prediction) predictions;
+    bool predicts_by_layer; /* otherwise the first prediction is set against the whole step */
     double curve_bytes; /* where the batch changed: the earlier batch curve at the later batch */
     ARRAY(char *) warnings;
     struct intern_table texts;

@@ -61,7 +61,8 @@ static bool grew_on(const struct match *match, enum side side)
     return here->calls > there->calls || here->bytes > GROWTH_FACTOR * there->bytes;
 }
 
-/* Only the nearest ancestor that the other session has can have taken the work over. */
+/* Only the nearest ancestor that the other session has can have taken the work over, leaving out
+ * mere containers. */
 static uint32_t find_absorber(const struct matching *matching, const struct match *match)
 {
     enum side lacking = match->sides[BEFORE].listed ? AFTER : BEFORE;
@@ -70,7 +71,8 @@ static uint32_t find_absorber(const struct matching *matching, const struct matc
     uint32_t id = match->parent_id;
     for (int depth = 0; id && depth < MAX_DEPTH; depth++) {
         const struct match *ancestor = &matching->matches.items[id];
-        if (ancestor->sides[lacking].listed)
+        if (ancestor->sides[lacking].listed &&
+            ancestor->sides[BEFORE].calls + ancestor->sides[AFTER].calls > 0)
             return grew_on(ancestor, lacking) ? id : 0;
         id = ancestor->parent_id;
     }
@@ -155,6 +157,18 @@ double matching_overlap(const struct matching *matching)
             shared += weight;
     }
     return all > 0 ? shared / all : 0;
+}
+
+uint32_t matching_grown_ancestor(const struct matching *matching, uint32_t id)
+{
+    for (int depth = 0; (id = matching->matches.items[id].parent_id) && depth < MAX_DEPTH;
+         depth++) {
+        const struct match *ancestor = &matching->matches.items[id];
+        if (!ancestor->merged_into &&
+            ancestor->sides[AFTER].bytes > GROWTH_FACTOR * ancestor->sides[BEFORE].bytes)
+            return id;
+    }
+    return 0;
 }
 
 uint32_t matching_find(const struct matching *matching, const char *name)

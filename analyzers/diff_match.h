@@ -34,3 +34,6 @@ double matching_overlap(const struct matching *matching);
 
 /* The id of the match that holds the figures of `name`, or 0. */
 uint32_t matching_find(const struct matching *matching, const char *name);
+
+/* The nearest row above this one whose bytes have grown, as by work that moved there; or 0. */
+uint32_t matching_grown_ancestor(const struct matching *matching, uint32_t id);

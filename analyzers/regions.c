@@ -20,6 +20,12 @@ static double percent_of(double part, double whole)
     return 100 * ratio_of(part, whole);
 }
 
+static double percent_of_peak(const struct region_totals *totals)
+{
+    bool is_mostly_known = totals->duration_ns > totals->all_duration_ns / 2;
+    return is_mostly_known ? percent_of(totals->least_ns, totals->duration_ns) : NAN;
+}
+
 /* The first layer that the span's sites name, looking forwards or backwards. */
 static uint32_t end_layer(const struct pace *pace, const struct span *span, bool from_back)
 {
@@ -54,7 +60,7 @@ static void store_regions(struct region_store *store, const struct pace *pace, u
                      bound_name(span->bound), region->repeats, (int64_t)span->site_count,
                      known_from_real(span->offset_ns), known_from_real(totals->bytes),
                      known_from_real(totals->time_ns), known_from_real(totals->busy_ns),
-                     percent_of(totals->least_ns, totals->duration_ns), basis_name(totals->basis));
+                     percent_of_peak(totals), basis_name(totals->basis));
     }
     step_regions_free(&found);
 }
@@ -65,6 +71,9 @@ static void store_step(struct region_store *store, const struct pace *pace)
     pace_time_by_bound(pace, time_ns);
     enum bound bound = dominant_bound(time_ns);
     double whole_ns = time_ns[BOUND_UNKNOWN] < pace->time_ns ? pace->time_ns : NAN;
+    if (time_ns[BOUND_UNKNOWN] > 0 && time_ns[BOUND_MEMORY] + time_ns[BOUND_COMPUTE] == 0)
+        time_ns[BOUND_MEMORY] = time_ns[BOUND_COMPUTE] =
+            NAN; /* no task could be told to be either */
     query_repeat(
         &store->steps, "ititiddddd", store->run->session_id,
         store->run->kinds.items[pace->step->kind_id].name, pace->step->rank, bound_name(bound),

@@ -53,6 +53,7 @@ static bool load_kinds(sqlite3 *db, struct summary *summary, struct error *error
         "SELECT coalesce(k.name, ''), basis, is_main, steady_steps, ranks, samples, tasks,"
         " read_bytes, write_bytes, tensor_bytes, energy_joules,"
         " k.time_ns, period_ns, untraced_time_ns, busy_ns,"
+        " CASE WHEN untraced_time_ns IS NULL AND b.time_ns < 0.95 * k.time_ns THEN b.time_ns END,"
         " 100 * no_layer_share, 100 * unknown_op_share, 100 * no_bytes_share,"
         " 100 * bytes_spread,"
         " memory_percent, compute_percent, latency_percent, launch_percent, communication_percent,"
@@ -64,14 +65,14 @@ static bool load_kinds(sqlite3 *db, struct summary *summary, struct error *error
         "i", summary->id);
     while (query_next(&query)) {
         struct kind_summary *kind = ARRAY_PUSH(&summary->kinds);
-        rows_scan(&query, &summary->texts, "ttbdddddddddddddddddddddt", &kind->name, &kind->basis,
+        rows_scan(&query, &summary->texts, "ttbddddddddddddddddddddddt", &kind->name, &kind->basis,
                   &kind->is_main, &kind->steady_steps, &kind->ranks, &kind->samples, &kind->tasks,
                   &kind->read_bytes, &kind->write_bytes, &kind->tensor_bytes, &kind->energy_joules,
                   &kind->time_ns, &kind->period_ns, &kind->untraced_time_ns, &kind->busy_ns,
-                  &kind->no_layer_percent, &kind->unknown_op_percent, &kind->no_bytes_percent,
-                  &kind->bytes_spread_percent, &kind->memory_percent, &kind->compute_percent,
-                  &kind->latency_percent, &kind->launch_percent, &kind->communication_percent,
-                  &kind->verdict);
+                  &kind->assumed_time_ns, &kind->no_layer_percent, &kind->unknown_op_percent,
+                  &kind->no_bytes_percent, &kind->bytes_spread_percent, &kind->memory_percent,
+                  &kind->compute_percent, &kind->latency_percent, &kind->launch_percent,
+                  &kind->communication_percent, &kind->verdict);
         kind->bytes = sum_known(kind->read_bytes, kind->write_bytes);
     }
     return query_end(&query, error);

@@ -11,6 +11,7 @@ struct kind_summary {
     double steady_steps, ranks, samples, tasks;
     double read_bytes, write_bytes, bytes, tensor_bytes, energy_joules;
     double time_ns, period_ns, untraced_time_ns, busy_ns;
+    double assumed_time_ns; /* less the waits put down to tracing; NAN where that changes little */
     double no_layer_percent, unknown_op_percent; /* of the bytes */
     double no_bytes_percent;                     /* of the tasks' time */
     double bytes_spread_percent;

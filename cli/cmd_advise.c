@@ -34,6 +34,7 @@ static const struct listing listings[PART_COUNT] = {
                       {"saved_percent", NULL, AS_PERCENT},
                       {"saved_ns", NULL, AS_NS},
                       {"basis", NULL, AS_TEXT},
+                      {"input_basis", NULL, AS_TEXT},
                       {"level", NULL, AS_TEXT}}},
     [PART_REGIONS] = {"regions",
                       "Regions that take most time",
@@ -137,21 +138,6 @@ static bool print_listing(const struct printer *printer, enum part part, struct 
     return query_end(&query, error);
 }
 
-static char *describe_gain(const struct advice_summary *item)
-{
-    struct sentence gain = {0};
-    if (item->saved_bytes > 0)
-        sentence_add(&gain, "about %s (%.0f%%) and ", show_bytes(item->saved_bytes).text,
-                     item->saved_percent);
-    if (item->saved_ns >= 1)
-        sentence_add(&gain, "%s%s a step", gain.text ? "" : "about ", show_ns(item->saved_ns).text);
-    else if (gain.text)
-        sentence_add(&gain, "%s", isnan(item->saved_ns) ? "an unknown time" : "no time");
-    if (item->saved_bytes < 0)
-        sentence_list(&gain, ", but ", "moves %s more", show_bytes(-item->saved_bytes).text);
-    return gain.text;
-}
-
 static void print_advice_text(const struct summary *summary)
 {
     text_print_paragraph(stdout, "", report_describe_run(summary));
@@ -163,7 +149,7 @@ static void print_advice_text(const struct summary *summary)
         char *label = text_format("%2zu ", ++priority);
         putchar('\n');
         text_print_paragraph(stdout, label, text_format("%s [%s]", item->summary, item->kind));
-        text_print_paragraph(stdout, "   Saves: ", describe_gain(item));
+        text_print_paragraph(stdout, "   Saves: ", report_describe_gain(item));
         text_print_paragraph(stdout, "   Where: ", text_copy(item->layer));
         text_print_paragraph(stdout, "   Why:   ", text_copy(item->evidence));
         text_print_paragraph(stdout, "   How:   ", text_copy(item->remedy));

@@ -47,10 +47,11 @@ static struct wording describe_rereading(const struct study *study, const struct
     return (struct wording){
         .summary = text_format("Mend the access pattern of %s in " PLACES_FORMAT,
                                change->labels.text, PLACES(change)),
-        .evidence = text_format("It moves %.1f MB for %.1f MB of tensors, %.1f times as much: it "
-                                "reads them again, or uses only part of each transfer.",
-                                MEGABYTES(change->bytes), MEGABYTES(change->tensor_bytes),
-                                change->bytes / change->tensor_bytes),
+        .evidence =
+            text_format("It moves %s for %s of tensors, %.1f times as much: it "
+                        "reads them again, or uses only part of each transfer.",
+                        show_bytes(change->bytes).text, show_bytes(change->tensor_bytes).text,
+                        change->bytes / change->tensor_bytes),
         .remedy = contiguous_remedy(study)};
 }
 

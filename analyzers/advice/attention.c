@@ -22,9 +22,9 @@ static struct wording describe_attention(const struct study *study, const struct
         .summary = text_format(
             "Keep attention scores on chip with a fused kernel in " PLACES_FORMAT, PLACES(change)),
         .evidence = text_format("%.0f score matrices of %.0f x %.0f are written out and read back "
-                                "by %s: %.1f MB in all.",
+                                "by %s: %s in all.",
                                 scores->batch, scores->m, scores->n, change->labels.text,
-                                MEGABYTES(change->removed_bytes)),
+                                show_bytes(change->removed_bytes).text),
         .remedy = study_is_ascend(study)
                       ? "Call torch_npu.npu_fusion_attention, or npu_fused_infer_attention_score "
                         "for inference."

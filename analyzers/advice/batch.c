@@ -76,7 +76,8 @@ static char *summarize(const struct study *study, const struct batch_point *curr
         return text_format(
             "Change the batch from %lld to %lld, to move %.0f%% less for each sample", from, to,
             100 * traffic_gain(chosen, current));
-    if (study->weight_share >= RULING_SHARE && traffic_gain(chosen, current) >= STRIKING_GAIN)
+    if (study->weight_share >= RULING_SHARE && traffic_gain(chosen, current) >= STRIKING_GAIN &&
+        ns_per_sample(chosen) <= (1 - STRIKING_GAIN) * ns_per_sample(current))
         return text_format("Raise the batch from %lld to %lld: weights rule this step, so a larger "
                            "batch is nearly free",
                            from, to);
@@ -85,20 +86,22 @@ static char *summarize(const struct study *study, const struct batch_point *curr
 }
 
 static char *give_evidence(const struct study *study, const struct curve *curve,
-                           const struct landmarks *marks)
+                           const struct batch_point *other, const struct landmarks *marks)
 {
     const struct batch_point *last = &curve->points.items[curve->points.count - 1];
     const char *throughput = marks->knee != marks->largest ? "stops rising at"
                              : marks->knee == last         ? "is still rising at"
                                                            : "rises until memory is full, at";
-    return text_format("Traffic for each sample at level %s is %.1f MB now and least, %.1f MB, at "
-                       "batch %lld%s. Throughput %s batch %lld.%s",
-                       level_name(study->run->level), MEGABYTES(bytes_per_sample(curve->current)),
-                       MEGABYTES(bytes_per_sample(marks->least_traffic)),
-                       (long long)marks->least_traffic->batch,
-                       marks->least_traffic->is_launch_bound ? ", which would be launch-bound" : "",
-                       throughput, (long long)marks->knee->batch,
-                       study->run->device.memory_bytes ? "" : " The device's memory is unknown.");
+    return text_format(
+        "Each sample takes %s and moves %s at level %s. At batch %lld that would be %s "
+        "and %s. Its traffic is least at batch %lld%s. Throughput %s batch %lld.%s",
+        show_ns(ns_per_sample(curve->current)).text,
+        show_bytes(bytes_per_sample(curve->current)).text, level_name(study->run->level),
+        (long long)other->batch, show_ns(ns_per_sample(other)).text,
+        show_bytes(bytes_per_sample(other)).text, (long long)marks->least_traffic->batch,
+        marks->least_traffic->is_launch_bound ? ", which would be launch-bound" : "", throughput,
+        (long long)marks->knee->batch,
+        study->run->device.memory_bytes ? "" : " The device's memory is unknown.");
 }
 
 static const char *remedy(const struct study *study, const struct batch_point *current,
@@ -123,12 +126,13 @@ bool advise_batch(const struct study *study, const struct curve *curve, struct b
     const struct batch_point *chosen = choose(curve, &marks);
     if (chosen == current && traffic_gain(marks.least_traffic, current) < STRIKING_GAIN)
         return false;
+    const struct batch_point *other = chosen == current ? marks.least_traffic : chosen;
     *advice = (struct batch_advice){
-        .other_batch = chosen == current ? marks.least_traffic->batch : chosen->batch,
+        .other_batch = other->batch,
         .saved_bytes = current->batch * (bytes_per_sample(current) - bytes_per_sample(chosen)),
         .saved_ns = current->batch * (ns_per_sample(current) - ns_per_sample(chosen)),
         .wording = {.summary = summarize(study, current, chosen, &marks),
-                    .evidence = give_evidence(study, curve, &marks),
+                    .evidence = give_evidence(study, curve, other, &marks),
                     .remedy = remedy(study, current, chosen, &marks)}};
     return true;
 }

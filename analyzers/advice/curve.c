@@ -117,7 +117,7 @@ struct curve curve_predict(const struct study *study)
 {
     struct curve curve = {0};
     int64_t samples = study->kind->samples;
-    if (samples < 1 || samples > MAX_BATCH || !study_is_whole(study) ||
+    if (samples < 1 || samples > MAX_BATCH || !study_is_whole(study) || !study_is_known(study) ||
         !(study->shaped_bytes > LEAST_SHAPED_SHARE * study->step_bytes))
         return curve;
 

@@ -121,14 +121,14 @@ static const char *remedy(const struct study *study, const struct change *change
 static struct wording describe_epilogue(const struct study *study, const struct change *change)
 {
     struct name_list products = {0}, epilogues = {0};
-    ARRAY_EACH (op, &change->ops)
+    for (const int *op = change->ops.items; op < change->ops.items + change->lead_op_count; op++)
         name_list_add(is_product(study, *op) ? &products : &epilogues, op_label(study, *op));
     return (struct wording){
         .summary = text_format("Fold %s into %s in " PLACES_FORMAT, epilogues.text, products.text,
                                PLACES(change)),
-        .evidence = text_format("Products of %.1f MB are written, only to be read back by "
+        .evidence = text_format("Products of %s are written, only to be read back by "
                                 "elementwise work. This gain comes on top of any from fusion.",
-                                MEGABYTES(change->removed_bytes / 2)),
+                                show_bytes(change->removed_bytes / 2).text),
         .remedy = remedy(study, change)};
 }
 

@@ -120,7 +120,7 @@ static const char *remedy(const struct study *study, const struct change *change
                    : "Pass fused=True to the optimizer, or compile its step with torch.compile.";
     return study_is_ascend(study)
                ? "Compile the model as a graph (torch.compile with the TorchAir backend), or call "
-                 "a fused operator: torch_npu.npu_add_rms_norm, npu_swiglu, npu_rotary_mul."
+                 "a fused operator of torch_npu where one fits the chain, such as npu_add_rms_norm."
                : "model = torch.compile(model), or write the chain as one kernel.";
 }
 
@@ -128,10 +128,10 @@ static struct wording describe_fusion(const struct study *study, const struct ch
 {
     return (struct wording){
         .summary = text_format("Fuse %s in " PLACES_FORMAT, change->labels.text, PLACES(change)),
-        .evidence = text_format("%zu ops move %.1f MB. Of the %.1f MB of tensors that they touch, "
+        .evidence = text_format("%zu ops move %s. Of the %s of tensors that they touch, "
                                 "%.0f%% only passes from one to the next or is read again.",
-                                change->ops.count, MEGABYTES(change->bytes),
-                                MEGABYTES(change->tensor_bytes),
+                                change->ops.count, show_bytes(change->bytes).text,
+                                show_bytes(change->tensor_bytes).text,
                                 100 * change->removed_bytes / change->tensor_bytes),
         .remedy = remedy(study, change)};
 }

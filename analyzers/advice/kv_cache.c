@@ -31,9 +31,9 @@ static struct wording describe_copy(const struct study *study, const struct chan
     return (struct wording){
         .summary = text_format("Stop copying the KV cache in every step, in " PLACES_FORMAT,
                                PLACES(change)),
-        .evidence = text_format("%s reads and rewrites the whole cache, %.1f MB of tensors, where "
+        .evidence = text_format("%s reads and rewrites the whole cache, %s of tensors, where "
                                 "only the new token need be written.",
-                                change->labels.text, MEGABYTES(change->removed_bytes)),
+                                change->labels.text, show_bytes(change->removed_bytes).text),
         .remedy =
             study_is_ascend(study)
                 ? "Allocate the cache once and update it in place (torch_npu.scatter_update_), "

@@ -31,9 +31,9 @@ static struct wording describe_layout(const struct study *study, const struct ch
     return (struct wording){
         .summary = text_format("Avoid the data movement of %s in " PLACES_FORMAT,
                                change->labels.text, PLACES(change)),
-        .evidence = text_format("These ops compute nothing, yet move %.1f MB. The gain is that of "
+        .evidence = text_format("These ops compute nothing, yet move %s. The gain is that of "
                                 "removing them all.",
-                                MEGABYTES(change->bytes)),
+                                show_bytes(change->bytes).text),
         .remedy = remedy(study, change)};
 }
 

@@ -18,18 +18,31 @@ static bool makes_logits(const struct study *study, int op)
            role_read_bytes(&study->flow, op, ROLE_WEIGHT) > 0;
 }
 
+/* With one position of each sample left, the product does little but read its weights. */
+static double last_position_ns(const struct study *study, int op)
+{
+    double kept = known_to_real(study->kind->samples) / study->flow.ops.items[op].matmul.m;
+    double weight_bytes =
+        op_site(study, op)->calls * role_read_bytes(&study->flow, op, ROLE_WEIGHT);
+    double busy_ns = study->ops[op].busy_ns;
+    return fmin(busy_ns, fmax(kept * busy_ns,
+                              least_memory_ns(study->run, weight_bytes) / REACHABLE_BANDWIDTH));
+}
+
 static void plan_logits(const struct study *study, struct plan *plan)
 {
     struct trails trails = trails_follow(study, makes_logits);
     bool *is_last = allocate(study->op_count, sizeof(*is_last));
-    for (int op = study->op_count - 1; op >= 0; op--) {
-        if (op_class_at(study, op) == OP_MATMUL &&
-            study->flow.ops.items[op].phase != PHASE_BACKWARD) {
-            is_last[op] = true;
-            break;
-        }
+    int last = study->op_count - 1;
+    while (last >= 0 && (op_class_at(study, last) != OP_MATMUL ||
+                         study->flow.ops.items[last].phase == PHASE_BACKWARD))
+        last--;
+    if (last >= 0) {
+        is_last[last] = true;
+        trails_keep_on_chip(study, &trails, is_last, plan);
+        if (plan->ops[last].place == last && !study->is_training)
+            plan->ops[last].busy_ns = last_position_ns(study, last);
     }
-    trails_keep_on_chip(study, &trails, is_last, plan);
     free(is_last);
     trails_free(&trails);
 }
@@ -41,8 +54,8 @@ static struct wording describe_logits(const struct study *study, const struct ch
         .summary =
             text_format("Avoid writing out the full %.0f x %.0f logits", logits->m, logits->n),
         .evidence = text_format("The last matmul's result is %.0f times as large as its input, and "
-                                "makes for %.1f MB of tensors in %s.",
-                                logits->n / logits->k, MEGABYTES(change->removed_bytes),
+                                "makes for %s of tensors in %s.",
+                                logits->n / logits->k, show_bytes(change->removed_bytes).text,
                                 change->labels.text),
         .remedy = study->is_training
                       ? "Fuse the projection with the loss (a fused linear cross-entropy), so that "

@@ -18,7 +18,8 @@ static int bits_to_narrow(const struct flow *flow, const struct flow_access *acc
 void plan_narrowing(const struct study *study, enum role role, double least_share,
                     struct plan *plan)
 {
-    if (study->is_training || study_role_bytes(study, role) < least_share * study_bytes(study))
+    if (study->is_training || !study_is_known(study) ||
+        study_role_bytes(study, role) < least_share * study_bytes(study))
         return;
     for (int op = 0; op < study->op_count; op++) {
         if (!is_product(study, op))
@@ -43,15 +44,17 @@ struct wording describe_narrowing(const struct study *study, const struct change
     ARRAY_EACH (access, ACCESSES_OF(&study->flow, change->example))
         bits = bits ? bits : bits_to_narrow(&study->flow, access, role);
     double role_bytes = study_role_bytes(study, role);
-    char *further = bits > 8 ? text_format(" 4 bits would save %.1f MB.",
-                                           MEGABYTES(change->saved_bytes * (bits - 4) / (bits - 8)))
-                             : text_copy("");
+    /* The next halving can only save half of what is left, which L2 may have made little. */
+    double four_bit_bytes = change->saved_bytes + fmax(0, role_bytes - change->saved_bytes) / 2;
+    char *further = bits > 8
+                        ? text_format(" 4 bits would save %s.", show_bytes(four_bit_bytes).text)
+                        : text_copy("");
     struct wording wording = {
         .summary =
             text_format("Store %s in %d bits instead of %d", noun, narrower_bits(bits), bits),
-        .evidence =
-            text_format("Reading %s takes %.1f MB, %.0f%% of the step's traffic.%s", noun,
-                        MEGABYTES(role_bytes), 100 * role_bytes / study->step_bytes, further)};
+        .evidence = text_format("Reading %s takes %s, %.0f%% of the step's traffic.%s", noun,
+                                show_bytes(role_bytes).text, 100 * role_bytes / study->step_bytes,
+                                further)};
     free(further);
     return wording;
 }

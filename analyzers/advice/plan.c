@@ -22,15 +22,23 @@ void plan_free(struct plan *plan)
 }
 
 static void add_op(const struct study *study, const struct plan *plan, struct change *change,
-                   int op)
+                   int op, bool leads)
 {
     const struct op_state *state = &study->ops[op];
-    if (change->ops.count == 0 || state->bytes > study->ops[change->example].bytes)
+    if (change->ops.count == 0) {
         change->example = op;
-    if (change->ops.count == 0)
         change->first_place = plan->ops[op].place;
+    }
+    if (leads) {
+        if (state->bytes > study->ops[change->example].bytes)
+            change->example = op;
+        name_list_add(&change->labels, op_label(study, op));
+        change->lead_op_count++;
+    } else {
+        name_list_add(&change->labels, "...");
+    }
     *ARRAY_PUSH(&change->ops) = op;
-    name_list_add(&change->labels, op_label(study, op));
+    change->other_places += !leads && plan->ops[op].place == op;
     change->places += plan->ops[op].place == op;
     change->bytes += state->bytes;
     change->busy_ns += state->busy_ns;
@@ -58,7 +66,7 @@ static struct changes find_patterns(const struct study *study, const struct plan
         add_op(study, plan,
                index < patterns.list.count ? &patterns.list.items[index]
                                            : ARRAY_PUSH(&patterns.list),
-               op);
+               op, true);
     }
     intern_free(&keys);
     free(labels);
@@ -85,7 +93,8 @@ struct changes plan_changes(const struct study *study, const struct plan *plan, 
     ARRAY_SORT(&patterns.list, by_promise);
     bool gathers_the_rest = false;
     ARRAY_EACH (pattern, &patterns.list) {
-        if (!gathers_the_rest) {
+        bool leads = !gathers_the_rest;
+        if (leads) {
             ARRAY_PUSH(&changes.list);
             bool is_notable = pattern->removed_bytes > 0
                                   ? promise_bytes(pattern) >= NOTABLE_SHARE * study->step_bytes
@@ -93,7 +102,7 @@ struct changes plan_changes(const struct study *study, const struct plan *plan, 
             gathers_the_rest = !is_notable || changes.list.count == limit;
         }
         ARRAY_EACH (op, &pattern->ops)
-            add_op(study, plan, &changes.list.items[changes.list.count - 1], *op);
+            add_op(study, plan, &changes.list.items[changes.list.count - 1], *op, leads);
     }
     changes_free(&patterns);
     return changes;

@@ -18,8 +18,10 @@ struct plan {
 /* The places that have the same ops, changed together. Figures are per step. */
 struct change {
     ARRAY(int) ops;
-    struct name_list labels;
+    size_t lead_op_count;    /* these first ones are of the pattern that the change is named for */
+    struct name_list labels; /* of that pattern */
     int64_t places;
+    int64_t other_places; /* of those, the ones with other patterns */
     int first_place;
     int example;          /* the op that moves most bytes */
     double bytes;         /* of its ops, before */
@@ -28,6 +30,7 @@ struct change {
     double removed_bytes; /* of tensor_bytes, and those wasted */
     double saved_bytes;
     double saved_ns;
+    double saved_busy_ns; /* more than saved_ns where the device would only wait longer */
     enum basis basis;
 };
 

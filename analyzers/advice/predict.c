@@ -105,6 +105,7 @@ struct op_state *change_predict(const struct study *study, const struct plan *pl
         struct op_state *state = &after.ops[*op];
         state->bytes -= plan->ops[*op].wasted_bytes;
         state->busy_ns = new_busy_ns(study, plan, *op);
+        change->saved_busy_ns += study->ops[*op].busy_ns - state->busy_ns;
         state->kernel = plan->ops[*op].kernel;
         if (state->kernel != *op && study->ops[*op].kernel == *op)
             state->host_ns -= fmin(state->host_ns, MOST_HOST_NS);

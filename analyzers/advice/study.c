@@ -24,7 +24,7 @@ static void add_sites(struct study *study, const struct flow_op *op)
         double busy_ns = fmin(study->pace.sites[i].busy_ns,
                               sites[i].calls * (sites[i].duration_ns + DISPATCH_NS));
         state->busy_ns += busy_ns;
-        state->stall_ns += study->pace.sites[i].busy_ns - busy_ns;
+        state->stall_ns += study->pace.sites[i].stall_ns + study->pace.sites[i].busy_ns - busy_ns;
         state->host_ns += study->pace.sites[i].host_ns;
         state->compute_ns += sites[i].calls * or_zero(least_compute_ns(study->run, &sites[i]));
         if (sites[i].duration_ns > sites[state->main_site].duration_ns)
@@ -50,6 +50,19 @@ static void describe_ops(struct study *study)
     free(model_bytes);
 }
 
+static double find_known_share(const struct pace *pace)
+{
+    double all_ns = 0, unknown_ns = 0;
+    for (size_t i = 0; i < pace->step->sites.count; i++) {
+        const struct site *site = &pace->step->sites.items[i];
+        if (site->kind == TASK_COLLECTIVE)
+            continue;
+        all_ns += pace->sites[i].busy_ns;
+        unknown_ns += isnan(site_bytes(site)) ? pace->sites[i].busy_ns : 0;
+    }
+    return 1 - or_zero(unknown_ns / all_ns);
+}
+
 bool study_open(const struct run *run, const struct mean_step *step, bool is_recording,
                 struct study *study, struct error *error)
 {
@@ -71,6 +84,7 @@ bool study_open(const struct run *run, const struct mean_step *step, bool is_rec
         study->step_bytes += site->calls * or_zero(site_bytes(site));
         study->basis = site_weaken_basis(site, study->basis);
     }
+    study->known_share = find_known_share(&study->pace);
     study->weight_share = or_zero(study_role_bytes(study, ROLE_WEIGHT) / study->step_bytes);
     return true;
 }
@@ -85,6 +99,11 @@ void study_close(struct study *study)
 bool study_is_whole(const struct study *study)
 {
     return study->flow.end_site >= study->pace.step->sites.count;
+}
+
+bool study_is_known(const struct study *study)
+{
+    return study->known_share >= 0.7;
 }
 
 bool study_is_ascend(const struct study *study)

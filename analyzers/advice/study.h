@@ -36,6 +36,7 @@ struct study {
     double step_bytes;   /* before any change */
     double shaped_bytes; /* of those, in ops whose tensors are known */
     double weight_share; /* of those, 0 to 1 */
+    double known_share;  /* of the device's time outside collectives, in tasks with known bytes */
     enum basis basis;
     bool is_training;
 };
@@ -47,6 +48,9 @@ void study_close(struct study *study);
 
 /* False where the step is too long for one flow, and only its start is studied. */
 bool study_is_whole(const struct study *study);
+
+/* False where too much of the step has unknown bytes for any statement about all of it. */
+bool study_is_known(const struct study *study);
 bool study_is_ascend(const struct study *study);
 
 /* The step as it now stands. */

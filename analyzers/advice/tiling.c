@@ -96,10 +96,10 @@ static struct wording describe_tiling(const struct study *study, const struct ch
                         change->labels.text, PLACES(change), change->bytes / change->tensor_bytes),
         .evidence = text_format(
             "For M=%.0f, N=%.0f, K=%.0f the reads imply an output tile of about %.0f x %.0f, while "
-            "%s holds %.0f x %.0f. It writes %.1f MB for a result of %.1f MB%s.",
+            "%s holds %.0f x %.0f. It writes %s for a result of %s%s.",
             product.size.m, product.size.n, product.size.k, ceil(implied_side), ceil(implied_side),
-            study_is_ascend(study) ? "L0C" : "L2", best.m, best.n, MEGABYTES(site->write_bytes),
-            MEGABYTES(product.output_bytes),
+            study_is_ascend(study) ? "L0C" : "L2", best.m, best.n,
+            show_bytes(site->write_bytes).text, show_bytes(product.output_bytes).text,
             spills ? ", so it also passes data through a workspace" : ""),
         .remedy =
             study_is_ascend(study)

@@ -13,7 +13,7 @@ static void say_pace(FILE *out, const struct study *study)
     static const char *const phrases[BOUND_COUNT] = {
         [BOUND_MEMORY] = "is memory-bound",
         [BOUND_COMPUTE] = "is compute-bound",
-        [BOUND_LATENCY] = "goes to tasks too small to fill the device",
+        [BOUND_LATENCY] = "goes to tasks that come near neither peak, most often for being small",
         [BOUND_LAUNCH] = "is launch-bound: the device waits for the host",
         [BOUND_COMMUNICATION] = "goes to communication"};
     double time_ns[BOUND_COUNT];
@@ -47,7 +47,9 @@ static double roofline_share(const struct study *study)
 
 static void say_why_no_advice(FILE *out, const struct study *study)
 {
-    if (!(study->shaped_bytes > study->step_bytes / 2))
+    if (study->step_bytes == 0 && study->basis != BASIS_NONE)
+        fputs(" It has no traffic to save.", out);
+    else if (!study_is_known(study) || !(study->shaped_bytes > study->step_bytes / 2))
         fputs(" Advice needs the ops' shapes, which this session mostly lacks.", out);
     else if (roofline_share(study) >= NEAR_LIMIT)
         fputs(" It runs near the device's limit, and no change to its traffic would gain much.",
@@ -64,7 +66,12 @@ char *verdict_of(const struct study *study, bool has_advice)
     if (!out)
         memory_exhausted();
     say_pace(out, study);
-    if (study->weight_share >= RULING_SHARE)
+    if (study->pace.is_cold)
+        fputs(" The step ran only once, so its long pauses are taken for start-up.", out);
+    if (!study_is_known(study) && has_advice)
+        fprintf(out, " Advice leaves out the %.0f%% of the tasks' time that has unknown bytes.",
+                100 * (1 - study->known_share));
+    if (study_is_known(study) && study->weight_share >= RULING_SHARE)
         fprintf(out, " Reading weights makes %.0f%% of its traffic.", 100 * study->weight_share);
     if (!has_advice)
         say_why_no_advice(out, study);

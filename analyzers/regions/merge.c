@@ -70,6 +70,7 @@ static void add_span(const struct run *run, const struct pace *pace, const struc
         totals->busy_ns += pace->sites[i].busy_ns;
         totals->basis = site_weaken_basis(site, totals->basis);
         totals->bytes = sum_known(totals->bytes, site->calls * site_bytes(site));
+        totals->all_duration_ns += site->calls * or_zero(site->duration_ns);
         double least_ns = least_ns_under(run, site, span->bound);
         if (!isnan(least_ns) && site->duration_ns > 0) {
             totals->least_ns += site->calls * least_ns;
@@ -132,6 +133,8 @@ struct step_regions merge_regions(const struct run *run, const struct pace *pace
         struct span span = result.spans.items[i];
         span.offset_ns = offset_ns;
         offset_ns += span.totals.time_ns;
+        for (size_t site = span.first_site; site < span.first_site + span.site_count; site++)
+            offset_ns += pace->sites[site].stall_ns;
         if (span.bound == BOUND_UNKNOWN)
             continue;
         result.spans.items[kept] = span;

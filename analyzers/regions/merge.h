@@ -8,6 +8,7 @@ struct region_totals {
     double bytes; /* NAN where no site's are known */
     double time_ns;
     double busy_ns;
+    double all_duration_ns;
     double duration_ns; /* of the sites whose least time is known */
     double least_ns;    /* at the peak that percent_of_peak refers to */
     enum basis basis;

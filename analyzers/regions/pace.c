@@ -15,6 +15,9 @@ static const double RECORDER_SLOWDOWN = 1.25;
 /* A task is launch-bound when a wait beside it is more than this share of its own time. */
 static const double TOLERATED_WAIT = 0.5;
 
+/* A longer gap is no part of starting a task, nor of a host's usual work between two launches. */
+static const double LONG_GAP_NS = 50e3;
+
 enum { BISECTION_ROUNDS = 32 };
 
 double queue_clock_run(struct queue_clock *clock, double host_ns, double busy_ns)
@@ -60,14 +63,26 @@ static double longest_usual_gap_ns(const struct mean_step *step, double median_n
 
 static void copy_traced_times(struct pace *pace, const struct step_kind *kind)
 {
-    double longest_gap_ns = longest_usual_gap_ns(pace->step, kind->time_ns);
+    double longest_gap_ns =
+        pace->is_cold ? LONG_GAP_NS : longest_usual_gap_ns(pace->step, kind->time_ns);
     for (size_t i = 0; i < pace->step->sites.count; i++) {
         const struct site *site = &pace->step->sites.items[i];
+        struct site_pace *paced = &pace->sites[i];
         double idle_ns = fmin(idle_ns_at(pace->step, i), longest_gap_ns);
-        pace->sites[i].wait_ns = was_launched_late(site, kind) ? idle_ns : 0;
-        pace->sites[i].busy_ns =
-            site->calls * fmax(site->duration_ns, 0) + idle_ns - pace->sites[i].wait_ns;
+        paced->busy_ns = site->calls * fmax(site->duration_ns, 0);
+        if (was_launched_late(site, kind))
+            paced->wait_ns = idle_ns;
+        else if (idle_ns > site->calls * LONG_GAP_NS)
+            paced->stall_ns = idle_ns;
+        else
+            paced->busy_ns += idle_ns;
     }
+}
+
+/* The device can start nothing else in this time. */
+static double occupied_ns(const struct site_pace *paced)
+{
+    return paced->stall_ns + paced->busy_ns;
 }
 
 /* Shortens the collectives, or else all tasks, until the step takes no more than `time_ns`. */
@@ -76,7 +91,7 @@ static void remove_overlap(struct pace *pace, double time_ns, bool from_collecti
     const struct site *sites = pace->step->sites.items;
     double excess_ns = -time_ns, shortened_ns = 0;
     for (size_t i = 0; i < pace->step->sites.count; i++) {
-        excess_ns += pace->sites[i].wait_ns + pace->sites[i].busy_ns;
+        excess_ns += pace->sites[i].wait_ns + occupied_ns(&pace->sites[i]);
         if (!from_collectives || sites[i].kind == TASK_COLLECTIVE)
             shortened_ns += pace->sites[i].busy_ns;
     }
@@ -93,13 +108,13 @@ static double host_scale_for(const struct pace *pace, double time_ns)
 {
     double work_left_ns = 0, start_ns = 0, scale = 1;
     for (size_t i = 0; i < pace->step->sites.count; i++)
-        work_left_ns += pace->sites[i].busy_ns;
+        work_left_ns += occupied_ns(&pace->sites[i]);
     for (size_t i = 0; i < pace->step->sites.count; i++) {
         start_ns += pace->sites[i].wait_ns;
         if (pace->sites[i].wait_ns > 0)
             scale = fmin(scale, (time_ns - work_left_ns) / start_ns);
-        start_ns += pace->sites[i].busy_ns;
-        work_left_ns -= pace->sites[i].busy_ns;
+        start_ns += occupied_ns(&pace->sites[i]);
+        work_left_ns -= occupied_ns(&pace->sites[i]);
     }
     return fmax(scale, 0);
 }
@@ -117,9 +132,9 @@ static void replay_host(struct pace *pace, double scale, double least_host_ns)
             launch_ns -= scale * pace->step->sites.items[i].queued_ns;
             launch_ns = fmin(fmax(launch_ns, clock.host_ns + least_host_ns), clock.device_ns);
         }
-        traced_start_ns += paced->busy_ns;
+        traced_start_ns += occupied_ns(paced);
         paced->host_ns = fmax(0, launch_ns - clock.host_ns);
-        paced->wait_ns = queue_clock_run(&clock, paced->host_ns, paced->busy_ns);
+        paced->wait_ns = queue_clock_run(&clock, paced->host_ns, occupied_ns(paced));
     }
     pace->time_ns = clock.device_ns;
 }
@@ -151,7 +166,9 @@ bool find_is_recording(const struct run *run, bool *is_recording, struct error *
 struct pace pace_of_step(const struct run *run, const struct mean_step *step, bool is_recording)
 {
     const struct step_kind *kind = &run->kinds.items[step->kind_id];
-    struct pace pace = {.step = step, .sites = allocate(step->sites.count, sizeof(*pace.sites))};
+    struct pace pace = {.step = step,
+                        .sites = allocate(step->sites.count, sizeof(*pace.sites)),
+                        .is_cold = is_recording && kind->steady_steps == 1 && !kind->is_graph};
     copy_traced_times(&pace, kind);
     remove_overlap(&pace, kind->time_ns, true);
     remove_overlap(&pace, kind->time_ns, false);
@@ -179,6 +196,7 @@ void pace_time_by_bound(const struct pace *pace, double time_ns[BOUND_COUNT])
         time_ns[bound] = 0;
     for (size_t i = 0; i < pace->step->sites.count; i++) {
         time_ns[BOUND_LAUNCH] += pace->sites[i].wait_ns;
+        time_ns[BOUND_UNKNOWN] += pace->sites[i].stall_ns;
         time_ns[pace->sites[i].bound] += pace->sites[i].busy_ns;
     }
 }

@@ -10,9 +10,10 @@
 /* Times are per step. */
 struct site_pace {
     enum bound bound;
-    double host_ns; /* from the launch before to this one */
-    double wait_ns; /* the device is idle before it, for want of the launch */
-    double busy_ns; /* its duration and dispatch, less its share of what runs side by side */
+    double host_ns;  /* from the launch before to this one */
+    double wait_ns;  /* the device is idle before it, for want of the launch */
+    double busy_ns;  /* its duration and dispatch, less its share of what runs side by side */
+    double stall_ns; /* a long gap before it though it was launched, as for another stream's work */
 };
 
 struct pace {
@@ -20,6 +21,7 @@ struct pace {
     struct site_pace *sites; /* one for each of the step's */
     double time_ns;
     double assumed_slowdown; /* of the host by tracing; 0 where nothing had to be assumed */
+    bool is_cold;            /* a recording's only such step, whose long pauses are left out */
 };
 
 /* Whether memprof itself traced the run, which slows the host less than a profiler does. */
@@ -29,7 +31,7 @@ bool find_is_recording(const struct run *run, bool *is_recording, struct error *
 struct pace pace_of_step(const struct run *run, const struct mean_step *step, bool is_recording);
 void pace_free(struct pace *pace);
 
-/* The step's time under each bound. Every wait counts as BOUND_LAUNCH. */
+/* The step's time under each bound. Waits count as BOUND_LAUNCH, and stalls as BOUND_UNKNOWN. */
 void pace_time_by_bound(const struct pace *pace, double time_ns[BOUND_COUNT]);
 
 /* The one with most time, which may be BOUND_UNKNOWN. */

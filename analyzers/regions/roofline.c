@@ -6,6 +6,7 @@
 static const double SHORT_TASK_NS = 10e3;
 
 /* Shares of a peak, or of a task's time that a pipe works. */
+static const double BARELY_USED = 0.125;
 static const double UNDERUSED = 0.25;
 static const double WELL_USED = 0.5;
 static const double SATURATED = 0.7;
@@ -99,8 +100,9 @@ static enum bound bound_by_pipes(const struct run *run, const struct site *site)
  */
 static bool is_named_like_a_product(const struct run *run, const struct site *site)
 {
-    static const char *const words[] = {"gemm",   "mma",  "nvjet", "cutlass", "cijk",
-                                        "matmul", "conv", "flash", "fmha"};
+    static const char *const words[] = {"gemm",   "mma",   "nvjet",   "cutlass", "cijk",
+                                        "matmul", "conv",  "flash",   "fmha",    "fprop",
+                                        "dgrad",  "wgrad", "winograd"};
     const char *name = run->kernels.items[site->kernel_id].name;
     for (size_t i = 0; name && i < COUNT_OF(words); i++)
         if (strcasestr(name, words[i]))
@@ -108,7 +110,7 @@ static bool is_named_like_a_product(const struct run *run, const struct site *si
     return false;
 }
 
-/* Without FLOPs, a task that leaves the bandwidth idle is compute-bound by elimination. */
+/* Without FLOPs, a product that leaves the bandwidth idle is compute-bound by elimination. */
 static enum bound bound_by_rates(const struct run *run, const struct site *site)
 {
     double memory = least_memory_ns(run, site_bytes(site)) / site->duration_ns;
@@ -120,14 +122,11 @@ static enum bound bound_by_rates(const struct run *run, const struct site *site)
         return BOUND_LATENCY;
     if (isnan(memory))
         return compute >= WELL_USED ? BOUND_COMPUTE : BOUND_UNKNOWN;
-    if (site->kind != TASK_KERNEL)
-        return BOUND_MEMORY;
-    if (isnan(compute)) {
-        double enough = is_named_like_a_product(run, site) ? WELL_USED : UNDERUSED;
-        return streaming >= enough ? BOUND_MEMORY : BOUND_COMPUTE;
-    }
-    return compute >= fmin(streaming, SATURATED) && compute >= memory ? BOUND_COMPUTE
-                                                                      : BOUND_MEMORY;
+    if (isnan(compute) && is_named_like_a_product(run, site) && streaming < WELL_USED)
+        return streaming < UNDERUSED ? BOUND_COMPUTE : BOUND_UNKNOWN;
+    if (site->kind == TASK_KERNEL && compute >= fmin(streaming, SATURATED) && compute >= memory)
+        return BOUND_COMPUTE;
+    return streaming < BARELY_USED ? BOUND_LATENCY : BOUND_MEMORY;
 }
 
 static bool leaves_the_device(const struct run *run, const struct site *site)

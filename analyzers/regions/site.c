@@ -45,12 +45,14 @@ void name_list_add(struct name_list *list, const char *name)
     for (size_t i = 0; i < list->count; i++)
         if (strcmp(list->names[i], name) == 0)
             return;
-    size_t used = strlen(list->text);
-    const char *separator = list->count ? ", " : "";
+    enum { LONGEST_NAME = 48 }; /* Inductor names a kernel after every op in it */
+    size_t used = strlen(list->text), length = strnlen(name, LONGEST_NAME);
+    while (length && (name[length] & 0xc0) == 0x80)
+        length--;
     list->is_cut = list->count == COUNT_OF(list->names) ||
-                   (list->count && used + strlen(name) + sizeof(", , ...") > sizeof(list->text));
-    snprintf(list->text + used, sizeof(list->text) - used, "%s%s", separator,
-             list->is_cut ? "..." : name);
+                   used + length + sizeof(", ..., ...") > sizeof(list->text);
+    snprintf(list->text + used, sizeof(list->text) - used, "%s%.*s%s", list->count ? ", " : "",
+             list->is_cut ? 0 : (int)length, name, list->is_cut || name[length] ? "..." : "");
     if (!list->is_cut)
         list->names[list->count++] = name;
 }

@@ -1,6 +1,6 @@
 #include "cli/export/html.h"
 
-#include "cli/output/units.h"
+#include "schema/util/units.h"
 
 /* The plotting area, in the SVG's own units. */
 enum { LEFT = 70, TOP = 24, WIDTH = 810, HEIGHT = 180, BOTTOM = TOP + HEIGHT, GRID_LINES = 4 };

@@ -1,7 +1,7 @@
 /* A column is described once, for text, CSV, JSON and the TUI alike. */
 #pragma once
 
-#include "cli/output/units.h"
+#include "schema/util/units.h"
 
 #include <stdbool.h>
 #include <stddef.h>

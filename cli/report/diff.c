@@ -109,7 +109,8 @@ static void print_predictions(FILE *out, const struct diff *diff)
                 diff->after.kind->samples, show_bytes(diff->curve_bytes).text,
                 show_bytes(diff->after.kind->bytes).text);
     if (diff->predictions.count)
-        fputs("\nThe earlier session's advice, and the change in the layers that it named\n", out);
+        fprintf(out, "\nThe earlier session's advice, and the change in %s\n",
+                diff->predicts_by_layer ? "the layers that it named" : "the whole step");
     ARRAY_EACH (item, &diff->predictions) {
         struct sentence line = {0};
         sentence_add(&line, "%s: %s", item->kind, item->summary);
@@ -119,9 +120,15 @@ static void print_predictions(FILE *out, const struct diff *diff)
         text_print_paragraph(
             out, "    predicted  ",
             describe_change(item->predicted_bytes, item->predicted_percent, item->predicted_ns));
-        line.text = describe_change(item->actual_bytes, item->actual_percent, item->actual_ns);
+        line.text =
+            isnan(item->actual_bytes)
+                ? text_copy("cannot be told apart")
+                : describe_change(item->actual_bytes, item->actual_percent, item->actual_ns);
         if (item->overlaps)
-            sentence_add(&line, ", in layers shared with %s", item->overlaps);
+            sentence_add(&line,
+                         isnan(item->actual_bytes) ? " from %s"
+                                                   : ", without the layers counted under %s",
+                         item->overlaps);
         text_print_paragraph(out, "    actual     ", line.text);
     }
 }

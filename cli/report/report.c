@@ -113,11 +113,14 @@ char *report_describe_step(const struct summary *summary)
     if (kind->untraced_time_ns > 0)
         sentence_add(&line, "; a step takes %s (%s while traced)",
                      show_ns(kind->untraced_time_ns).text, show_ns(kind->time_ns).text);
+    else if (!isnan(kind->assumed_time_ns))
+        sentence_add(&line, "; a step takes an estimated %s (%s while traced)",
+                     show_ns(kind->assumed_time_ns).text, show_ns(kind->time_ns).text);
     else if (!isnan(kind->time_ns))
         sentence_add(&line, "; a step takes %s", show_ns(kind->time_ns).text);
     if (!isnan(kind->bytes) && !isnan(kind->memory_percent))
         sentence_list(&line, ", ", "%.0f%% of it memory-bound", kind->memory_percent);
-    if (kind->launch_percent >= NOTABLE_LAUNCH_PERCENT)
+    if (report_waits_for_launches(summary))
         sentence_list(&line, ", ", "%.0f%% waiting for launches", kind->launch_percent);
     return line.text;
 }
@@ -142,15 +145,35 @@ char *report_describe_region(const struct region_summary *region)
     return line.text;
 }
 
+char *report_describe_gain(const struct advice_summary *item)
+{
+    struct sentence gain = {0};
+    if (item->saved_bytes > 0)
+        sentence_add(&gain, "about %s (%.0f%%)", show_bytes(item->saved_bytes).text,
+                     item->saved_percent);
+    if (item->saved_ns >= 1)
+        sentence_add(&gain, "%s %s", gain.text ? " and" : "about", show_ns(item->saved_ns).text);
+    if (!gain.text)
+        return NULL;
+    bool is_batch = item->kind && strcmp(item->kind, "batch") == 0;
+    sentence_add(&gain, "%s", is_batch ? " on the samples that are now one step" : " a step");
+    if (item->saved_ns < 1)
+        sentence_add(&gain, ", but no time");
+    if (item->saved_bytes < 0)
+        sentence_add(&gain, ", but moves %s more", show_bytes(-item->saved_bytes).text);
+    return gain.text;
+}
+
 char *report_describe_advice(const struct advice_summary *item)
 {
-    struct sentence line = {0};
-    sentence_add(&line, "%s", item->summary);
-    if (item->saved_bytes > 0)
-        sentence_add(&line, ": saves about %s (%.0f%%)", show_bytes(item->saved_bytes).text,
-                     item->saved_percent);
-    if (item->saved_ns > 0)
-        sentence_add(&line, "%s %s", item->saved_bytes > 0 ? " and" : ": saves about",
-                     show_ns(item->saved_ns).text);
-    return line.text;
+    char *gain = report_describe_gain(item);
+    char *line =
+        gain ? text_format("%s: saves %s", item->summary, gain) : text_format("%s", item->summary);
+    free(gain);
+    return line;
+}
+
+bool report_waits_for_launches(const struct summary *summary)
+{
+    return summary->kind->launch_percent >= NOTABLE_LAUNCH_PERCENT;
 }

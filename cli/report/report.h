@@ -40,6 +40,12 @@ char *report_describe_step(const struct summary *summary);
 char *report_describe_region(const struct region_summary *region);
 char *report_describe_advice(const struct advice_summary *item);
 
+/* "about 6.31 GB (32%) and 2.43 ms a step"; NULL where nothing is saved. */
+char *report_describe_gain(const struct advice_summary *item);
+
+/* If so the verdict comes before any advice, since it says why bytes saved gain little time. */
+bool report_waits_for_launches(const struct summary *summary);
+
 /* "DRAM traffic", or what a session's bytes are instead. */
 const char *report_traffic_name(const char *level);
 

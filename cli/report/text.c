@@ -90,12 +90,12 @@ static void print_regions(FILE *out, const struct summary *summary)
 
 static void print_advice(FILE *out, const struct summary *summary)
 {
-    if (summary->advice.count)
-        fputs("\nTry first (`memprof advise` gives the evidence and the rest)\n", out);
-    else if (summary->kind->verdict) {
+    if (summary->kind->verdict && (!summary->advice.count || report_waits_for_launches(summary))) {
         fputc('\n', out);
         text_print_paragraph(out, "", text_copy(summary->kind->verdict));
     }
+    if (summary->advice.count)
+        fputs("\nTry first (`memprof advise` gives the evidence and the rest)\n", out);
     for (size_t i = 0; i < summary->advice.count && i < SHOWN_ADVICE; i++) {
         const struct advice_summary *item = &summary->advice.items[i];
         char label[] = {' ', ' ', (char)('1' + i), ' ', '\0'};

@@ -2,8 +2,8 @@
  * use, and anything else counts as unknown. */
 #pragma once
 
-#include "cli/output/units.h"
 #include "cli/tui/draw.h"
+#include "schema/util/units.h"
 
 /* What goes before a figure: nothing if it is measured. */
 const char *basis_mark(const char *basis);

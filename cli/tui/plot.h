@@ -1,8 +1,8 @@
 /* Plots with labelled axes: points, lines, and columns of read and write bandwidth. */
 #pragma once
 
-#include "cli/output/units.h"
 #include "cli/tui/draw.h"
+#include "schema/util/units.h"
 
 #include <stddef.h>
 

@@ -62,7 +62,8 @@ SELECT a.session_id, a.id, a.step_kind,
        a.saved_bytes,
        a.saved_percent,  -- of the step's bytes
        a.saved_ns,
-       a.basis,          -- of the bytes that the prediction starts from
+       'estimated' AS basis,
+       a.basis AS input_basis,  -- of the bytes that the prediction starts from
        s.level
 FROM derived_advice a
 JOIN session s ON s.id = a.session_id

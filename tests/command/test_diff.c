@@ -48,6 +48,15 @@ TEST_CASE(compares_fused_layers_at_their_parent)
                         "45000000");
 }
 
+TEST_CASE(looks_past_a_container_for_the_layer_that_took_work_over)
+{
+    add_pair("net.block.branch.norm", "net.block.branch.conv");
+    add_pair("net.block", "net.block.branch.conv");
+    const char *out = shell_ok("memprof diff 1 2 | tr -s ' '");
+    assert_contains(out, "net.block 9.00 MB 9.00 MB ");
+    assert_lacks(out, "vanished");
+}
+
 TEST_CASE(marks_new_and_vanished_layers)
 {
     add_pair("net.kept", "net.old");
@@ -145,6 +154,7 @@ TEST_CASE(sets_the_prediction_beside_the_result)
                                                    "session_id = 1 AND kind = 'fusion'")));
     assert_string_equal(json_at(json, "$.predictions[0].actual_bytes"), "-1600000000");
     assert_contains(shell_ok("memprof diff 1 2"), "actual     -1.60 GB (-66.7% of the step)");
+    assert_contains(shell_ok("memprof diff 1 2 --by class"), "the change in the whole step");
 }
 
 static void add_two_kinds(double scale, double other_bytes)
@@ -203,6 +213,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(compares_steps_and_layers),
         TEST(compares_fused_layers_at_their_parent),
+        TEST(looks_past_a_container_for_the_layer_that_took_work_over),
         TEST(marks_new_and_vanished_layers),
         TEST(marks_a_change_inside_the_noise),
         TEST(one_stalled_step_does_not_hide_a_change_in_time),

@@ -17,7 +17,7 @@ OF_MAIN_KIND = (
 
 
 def advice_kinds(session):
-    return session.column(f"SELECT kind FROM advice WHERE {OF_MAIN_KIND} ORDER BY id")
+    return session.column(f"SELECT kind FROM advice WHERE {OF_MAIN_KIND} ORDER BY priority")
 
 
 def saved_by(session, kind):

@@ -1,6 +1,6 @@
 /* Every view, on a real GPU recording and an Ascend dump, at 80x24 and 200x50. What the screen
  * must show is asked of the SQL views. */
-#include "cli/output/units.h"
+#include "schema/util/units.h"
 #include "tests/support/tmux.h"
 
 #include <stdlib.h>
@@ -35,13 +35,10 @@ static void expect_ranked_row(const char *key, int place)
 
 static void check_overview(const char *key)
 {
-    expect_line(
-        "%s (DRAM|GM) traffic +%s a step.* %.0f%% memory-bound",
-        bytes("SELECT read_bytes + write_bytes FROM step_kinds" OF_SESSION "AND is_main"),
-        show_ns(sql_number("SELECT coalesce(untraced_time_ns, time_ns) FROM step_kinds" OF_SESSION
-                           "AND is_main"))
-            .text,
-        sql_number("SELECT memory_percent FROM step_bounds" OF_MAIN_KIND));
+    expect_line("%s (DRAM|GM) traffic +~?%s a step.* %.0f%% memory-bound",
+                bytes("SELECT read_bytes + write_bytes FROM step_kinds" OF_SESSION "AND is_main"),
+                show_ns(sql_number("SELECT time_ns FROM step_bounds" OF_MAIN_KIND)).text,
+                sql_number("SELECT memory_percent FROM step_bounds" OF_MAIN_KIND));
     for (int place = 0; place < 3; place++)
         expect_ranked_row(key, place);
     int items = sql_number("SELECT min(count(*), 3) FROM advice" OF_MAIN_KIND);

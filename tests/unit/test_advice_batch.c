@@ -40,6 +40,15 @@ TEST_CASE(the_curve_passes_through_the_measurement)
                         "estimated");
 }
 
+TEST_CASE(says_nothing_of_a_whole_step_that_is_mostly_unknown)
+{
+    const struct script_op ops[] = {{GEMV}, {"replayed_kernel", NULL, 5000}};
+    script_run((struct script){SCRIPT_OPS(ops), .batch = 3});
+    assert_string_equal(sql_text("SELECT count(*) FROM batch_curve"), "0");
+    assert_string_equal(sql_text("SELECT count(*) FROM advice"), "0");
+    assert_lacks(sql_text("SELECT verdict FROM verdicts"), "weights");
+}
+
 TEST_CASE(activations_spill_once_they_outgrow_l2)
 {
     const struct script_op ops[] = {{"aten::sin", "x:256,1048576 > a:256,1048576", 380},
@@ -72,7 +81,7 @@ TEST_CASE(precision_halves_the_weights)
     script_run((struct script){SCRIPT_OPS(ops), .batch = 3, .blocks = 4});
     assert_string_equal(advice_of("precision", "summary, saved_bytes / 10000000, saved_ns / 10000"),
                         "Store the weights in 8 bits instead of 16|107|37");
-    assert_contains(advice_of("precision", "evidence"), "4 bits would save 161");
+    assert_contains(advice_of("precision", "evidence"), "4 bits would save 1.61 GB");
 }
 
 TEST_CASE(fewer_bytes_save_no_time_while_the_host_sets_the_pace)
@@ -130,6 +139,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(weights_cross_once_whatever_the_batch),
         TEST(the_curve_passes_through_the_measurement),
+        TEST(says_nothing_of_a_whole_step_that_is_mostly_unknown),
         TEST(activations_spill_once_they_outgrow_l2),
         TEST(no_batch_is_recommended_that_would_not_fit),
         TEST(there_is_no_curve_without_shapes),

@@ -37,7 +37,8 @@ TEST_CASE(fusion_is_scaled_to_measured_bytes)
         {UNARY("aten::cos", "a", "b"), .read_mb = 500, .write_mb = 500}};
     script_run((struct script){SCRIPT_OPS(ops)});
     assert_near(saved_bytes("fusion"), 1000e6, 3);
-    assert_string_equal(sql_text("SELECT basis FROM advice WHERE kind = 'fusion'"), "measured");
+    assert_string_equal(sql_text("SELECT basis, input_basis FROM advice WHERE kind = 'fusion'"),
+                        "estimated|measured");
 }
 
 TEST_CASE(fusion_is_silent_where_intermediates_stay_in_l2)
@@ -141,6 +142,7 @@ TEST_CASE(names_logits_made_for_every_position)
     script_run((struct script){SCRIPT_OPS(ops), .batch = 8});
     assert_contains(sql_text("SELECT summary FROM advice"), "8192 x 65536 logits");
     assert_near(saved_bytes("epilogue"), BIG_BYTES, 10);
+    assert_near(sql_number("SELECT saved_ns FROM advice WHERE kind = 'epilogue'"), 776e3, 1);
 
     script_run((struct script){SCRIPT_OPS(ops), .batch = 8192});
     assert_lacks(sql_text("SELECT summary FROM advice WHERE session_id = 2"), "logits");

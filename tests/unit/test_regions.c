@@ -1,3 +1,4 @@
+#include "tests/support/builder.h"
 #include "tests/support/script.h"
 #include "tests/support/support.h"
 
@@ -39,11 +40,13 @@ TEST_CASE(judges_measured_tasks_without_shapes_by_their_bandwidth)
 {
     const struct script_op ops[] = {{"fast", NULL, 100, .read_mb = 280},
                                     {"slow", NULL, 100, .read_mb = 20},
-                                    {"sgemm", NULL, 100, .read_mb = 120},
+                                    {"sgemm", NULL, 100, .read_mb = 40},
+                                    {"hgemm", NULL, 100, .read_mb = 120},
                                     {"scale", NULL, 100, .read_mb = 120}};
     script_run((struct script){SCRIPT_OPS(ops)});
     assert_string_equal(bound_of("fast"), "memory");
-    assert_string_equal(bound_of("slow"), "compute");
+    assert_string_equal(bound_of("slow"), "latency");
+    assert_string_equal(bound_of("hgemm"), "");
     assert_string_equal(bound_of("sgemm"), "compute");
     assert_string_equal(bound_of("scale"), "memory");
 }
@@ -116,6 +119,37 @@ TEST_CASE(is_not_misled_by_one_long_pause)
     assert_true(sql_number("SELECT memory_percent FROM step_bounds") > 99);
 }
 
+/* Two kernels of 100 microseconds at 90% of an H100's bandwidth, 10 ms apart. */
+static void add_step_with_gap(bool is_recording, bool launched_in_time)
+{
+    struct builder *b = builder_begin("gap");
+    *writer_device(b->writer) = *device_find("H100");
+    b->task.stretch = is_recording;
+    b->task.duration_ns = 100000;
+    b->task.launch_ns = 0;
+    builder_task(b, "first", NULL, 300e6, 0);
+    b->gap_ns = 10000000;
+    b->task.launch_ns = launched_in_time ? -b->gap_ns : b->task.start_ns + b->gap_ns;
+    builder_task(b, "second", NULL, 300e6, 0);
+    if (is_recording)
+        writer_stretch(b->writer, 1, 0, b->task.start_ns);
+    builder_end(b);
+}
+
+TEST_CASE(a_gap_before_a_launched_task_is_not_its_work)
+{
+    add_step_with_gap(false, true);
+    assert_string_equal(sql_text("SELECT bound, time_ns FROM regions"), "memory|200000");
+    assert_near(sql_number("SELECT memory_percent FROM step_bounds"), 2, 5);
+}
+
+TEST_CASE(takes_the_pauses_of_a_step_that_ran_once_for_start_up)
+{
+    add_step_with_gap(true, false);
+    assert_string_equal(sql_text("SELECT bound FROM step_bounds"), "memory");
+    assert_contains(sql_text("SELECT verdict FROM verdicts"), "ran only once");
+}
+
 static const struct script_op slowed_ops[] = {
     {"aten::relu", "y:16384,8192 > z:16384,8192", 190, .wait_us = 150}};
 
@@ -149,6 +183,8 @@ int main(void)
         TEST(gives_a_layer_the_bound_that_takes_most_of_its_time),
         TEST(finds_a_device_that_waits_for_the_host),
         TEST(is_not_misled_by_one_long_pause),
+        TEST(a_gap_before_a_launched_task_is_not_its_work),
+        TEST(takes_the_pauses_of_a_step_that_ran_once_for_start_up),
         TEST(does_not_blame_the_program_for_the_tracer),
         TEST(keeps_the_waits_that_an_untraced_step_has_too),
         TEST(assumes_that_another_profiler_slowed_the_host),

@@ -58,8 +58,7 @@ static void draw_field(struct area *area, const char *label, enum style style, c
 void draw_advice_in_full(struct area *area, const struct summary *summary, size_t index)
 {
     const struct advice_summary *item = &summary->advice.items[index];
-    char *gain = describe_gain(item);
-    char *prediction = gain ? text_format("about %s a step", gain) : NULL;
+    char *prediction = report_describe_gain(item);
     draw_field(area, "Change", STYLE_STRONG, item->summary);
     draw_field(area, "Saves", STYLE_GOOD, prediction);
     draw_field(area, "Where", STYLE_PLAIN, item->layer);
@@ -67,7 +66,6 @@ void draw_advice_in_full(struct area *area, const struct summary *summary, size_
     draw_field(area, "Remedy", STYLE_PLAIN, item->remedy);
     draw_field(area, "Check", STYLE_CODE, item->check_command);
     free(prediction);
-    free(gain);
 }
 
 struct advice_page {

@@ -168,7 +168,8 @@ static void draw_predictions(const struct diff *diff, struct area *area, size_t 
     enum { KIND_CELLS = 10, CHANGE_CELLS = 37 };
     if (isnan(diff->curve_bytes) && !diff->predictions.count)
         return;
-    draw_heading(area, "What the advice predicted, and the change in the layers that it named");
+    draw_heading(area, "What the advice predicted, and the change in %s",
+                 diff->predicts_by_layer ? "the layers that it named" : "the whole step");
     if (!isnan(diff->curve_bytes)) {
         struct area line = take_top(area, 1);
         draw_format(&line, STYLE_PLAIN, "For batch %.0f the curve gave %s a step; it is %s.",
@@ -182,12 +183,16 @@ static void draw_predictions(const struct diff *diff, struct area *area, size_t 
         draw_text(&kind, STYLE_STRONG, item->kind);
         draw_change(take_left(&line, CHANGE_CELLS - 5), "", item->predicted_bytes,
                     item->predicted_percent, item->predicted_ns);
-        draw_change(take_left(&line, CHANGE_CELLS), item->overlaps ? "shared" : "actual",
-                    item->actual_bytes, item->actual_percent, item->actual_ns);
+        struct area actual = take_left(&line, CHANGE_CELLS);
+        if (isnan(item->actual_bytes))
+            draw_text(&actual, STYLE_FAINT, "cannot be told apart");
+        else
+            draw_change(actual, "actual", item->actual_bytes, item->actual_percent,
+                        item->actual_ns);
         if (line.width < CHANGE_CELLS)
             continue;
         if (item->overlaps)
-            draw_format(&line, STYLE_PLAIN, "with %s. ", item->overlaps);
+            draw_format(&line, STYLE_PLAIN, "Shares layers with %s. ", item->overlaps);
         draw_cut(&line, STYLE_FAINT, item->summary);
     }
 }

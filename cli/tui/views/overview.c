@@ -51,10 +51,11 @@ static void draw_time_tile(const struct summary *summary, struct area tile)
 {
     const struct kind_summary *kind = summary->kind;
     struct area line = take_top(&tile, 1);
-    bool has_untraced = kind->untraced_time_ns > 0;
-    double time_ns = has_untraced ? kind->untraced_time_ns : kind->time_ns;
-    draw_text(&line, STYLE_STRONG, show_ns(time_ns).text);
-    draw_cut(&line, STYLE_PLAIN, has_untraced ? " a step untraced" : " a step");
+    bool is_assumed = !isnan(kind->assumed_time_ns);
+    double untraced_ns = is_assumed ? kind->assumed_time_ns : kind->untraced_time_ns;
+    double time_ns = untraced_ns > 0 ? untraced_ns : kind->time_ns;
+    draw_format(&line, STYLE_STRONG, "%s%s", is_assumed ? "~" : "", show_ns(time_ns).text);
+    draw_cut(&line, STYLE_PLAIN, untraced_ns > 0 ? " a step untraced" : " a step");
     if (!isnan(kind->energy_joules))
         draw_item(&line, STYLE_PLAIN, "%s", show(AS_JOULES, kind->energy_joules).text);
     double bytes_per_s = 1e9 * ratio_of(kind->bytes, time_ns);
@@ -189,7 +190,7 @@ static void draw(struct app *app, struct pane *pane, struct area area)
 
     take_top(&area, gap);
     draw_headline(summary, &area);
-    if (is_tall && summary->advice.count)
+    if (summary->advice.count && (is_tall || (gap && report_waits_for_launches(summary))))
         draw_wrapped(&area, STYLE_PLAIN, summary->kind->verdict);
     take_top(&area, gap);
     draw_caveats(report, take_bottom(&area, MIN((int)report->caveats.count, is_tall ? 3 : gap)));

@@ -1,4 +1,4 @@
-#include "cli/output/units.h"
+#include "schema/util/units.h"
 
 #include <math.h>
 #include <stdio.h>
