@@ -45,15 +45,15 @@ static double share_of_call(const struct call_sites *call, const struct site *si
 }
 
 /* A copy to or from another memory crosses this one only once. */
-static struct traffic copy_traffic(const struct run *run, const struct site *site)
+static struct op_traffic copy_traffic(const struct run *run, const struct site *site)
 {
     const char *name = run->kernels.items[site->kernel_id].name;
     bool reads = site->kind == TASK_MEMCPY && !(name && strcmp(name, COPY_TO_DEVICE) == 0);
     bool writes = !name || (strcmp(name, COPY_TO_HOST) != 0 && strcmp(name, COPY_TO_PEER) != 0);
-    return (struct traffic){reads * site->copy_bytes, writes * site->copy_bytes};
+    return (struct op_traffic){reads * site->copy_bytes, writes * site->copy_bytes};
 }
 
-static void fill_missing_bytes(const struct run *run, struct site *site, struct traffic estimate)
+static void fill_missing_bytes(const struct run *run, struct site *site, struct op_traffic estimate)
 {
     double most_bytes = most_bytes_in(&run->device, site->duration_ns) *
                         (run->level == LEVEL_GM ? MOST_L2_SPEEDUP : 1);
@@ -72,11 +72,11 @@ static void fill_missing_bytes(const struct run *run, struct site *site, struct 
 }
 
 static void estimate_site(const struct run *run, const struct flow *flow,
-                          const struct flow_op *carrier, struct traffic traffic, double share,
+                          const struct flow_op *carrier, struct op_traffic traffic, double share,
                           struct site *site)
 {
     const struct op_cost *cost = carrier->cost;
-    struct traffic touched = touched_traffic(flow, carrier);
+    struct op_traffic touched = touched_traffic(flow, carrier);
     double tensor_bytes = cost->tensor_bytes;
     if (isnan(tensor_bytes) && carrier->access_count)
         tensor_bytes = touched.read_bytes + touched.write_bytes;
@@ -91,13 +91,14 @@ static void estimate_site(const struct run *run, const struct flow *flow,
             cost->op_class == OP_UNKNOWN &&
             (site->read_basis == BASIS_NONE || site->write_basis == BASIS_NONE);
         fill_missing_bytes(
-            run, site, (struct traffic){share * traffic.read_bytes, share * traffic.write_bytes});
+            run, site,
+            (struct op_traffic){share * traffic.read_bytes, share * traffic.write_bytes});
     }
 }
 
 static void estimate_sites(const struct run *run, const struct flow *flow, struct mean_step *step)
 {
-    struct traffic *traffic = allocate(flow->ops.count, sizeof(*traffic));
+    struct op_traffic *traffic = allocate(flow->ops.count, sizeof(*traffic));
     struct call_sites *calls = sum_call_sites(flow, step);
     cache_replay(flow, &run->device, run->level, traffic);
     ARRAY_EACH (op, &flow->ops) {
@@ -116,8 +117,7 @@ static void learn_roles(const struct run *run, const struct flow *flow)
 {
     ARRAY_EACH (op, &flow->ops) {
         struct op_cost *cost = op_cost_of_call(run, op->op_id);
-        FLOW_EACH_ACCESS(access, flow, op)
-        {
+        FLOW_EACH_ACCESS (access, flow, op) {
             enum role role = flow->tensors.items[access->tensor].role;
             if (!isnan(cost->tensor_bytes) && (role == ROLE_WEIGHT || role == ROLE_KV_CACHE))
                 cost->tensors.items[access->view - cost->tensors.items].found_role = role;

@@ -21,7 +21,7 @@ static void copy_accesses(struct flow *flow, const struct plan *plan, const stru
 
 static double total_bytes(const struct flow *flow, const struct device *device)
 {
-    struct traffic traffic = cache_replay(flow, device, LEVEL_DRAM, NULL);
+    struct op_traffic traffic = cache_replay(flow, device, LEVEL_DRAM, NULL);
     return traffic.read_bytes + traffic.write_bytes;
 }
 

@@ -4,7 +4,7 @@
 
 double *replay_by_op(const struct study *study, const struct flow *flow)
 {
-    struct traffic *traffic = allocate(flow->ops.count, sizeof(*traffic));
+    struct op_traffic *traffic = allocate(flow->ops.count, sizeof(*traffic));
     double *bytes = allocate(flow->ops.count, sizeof(*bytes));
     cache_replay(flow, &study->run->device, study->run->level, traffic);
     for (size_t op = 0; op < flow->ops.count; op++) {
@@ -168,7 +168,7 @@ bool is_product(const struct study *study, int op)
 
 double touched_bytes(const struct flow *flow, int op)
 {
-    struct traffic touched = touched_traffic(flow, &flow->ops.items[op]);
+    struct op_traffic touched = touched_traffic(flow, &flow->ops.items[op]);
     return touched.read_bytes + touched.write_bytes;
 }
 

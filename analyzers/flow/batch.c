@@ -18,8 +18,8 @@ static bool has_batch_axis(const struct shape *shape, int64_t samples)
 static void scale_op(const struct flow *flow, struct flow_op *op, const double *factors)
 {
     double factor = 1;
-    FLOW_EACH_ACCESS(access, flow, op)
-    factor = factors[access->tensor] == 1 ? factor : factors[access->tensor];
+    FLOW_EACH_ACCESS (access, flow, op)
+        factor = factors[access->tensor] == 1 ? factor : factors[access->tensor];
     op->flops *= factor;
     if (op->cost->is_weight_gradient && op->op_class == OP_MATMUL)
         op->matmul.k *= factor;
@@ -29,9 +29,9 @@ static void scale_op(const struct flow *flow, struct flow_op *op, const double *
         op->matmul.m *= factor;
 
     /* More samples pick more rows of a table. */
-    FLOW_EACH_ACCESS(access, flow, op)
-    if (op->op_class == OP_GATHER && factors[access->tensor] == 1)
-        access->bytes = fmin(access->bytes * factor, flow->tensors.items[access->tensor].bytes);
+    FLOW_EACH_ACCESS (access, flow, op)
+        if (op->op_class == OP_GATHER && factors[access->tensor] == 1)
+            access->bytes = fmin(access->bytes * factor, flow->tensors.items[access->tensor].bytes);
 }
 
 void flow_scale_batch(struct flow *flow, int64_t samples, int64_t new_samples)

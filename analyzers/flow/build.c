@@ -151,15 +151,15 @@ static void add_unlisted_tensors(struct builder *builder, struct flow_op *op)
 static void limit_bound_accesses(const struct builder *builder, const struct flow_op *op)
 {
     double bound_bytes = 0;
-    FLOW_EACH_ACCESS(access, builder->flow, op)
-    bound_bytes += access->view->is_bound ? access->bytes : 0;
+    FLOW_EACH_ACCESS (access, builder->flow, op)
+        bound_bytes += access->view->is_bound ? access->bytes : 0;
     double room_bytes =
         STREAMING_EFFICIENCY * most_bytes_in(&builder->run->device, op->duration_ns);
     if (!(bound_bytes > room_bytes))
         return;
-    FLOW_EACH_ACCESS(access, builder->flow, op)
-    if (access->view->is_bound)
-        access->bytes *= room_bytes / bound_bytes;
+    FLOW_EACH_ACCESS (access, builder->flow, op)
+        if (access->view->is_bound)
+            access->bytes *= room_bytes / bound_bytes;
 }
 
 static void connect_op(struct builder *builder, struct flow_op *op)

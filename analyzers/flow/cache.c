@@ -20,18 +20,18 @@ double most_bytes_in(const struct device *device, double duration_ns)
     return duration_ns > 0 ? bytes_per_s * duration_ns / 1e9 : INFINITY;
 }
 
-struct traffic touched_traffic(const struct flow *flow, const struct flow_op *op)
+struct op_traffic touched_traffic(const struct flow *flow, const struct flow_op *op)
 {
-    struct traffic touched = {0};
-    FLOW_EACH_ACCESS(access, flow, op)
-    *(access->is_write ? &touched.write_bytes : &touched.read_bytes) += access->bytes;
+    struct op_traffic touched = {0};
+    FLOW_EACH_ACCESS (access, flow, op)
+        *(access->is_write ? &touched.write_bytes : &touched.read_bytes) += access->bytes;
     return touched;
 }
 
-struct traffic cache_replay(const struct flow *flow, const struct device *device, enum level level,
-                            struct traffic *by_op)
+struct op_traffic cache_replay(const struct flow *flow, const struct device *device,
+                               enum level level, struct op_traffic *by_op)
 {
-    struct traffic total = {0}, *traffic = allocate(flow->ops.count, sizeof(*traffic));
+    struct op_traffic total = {0}, *traffic = allocate(flow->ops.count, sizeof(*traffic));
     bool has_cache = level == LEVEL_DRAM && device->l2_bytes > 0;
     if (has_cache)
         replay_through_l2(flow, device, traffic);

@@ -3,7 +3,7 @@
 
 #include "analyzers/flow/flow.h"
 
-struct traffic {
+struct op_traffic {
     double read_bytes;
     double write_bytes;
 };
@@ -12,14 +12,14 @@ struct traffic {
  * `by_op` is NULL or has room for each op. As with a counter, a write is charged to the op that
  * pushes it out of the cache, so judge a change by the total. At LEVEL_GM, and where the size of
  * L2 is unknown, the result is the bytes touched. */
-struct traffic cache_replay(const struct flow *flow, const struct device *device, enum level level,
-                            struct traffic *by_op);
+struct op_traffic cache_replay(const struct flow *flow, const struct device *device,
+                               enum level level, struct op_traffic *by_op);
 
 /* How much a step can keep in the device's L2: less than its nominal size. 0 if unknown. */
 double cache_effective_bytes(const struct device *device);
 
 /* What an op reads and writes, whether or not it hits. */
-struct traffic touched_traffic(const struct flow *flow, const struct flow_op *op);
+struct op_traffic touched_traffic(const struct flow *flow, const struct flow_op *op);
 
 /* At the peak bandwidth; that of the fastest known chip if it is unknown. Infinite for no time. */
 double most_bytes_in(const struct device *device, double duration_ns);

@@ -184,8 +184,7 @@ static void note_write(struct guesser *guesser, const struct flow *flow, const s
     const struct flow_tensor *tensor = &flow->tensors.items[write->tensor];
     struct tensor_state *state = &guesser->states.items[write->tensor];
     state->is_residual = op->cost->is_addition;
-    FLOW_EACH_ACCESS(read, flow, op)
-    {
+    FLOW_EACH_ACCESS (read, flow, op) {
         if (!read->is_write && flow->tensors.items[read->tensor].storage == tensor->storage) {
             guesser->states.items[read->tensor].is_replaced = true;
             state->is_residual |= guesser->states.items[read->tensor].is_residual;
@@ -212,16 +211,15 @@ void guess_note_op(struct guesser *guesser, const struct flow *flow, const struc
         ARRAY_PUSH(&guesser->states);
     if (op->op_class == OP_OPTIMIZER)
         return;
-    FLOW_EACH_ACCESS(access, flow, op)
-    {
+    FLOW_EACH_ACCESS (access, flow, op) {
         if (!access->is_write)
             guesser->states.items[access->tensor].read_bytes += access->bytes;
         else if (!access->view->is_auxiliary)
             note_write(guesser, flow, op, access);
     }
-    FLOW_EACH_ACCESS(access, flow, op)
-    if (saves_for_backward(guesser, op, access))
-        push(&guesser->saved, saved_key(op, access->view), access->tensor);
+    FLOW_EACH_ACCESS (access, flow, op)
+        if (saves_for_backward(guesser, op, access))
+            push(&guesser->saved, saved_key(op, access->view), access->tensor);
 }
 
 static void free_stacks(struct tensor_stacks *stacks)

@@ -52,11 +52,11 @@ static double evict(struct lru *lru)
     return dirty_bytes;
 }
 
-struct traffic lru_touch(struct lru *lru, struct span range, bool is_write)
+struct op_traffic lru_touch(struct lru *lru, struct span range, bool is_write)
 {
     double bytes = range.end - range.start, hit_bytes = 0, dirty_bytes = 0;
     if (!(bytes > 0) || !isfinite(bytes))
-        return (struct traffic){0};
+        return (struct op_traffic){0};
     for (struct extent *hit; (hit = span_find(&lru->by_address, range));) {
         struct span common = {fmax(range.start, hit->span.start), fmin(range.end, hit->span.end)};
         hit_bytes += common.end - common.start;
@@ -65,7 +65,7 @@ struct traffic lru_touch(struct lru *lru, struct span range, bool is_write)
     struct extent *newest = add_extent(lru, range, is_write ? 1 : dirty_bytes / bytes);
     DL_APPEND(lru->by_age, newest);
     lru->held_bytes += bytes;
-    return (struct traffic){is_write ? 0 : bytes - hit_bytes, evict(lru)};
+    return (struct op_traffic){is_write ? 0 : bytes - hit_bytes, evict(lru)};
 }
 
 void lru_free(struct lru *lru)

@@ -14,6 +14,6 @@ struct lru {
 };
 
 /* Gives the misses of a read, and whatever dirty bytes the access pushes out. */
-struct traffic lru_touch(struct lru *lru, struct span range, bool is_write);
+struct op_traffic lru_touch(struct lru *lru, struct span range, bool is_write);
 
 void lru_free(struct lru *lru);

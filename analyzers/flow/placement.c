@@ -80,8 +80,7 @@ static struct storage *find_lifetimes(const struct flow *flow)
 {
     struct storage *storages = allocate(flow->tensors.count, sizeof(*storages));
     ARRAY_EACH (op, &flow->ops) {
-        FLOW_EACH_ACCESS(access, flow, op)
-        {
+        FLOW_EACH_ACCESS (access, flow, op) {
             const struct flow_tensor *tensor = &flow->tensors.items[access->tensor];
             struct storage *storage = &storages[tensor->storage];
             if (!(access->bytes > 0))
@@ -100,14 +99,12 @@ double *place_tensors(const struct flow *flow)
     struct storage *storages = find_lifetimes(flow);
     struct heap heap = {.top = FIRST_ADDRESS};
     ARRAY_EACH (op, &flow->ops) {
-        FLOW_EACH_ACCESS(access, flow, op)
-        {
+        FLOW_EACH_ACCESS (access, flow, op) {
             struct storage *storage = &storages[flow->tensors.items[access->tensor].storage];
             if (access->bytes > 0 && storage->address == 0)
                 storage->address = take(&heap, storage, access->is_write && !storage->is_kept);
         }
-        FLOW_EACH_ACCESS(access, flow, op)
-        {
+        FLOW_EACH_ACCESS (access, flow, op) {
             struct storage *storage = &storages[flow->tensors.items[access->tensor].storage];
             if (access->bytes > 0 && !storage->is_kept &&
                 storage->last_op == op - flow->ops.items) {

@@ -31,7 +31,7 @@ struct replay {
     struct lru lru;               /* decides the reads */
     struct lru dirty;             /* and this smaller one the writes */
     ARRAY(struct stream) streams; /* of the kernel that runs next */
-    struct traffic traffic;       /* of the current op */
+    struct op_traffic traffic;    /* of the current op */
 };
 
 /* Only the start of a long kernel can hit, and only its end stays, so its middle is one round. */
@@ -65,10 +65,10 @@ static void add_stream(struct replay *replay, double start, double bytes, bool i
 
 static void add_accesses(struct replay *replay, const struct flow_op *op, bool writes)
 {
-    FLOW_EACH_ACCESS(access, replay->flow, op)
-    if (access->is_write == writes)
-        add_stream(replay, replay->addresses[access->tensor] + access->offset_bytes, access->bytes,
-                   writes);
+    FLOW_EACH_ACCESS (access, replay->flow, op)
+        if (access->is_write == writes)
+            add_stream(replay, replay->addresses[access->tensor] + access->offset_bytes,
+                       access->bytes, writes);
 }
 
 /* Nothing is missed until what comes between two uses outgrows the cache, and all at twice that. */
@@ -83,10 +83,10 @@ static double reread_bytes(const struct replay *replay, const struct flow_op *op
 {
     if (op->op_class != OP_MATMUL || op->matmul.batch != 1 || replay->device->cores <= 0)
         return 0;
-    struct traffic touched = touched_traffic(replay->flow, op);
+    struct op_traffic touched = touched_traffic(replay->flow, op);
     double larger_bytes = 0;
-    FLOW_EACH_ACCESS(access, replay->flow, op)
-    larger_bytes = fmax(larger_bytes, access->is_write ? 0 : access->bytes);
+    FLOW_EACH_ACCESS (access, replay->flow, op)
+        larger_bytes = fmax(larger_bytes, access->is_write ? 0 : access->bytes);
     double smaller_bytes = touched.read_bytes - larger_bytes;
 
     double block_elements = (double)replay->device->cores * TILE_ELEMENTS;
@@ -102,11 +102,11 @@ static double reread_bytes(const struct replay *replay, const struct flow_op *op
     return bytes > 0 ? bytes : 0;
 }
 
-static struct traffic replay_op(struct replay *replay, const struct flow_op *op)
+static struct op_traffic replay_op(struct replay *replay, const struct flow_op *op)
 {
-    struct traffic touched = touched_traffic(replay->flow, op);
+    struct op_traffic touched = touched_traffic(replay->flow, op);
     double staged_results = WORKSPACE_ADDRESS + touched.read_bytes;
-    replay->traffic = (struct traffic){.read_bytes = reread_bytes(replay, op)};
+    replay->traffic = (struct op_traffic){.read_bytes = reread_bytes(replay, op)};
     for (int pass = 1; pass < op->read_passes; pass++) {
         add_accesses(replay, op, false);
         run_kernel(replay);
@@ -133,14 +133,15 @@ static void warm_up(struct replay *replay)
     size_t first = flow->ops.count;
     double bytes = 0;
     while (first > 0 && bytes < WARM_UP_FILLS * replay->lru.capacity_bytes) {
-        struct traffic touched = touched_traffic(flow, &flow->ops.items[--first]);
+        struct op_traffic touched = touched_traffic(flow, &flow->ops.items[--first]);
         bytes += touched.read_bytes + touched.write_bytes;
     }
     for (size_t i = first; i < flow->ops.count; i++)
         replay_op(replay, &flow->ops.items[i]);
 }
 
-void replay_through_l2(const struct flow *flow, const struct device *device, struct traffic *by_op)
+void replay_through_l2(const struct flow *flow, const struct device *device,
+                       struct op_traffic *by_op)
 {
     struct replay replay = {.flow = flow,
                             .device = device,

@@ -76,8 +76,7 @@ static enum role role_of_result(const struct flow_op *op, const struct op_tensor
 void roles_note_op(struct flow *flow, const struct flow_op *op)
 {
     bool reads_role[ROLE_KV_CACHE + 1] = {0};
-    FLOW_EACH_ACCESS(access, flow, op)
-    {
+    FLOW_EACH_ACCESS (access, flow, op) {
         struct flow_tensor *tensor = tensor_of(flow, access);
         if (!access->is_write) {
             note_read(flow, op, access);

@@ -51,9 +51,9 @@ bool store_flow_tensors(const struct run *run, const struct flow *flow, int64_t 
     ARRAY_EACH (op, &flow->ops) {
         if (isnan(op->cost->tensor_bytes))
             continue;
-        FLOW_EACH_ACCESS(access, flow, op)
-        query_repeat(&insert, "irni", run->session_id, op->op_id,
-                     (int)(access->view - op->cost->tensors.items), first_id + access->tensor);
+        FLOW_EACH_ACCESS (access, flow, op)
+            query_repeat(&insert, "irni", run->session_id, op->op_id,
+                         (int)(access->view - op->cost->tensors.items), first_id + access->tensor);
     }
     return query_end(&insert, error);
 }

@@ -44,8 +44,7 @@ static void move_lead_ins(const struct history *history, struct span rank, uint8
     uint32_t length = span_length(lead_in);
     if (length == 0 || length == LONGEST_LEAD_IN || common_ending(history, lead_in, rank) == length)
         return;
-    EACH_PIECE(piece, cuts, rank)
-    {
+    EACH_PIECE (piece, cuts, rank) {
         bool step_follows = piece.end < rank.end && cuts[piece.end] == CUT_STEP &&
                             history->tasks[piece.end].lane == history->tasks[piece.first].lane;
         if (step_follows && common_ending(history, lead_in, piece) == length) {
@@ -62,8 +61,7 @@ static struct span usual_step(const struct history *history, struct span rank, c
     ARRAY(uint64_t) repeated_tasks = {0};
     struct span usual = {0, 0};
     uint64_t most = 0;
-    EACH_PIECE(piece, cuts, rank)
-    {
+    EACH_PIECE (piece, cuts, rank) {
         if (cuts[piece.first] != CUT_STEP)
             continue;
         bool added;
@@ -126,8 +124,7 @@ void refine_cuts(const struct history *history, struct span rank, uint8_t *cuts)
     move_lead_ins(history, rank, cuts);
     struct span usual = usual_step(history, rank, cuts);
     uint32_t *usual_names = names_of(history, usual);
-    EACH_PIECE(piece, cuts, rank)
-    {
+    EACH_PIECE (piece, cuts, rank) {
         bool is_between = cuts[piece.first] == CUT_BETWEEN;
         if (span_length(piece) + is_between > span_length(usual))
             cut_out_copies(history, piece, usual_names, span_length(usual), piece.end == rank.end,

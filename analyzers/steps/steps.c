@@ -95,8 +95,8 @@ static void find_steps_of_ranks(struct run *run, struct history *history, struct
          rank = rank_at(history, rank.end)) {
         size_t first_step = set->steps.count, first_mean_step = run->mean_steps.count;
         cut_rank(history, rank, cuts);
-        EACH_PIECE(piece, cuts, rank)
-        add_step(history, piece, cuts[piece.first], set);
+        EACH_PIECE (piece, cuts, rank)
+            add_step(history, piece, cuts[piece.first], set);
 
         struct rank_steps steps = {.history = history,
                                    .items = set->steps.items + first_step,

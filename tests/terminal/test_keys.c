@@ -11,16 +11,16 @@
 
 TEST_CASE(no_key_is_bound_twice)
 {
-    EACH_KEY(binding, key)
-    assert_int_equal(request_for_key(*key).action, binding->action);
+    EACH_KEY (binding, key)
+        assert_int_equal(request_for_key(*key).action, binding->action);
 }
 
 TEST_CASE(the_manual_names_every_key)
 {
     const char *tags = shell_ok("sed -n 's/^.It Ic\\(.*\\)/\\1 /p' man/memprof-tui.7 |"
                                 " sed -e 's/\\\\&//g' -e 's/\\\\e/\\\\/g'");
-    EACH_KEY(binding, key)
-    assert_contains(tags, format(" %s ", key_label(*key)));
+    EACH_KEY (binding, key)
+        assert_contains(tags, format(" %s ", key_label(*key)));
 }
 
 TEST_CASE(help_explains_every_binding_and_mark)

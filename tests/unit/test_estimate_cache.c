@@ -76,22 +76,22 @@ static struct flow chain(int layers, double weight_bytes, double activation_byte
     return flow;
 }
 
-static struct traffic replay_and_free(struct flow flow, enum level level)
+static struct op_traffic replay_and_free(struct flow flow, enum level level)
 {
-    struct traffic traffic = cache_replay(&flow, device_find("h100"), level, NULL);
+    struct op_traffic traffic = cache_replay(&flow, device_find("h100"), level, NULL);
     flow_free(&flow);
     return traffic;
 }
 
 TEST_CASE(a_model_that_fits_in_l2_moves_nothing)
 {
-    struct traffic traffic = replay_and_free(chain(10, 1e6, 1e6), LEVEL_DRAM);
+    struct op_traffic traffic = replay_and_free(chain(10, 1e6, 1e6), LEVEL_DRAM);
     assert_int_equal(traffic.read_bytes + traffic.write_bytes, 0);
 }
 
 TEST_CASE(small_activations_stay_in_reused_blocks_while_weights_stream)
 {
-    struct traffic traffic = replay_and_free(chain(100, 4e6, 2e6), LEVEL_DRAM);
+    struct op_traffic traffic = replay_and_free(chain(100, 4e6, 2e6), LEVEL_DRAM);
     assert_near(traffic.read_bytes, 400e6, 1);
     assert_true(traffic.write_bytes < 10e6);
 }
@@ -100,14 +100,14 @@ TEST_CASE(a_larger_batch_spills_activations_and_reads_the_same_weights)
 {
     struct flow flow = chain(100, 4e6, 2e6);
     flow_scale_batch(&flow, 1, 50000);
-    struct traffic traffic = replay_and_free(flow, LEVEL_DRAM);
+    struct op_traffic traffic = replay_and_free(flow, LEVEL_DRAM);
     assert_near(traffic.read_bytes - 100 * 1e11, 400e6, 1);
     assert_near(traffic.write_bytes, 100 * 1e11, 0.01);
 }
 
 TEST_CASE(global_memory_sees_every_byte)
 {
-    struct traffic traffic = replay_and_free(chain(10, 1e6, 1e6), LEVEL_GM);
+    struct op_traffic traffic = replay_and_free(chain(10, 1e6, 1e6), LEVEL_GM);
     assert_int_equal(traffic.read_bytes, 20e6);
     assert_int_equal(traffic.write_bytes, 10e6);
 }
