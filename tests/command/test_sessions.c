@@ -36,12 +36,25 @@ TEST_CASE(removes_nothing_when_one_is_missing_or_ambiguous)
     assert_int_equal(sql_number("SELECT count(*) FROM sessions"), 2);
 }
 
+TEST_CASE(a_word_that_is_an_id_and_a_name_needs_saying_which)
+{
+    sample_session("2", 1);
+    sample_session("4", 1);
+    sample_session("3", 1);
+    assert_contains(shell("memprof rm 2").err, "--by id or --by name");
+    assert_contains(shell("memprof rm --by id 4").err, "no session '4'");
+    assert_contains(shell("memprof rm --by name 2").err, "removed session 1 (2)");
+    assert_contains(shell("memprof rm 3").err, "removed session 3 (3)");
+    assert_string_equal(sql_text("SELECT id FROM sessions"), "2");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(lists_each_session_with_its_step),
         TEST(removes_only_the_named_sessions),
         TEST(removes_nothing_when_one_is_missing_or_ambiguous),
+        TEST(a_word_that_is_an_id_and_a_name_needs_saying_which),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
