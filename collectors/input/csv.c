@@ -304,11 +304,25 @@ static bool parse_cell(struct csv *csv, size_t column, bool is_whole, struct num
     return mark != 0;
 }
 
+/* What a spreadsheet with the other decimal mark makes of 10,240 is 10,24. That could be undone,
+ * but the 10 that it makes of 10,000 elsewhere in the file could not. */
+static void refuse_lost_thousands(struct csv *csv, size_t column, double value)
+{
+    if (fabs(value) < 1000 && value != trunc(value))
+        csv_fail(csv,
+                 "\"%.40s\" in column \"%s\" must be a whole number, but the file has fractions "
+                 "with that mark, as when a spreadsheet takes thousands for decimals and drops "
+                 "their zeros; import the original file",
+                 csv_text(csv, column), csv->layout->columns[column].names[0]);
+}
+
 static struct number read_number(struct csv *csv, size_t column, bool is_whole)
 {
     struct number number;
     if (!csv_has_column(csv, column) || !parse_cell(csv, column, is_whole, &number))
         return (struct number){.digits = UNKNOWN};
+    if (is_whole)
+        refuse_lost_thousands(csv, column, number_real(number));
     if (number_is_rounded(number) && !csv->damage.rounded_line) {
         csv->damage.rounded_line = csv->rows.line;
         csv->damage.rounded_column = csv->layout->columns[column].names[0];

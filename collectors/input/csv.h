@@ -63,7 +63,8 @@ bool csv_is_missing(const char *text);
 /* Its digits are UNKNOWN for a missing value. Anything else that is no number is a failure. */
 struct number csv_number(struct csv *csv, size_t column);
 
-/* The same for a figure that has no fraction, so that 89.728 by itself can only be 89728. */
+/* The same for a figure that has no fraction, so that 89.728 by itself can only be 89728.
+ * A fraction below 1000, such as 10,24, is a failure. */
 struct number csv_whole_number(struct csv *csv, size_t column);
 
 /* A whole number as it stands, or UNKNOWN. */

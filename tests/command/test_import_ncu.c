@@ -81,6 +81,8 @@ TEST_CASE(refuses_what_it_cannot_be_sure_of)
         {"0,k,dram__bytes_read.sum,parsec,1\n", "line 2: dram__bytes_read.sum has the unit"},
         {"0,k,dram__bytes_read.sum,byte,-5\n", "cannot be -5"},
         {"0,k,dram__bytes_read.sum,byte,9,216\n", "more cells than the header"},
+        {"0,k,dram__bytes_read.sum,byte,\"10,24\"\n", "line 2: \"10,24\" in column"},
+        {"0,k,Duration,ns,\"89,728\"\n1,k,Duration,ns,\"2,5\"\n", "must be a whole number"},
         {"0,k,Duration,us,6.75\n", "no DRAM bytes; run ncu again with --csv --nvtx --metrics dram"},
         {"0,k,dram__bytes.sum,byte,5\n", "does not tell reads from writes"},
         {"", "no kernels"},
