@@ -67,6 +67,7 @@ static const struct spelling spellings[] = {
 
 void counters_clear(struct counters *counters)
 {
+    memset(counters->is_collected, 0, sizeof counters->is_collected);
     for (enum core_side side = 0; side < SIDE_COUNT; side++)
         for (int metric = 0; metric < METRIC_COUNT; metric++)
             counters->values[side][metric] = NAN;
@@ -75,6 +76,7 @@ void counters_clear(struct counters *counters)
 void counters_set(struct counters *counters, const struct counter_name *name, double value)
 {
     counters->values[name->side][name->metric] = value >= 0 ? value * name->scale : NAN;
+    counters->is_collected[name->metric] = true;
 }
 
 /* Cores work side by side, so their times do not add up. */
@@ -87,28 +89,76 @@ static double combine(int metric, double a, double b)
     return is_time ? fmax(a, b) : a + b;
 }
 
-void counters_add_core(struct counters *total, const struct counters *core)
+static bool has_part_in(enum core_side side, int metric)
 {
-    for (enum core_side side = 0; side < SIDE_COUNT; side++)
-        for (int metric = 0; metric < METRIC_COUNT; metric++)
-            total->values[side][metric] =
-                combine(metric, total->values[side][metric], core->values[side][metric]);
+    switch (metric) {
+    case UNIT_GM_TO_L1_BYTES:
+    case UNIT_L0C_TO_GM_BYTES:
+    case UNIT_L0C_TO_L1_BYTES:
+    case UNIT_CUBE_NS:
+    case UNIT_MTE1_NS:
+    case UNIT_FIXPIPE_NS:
+        return side == SIDE_CUBE;
+    case UNIT_GM_TO_UB_BYTES:
+    case UNIT_UB_TO_GM_BYTES:
+    case UNIT_VECTOR_NS:
+    case UNIT_MTE3_NS:
+        return side == SIDE_VECTOR;
+    default:
+        return metric < METRIC_CORE_NS;
+    }
+}
+
+static bool shows_work(const struct counters *counters, enum core_side side)
+{
+    return counters->values[side][METRIC_CYCLES] > 0 || counters->values[side][METRIC_CORE_NS] > 0;
+}
+
+static double both_sides(const struct counters *counters, int metric)
+{
+    return combine(metric, counters->values[SIDE_CUBE][metric],
+                   counters->values[SIDE_VECTOR][metric]);
+}
+
+void counters_add_core(struct counters *total, const struct counters *core, enum core_side side)
+{
+    for (int metric = 0; metric < METRIC_COUNT; metric++) {
+        /* Columns without a prefix are read as the cube's, whichever core the row is of. */
+        double value = both_sides(core, metric);
+        if (isnan(value) && core->is_collected[metric] && shows_work(core, side) &&
+            has_part_in(side, metric))
+            value = INFINITY;
+        total->values[side][metric] = combine(metric, total->values[side][metric], value);
+        total->is_collected[metric] |= core->is_collected[metric];
+    }
 }
 
 void counters_fill(struct counters *counters, const struct counters *other)
 {
-    for (enum core_side side = 0; side < SIDE_COUNT; side++)
-        for (int metric = 0; metric < METRIC_COUNT; metric++)
+    for (int metric = 0; metric < METRIC_COUNT; metric++) {
+        counters->is_collected[metric] |= other->is_collected[metric];
+        for (enum core_side side = 0; side < SIDE_COUNT; side++)
             if (isnan(counters->values[side][metric]))
                 counters->values[side][metric] = other->values[side][metric];
+    }
 }
 
-struct measurement counters_measurement(const struct counters *counters)
+static double total_of(const struct counters *counters, int metric, const bool ran[SIDE_COUNT])
 {
+    for (enum core_side side = 0; side < SIDE_COUNT; side++)
+        if (ran[side] && !isfinite(counters->values[side][metric]) && has_part_in(side, metric))
+            return NAN;
+    return both_sides(counters, metric);
+}
+
+struct measurement counters_measurement(const struct counters *counters, const char *core_type)
+{
+    const bool ran[SIDE_COUNT] = {
+        shows_work(counters, SIDE_CUBE) || strcasecmp(core_type, "MIX_AIC") == 0,
+        shows_work(counters, SIDE_VECTOR) || strcasecmp(core_type, "MIX_AIV") == 0};
     double total[METRIC_COUNT];
     for (int metric = 0; metric < METRIC_COUNT; metric++)
-        total[metric] = combine(metric, counters->values[SIDE_CUBE][metric],
-                                counters->values[SIDE_VECTOR][metric]);
+        total[metric] = total_of(counters, metric, ran);
     /* Without a cycle, the zeros beside it only say that the counters never reported. */
     if (total[METRIC_CYCLES] == 0 && !(total[METRIC_READ_BYTES] + total[METRIC_WRITE_BYTES] > 0))
         for (int metric = 0; metric < METRIC_COUNT; metric++)
@@ -125,6 +175,11 @@ struct measurement counters_measurement(const struct counters *counters)
     };
     for (enum unit_figure figure = 0; figure < UNIT_FIGURE_COUNT; figure++)
         measurement.units.values[figure] = known_from_real(total[figure]);
+    const bool *is_collected = counters->is_collected;
+    bool lacks_reads = (is_collected[METRIC_READ_BYTES] || is_collected[METRIC_R0_HITS]) &&
+                       !is_known(measurement.read_bytes);
+    bool lacks_writes = is_collected[METRIC_WRITE_BYTES] && !is_known(measurement.write_bytes);
+    measurement.has_gap = (ran[SIDE_CUBE] || ran[SIDE_VECTOR]) && (lacks_reads || lacks_writes);
     return measurement;
 }
 

@@ -25,9 +25,10 @@ enum metric {
 /* A chip with unified cores has only the first. */
 enum core_side { SIDE_CUBE, SIDE_VECTOR, SIDE_COUNT };
 
-/* NAN where unknown. */
+/* NAN where unknown, and INFINITY for a sum over cores of which one is unknown. */
 struct counters {
     double values[SIDE_COUNT][METRIC_COUNT];
+    bool is_collected[METRIC_COUNT]; /* the dump has a place for it, whatever that holds */
 };
 
 /* The bytes are GM traffic, UNKNOWN where the counters do not give them. */
@@ -35,17 +36,19 @@ struct measurement {
     int64_t read_bytes;
     int64_t write_bytes;
     struct unit_figures units;
+    bool has_gap; /* bytes were collected, but a core that ran does not give them */
 };
 
 void counters_clear(struct counters *counters);
 
 /* Adds another core of the same task: bytes and events add up, and the longest time stands. */
-void counters_add_core(struct counters *total, const struct counters *core);
+void counters_add_core(struct counters *total, const struct counters *core, enum core_side side);
 
 /* Takes from `other` what `counters` lacks. */
 void counters_fill(struct counters *counters, const struct counters *other);
 
-struct measurement counters_measurement(const struct counters *counters);
+/* A figure is unknown if a side that ran lacks its part of it. */
+struct measurement counters_measurement(const struct counters *counters, const char *core_type);
 void measurement_fill(struct measurement *measurement, const struct measurement *other);
 bool measurement_has_units(const struct measurement *measurement);
 

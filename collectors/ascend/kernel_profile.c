@@ -38,7 +38,8 @@ static bool read_cores(const char *path, struct counters *counters, struct sink 
         if (csv_excess_cells(file.csv) < 0)
             csv_fail(file.csv, "the row has fewer cells than the header");
         counter_csv_read(&file, &core);
-        counters_add_core(&total, &core);
+        bool is_vector = has_prefix(csv_text(file.csv, CORE_NAME), "vector");
+        counters_add_core(&total, &core, is_vector ? SIDE_VECTOR : SIDE_CUBE);
     }
     counters_fill(counters, &total);
     return sink_close_csv(sink, file.csv, path, error);

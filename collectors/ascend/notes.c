@@ -82,7 +82,13 @@ static bool has_form(const struct findings *findings, enum part_kind kind)
 
 static void note_bytes(const struct findings *findings, struct writer *writer)
 {
-    if (findings->has_writes)
+    if (findings->tasks_with_gaps)
+        writer_note(writer, NOTE_WARNING,
+                    "In %" PRId64 " of %" PRId64 " tasks, a core that ran has a byte counter that "
+                    "is missing, N/A or negative. Those bytes are taken from other steps or from "
+                    "shapes where possible.",
+                    findings->tasks_with_gaps, writer_task_count(writer));
+    if (findings->has_writes || findings->tasks_with_gaps)
         return;
     if (has_form(findings, PART_KERNEL_PROFILE))
         writer_note(writer, NOTE_INFO,

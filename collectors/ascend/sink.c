@@ -139,6 +139,7 @@ static void store_task(struct sink *sink, struct pending_task *pending, struct w
                 measurement_has_units(&own.measurement) ? &own.measurement.units : NULL);
 
     struct findings *findings = sink->findings;
+    findings->tasks_with_gaps += pending->measurement.has_gap;
     findings->has_reads |= is_known(task->read_bytes);
     findings->has_writes |= is_known(task->write_bytes);
     findings->has_shapes |= tensors_are_listed(&class->inputs);
@@ -184,7 +185,8 @@ bool sink_add(struct sink *sink, const struct dump_task *given)
     sink->tasks++;
     observe_chip(sink, given);
     struct pending_task *pending = ARRAY_PUSH(&sink->batch);
-    *pending = (struct pending_task){task_unknown(), counters_measurement(&given->counters),
+    *pending = (struct pending_task){task_unknown(),
+                                     counters_measurement(&given->counters, given->core_type),
                                      task_class_of(&sink->classes, given),
                                      host_find_launch(sink->host, given->start_ns, given->stream)};
     if (!isnan(given->l2_hit_rate))

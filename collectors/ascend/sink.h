@@ -33,6 +33,7 @@ struct findings {
     ARRAY(int64_t) added_ranks; /* for the further devices of a dump that has several */
     struct chip_evidence chip;
     int64_t invalid_tasks;
+    int64_t tasks_with_gaps; /* in their byte counters */
     bool has_reads, has_writes, has_shapes, has_layers;
 };
 

@@ -154,6 +154,31 @@ TEST_CASE(files_without_tasks_are_told_so)
     assert_refused("$SCRATCH/msprof_1.db", "msprof_1.db: ");
 }
 
+TEST_CASE(a_counter_that_a_working_core_lacks_is_not_zero)
+{
+    static const char *const edits[] = {"sed s/6144.5/N\\\\/A/", "sed s/6144.5//",
+                                        "sed s/6144.5/-1/"};
+    for (int i = 0; i < 3; i++) {
+        struct outcome outcome =
+            shell("%s " TABLE " > $SCRATCH/t.csv && memprof import $SCRATCH/t.csv", edits[i]);
+        assert_contains(outcome.err, "In 1 of 6 tasks, a core that ran");
+        assert_string_equal(sql_text("SELECT read_basis, write_bytes FROM tasks"
+                                     " WHERE id = 2 AND session_id = %d",
+                                     i + 1),
+                            "estimated|2097152");
+    }
+    assert_contains(
+        import_text("Name,Accelerator Core,Duration(us),aiv_read_main_memory_datas(KB)\n"
+                    "a,MIX_AIC,1,8\nb,AI_VECTOR_CORE,1,8\n"),
+        "In 1 of 2 tasks");
+    assert_contains(shell("cp -r " DATA "OPPROF_1/add/0 $SCRATCH/op && sed -i 2s/16.000000/NA/"
+                          " $SCRATCH/op/Memory.csv && memprof import $SCRATCH/op")
+                        .err,
+                    "In 1 of 1 tasks");
+    assert_string_equal(sql_text("SELECT read_bytes, write_bytes FROM tasks WHERE session_id = 5"),
+                        "65792|NULL");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -171,6 +196,7 @@ int main(void)
         TEST(other_programs_are_not_joined),
         TEST(a_raw_dump_gets_its_export_command),
         TEST(files_without_tasks_are_told_so),
+        TEST(a_counter_that_a_working_core_lacks_is_not_zero),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
