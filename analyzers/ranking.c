@@ -51,12 +51,25 @@ static struct query select_rows(const struct selection *selection, const char *s
                        filter->one_rank ? filter->rank : UNKNOWN);
 }
 
-static void divide_figures(struct ranking_row *row, double divisor)
+/* Turns sums over ranks into means, each over the ranks that know the figure. A rank has a
+ * collective_ns exactly if its tasks have times. */
+static bool divide_by_ranks(const struct selection *selection, struct ranking *ranking,
+                            struct error *error)
 {
-    double *figures[] = {&row->calls, &row->read_bytes, &row->write_bytes, &row->tensor_bytes,
-                         &row->time_ns};
-    for (size_t i = 0; i < COUNT_OF(figures); i++)
-        *figures[i] /= divisor;
+    struct query counts = select_rows(selection,
+                                      "SELECT count(*), count(read_bytes), count(write_bytes),"
+                                      " count(tensor_bytes), count(collective_ns)"
+                                      " FROM ranks WHERE " CHOSEN_KIND,
+                                      false);
+    if (query_next(&counts)) {
+        ARRAY_EACH (row, &ranking->rows) {
+            double *figures[] = {&row->calls, &row->read_bytes, &row->write_bytes,
+                                 &row->tensor_bytes, &row->time_ns};
+            for (int i = 0; i < (int)COUNT_OF(figures); i++)
+                *figures[i] /= fmax(query_real(&counts, i), 1);
+        }
+    }
+    return query_end(&counts, error);
 }
 
 /* Each view is the smallest that can answer. Only layers_by_kind holds means over ranks already. */
@@ -82,12 +95,11 @@ static bool load_rows(const struct selection *selection, struct ranking *ranking
         rows_scan(&query, &ranking->texts, "ttttddddd", &row.name, &row.parent, &row.class_name,
                   &row.basis, &row.calls, &row.read_bytes, &row.write_bytes, &row.tensor_bytes,
                   &row.time_ns);
-        if (per_rank && !filter->one_rank)
-            divide_figures(&row, selection->summary->kind->ranks);
         if (row.name && (row.calls > 0 || ranking->grouping == BY_LAYER))
             *ARRAY_PUSH(&ranking->rows) = row;
     }
-    return query_end(&query, error);
+    return query_end(&query, error) &&
+           (!per_rank || filter->one_rank || divide_by_ranks(selection, ranking, error));
 }
 
 static int compare_names(const void *left, const void *right)

@@ -13,7 +13,8 @@ struct site_figures {
     struct totals all;
     double no_layer_bytes;
     double unknown_op_bytes;
-    double no_bytes_ns;
+    double averaged_ns; /* on the ranks that the mean of bytes is over */
+    double no_bytes_ns; /* of that */
     double collective_ns;
 };
 
@@ -31,16 +32,21 @@ static void add_step(struct step_figures *figures, const struct step *step)
 static struct site_figures sum_sites(struct kind_ranks ranks)
 {
     struct site_figures figures = {.all = totals_empty()};
+    struct rank_counts counts = count_ranks(ranks);
     ARRAY_EACH (mean_step, &ranks) {
+        struct rank_counts own = count_ranks((struct kind_ranks){mean_step, 1});
+        bool is_in_mean = own.reads || own.writes || !(counts.reads || counts.writes);
         ARRAY_EACH (site, &mean_step->sites) {
-            struct totals part = site_totals(site, 1.0 / ranks.count);
+            struct totals part = site_share(site, &counts);
             double bytes = traffic_bytes(&part.traffic);
             totals_add(&figures.all, &part);
             if (!site->layer_id)
                 figures.no_layer_bytes = add_real(figures.no_layer_bytes, bytes);
             if (site->rests_on_unknown_op && part.traffic.basis == BASIS_ESTIMATED)
                 figures.unknown_op_bytes = add_real(figures.unknown_op_bytes, bytes);
-            if (isnan(bytes))
+            if (is_in_mean)
+                figures.averaged_ns = add_real(figures.averaged_ns, part.time_ns);
+            if (is_in_mean && isnan(bytes))
                 figures.no_bytes_ns = add_real(figures.no_bytes_ns, part.time_ns);
             if (site->kind == TASK_COLLECTIVE)
                 figures.collective_ns = add_real(figures.collective_ns, part.time_ns);
@@ -100,7 +106,7 @@ static void insert_kind(struct query *insert, const struct run *run, struct kind
                  known_from_real(all->traffic.write_bytes), basis_name(all->traffic.basis),
                  known_from_real(all->tensor_bytes), known_from_real(all->weight_bytes), all->flops,
                  sites.no_layer_bytes / bytes, sites.unknown_op_bytes / bytes,
-                 sites.no_bytes_ns / all->time_ns, scatter_spread(&steps->bytes),
+                 sites.no_bytes_ns / sites.averaged_ns, scatter_spread(&steps->bytes),
                  scatter_spread(&steps->time), joules);
 }
 
@@ -109,12 +115,13 @@ static void insert_rank(struct query *insert, const struct run *run,
 {
     struct site_figures sites = sum_sites((struct kind_ranks){mean_step, 1});
     const struct traffic *traffic = &sites.all.traffic;
-    query_repeat(insert, "iriiiiidiit", run->session_id, mean_step->kind_id, mean_step->rank,
+    query_repeat(insert, "iriiiiidiiti", run->session_id, mean_step->kind_id, mean_step->rank,
                  steps->steady_steps, known_from_real(series_take_median(&steps->time_ns)),
                  known_from_real(series_take_median(&steps->busy_ns)),
                  isnan(sites.all.time_ns) ? UNKNOWN : known_from_real(sites.collective_ns),
                  rounded_calls(&sites.all), known_from_real(traffic->read_bytes),
-                 known_from_real(traffic->write_bytes), basis_name(traffic->basis));
+                 known_from_real(traffic->write_bytes), basis_name(traffic->basis),
+                 known_from_real(sites.all.tensor_bytes));
     free(steps->period_ns.values.items);
 }
 
@@ -139,7 +146,7 @@ static bool insert_rows(const struct run *run, const struct step_set *set, const
         run->db,
         "INSERT INTO derived_kind VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)", "");
     struct query rank_rows =
-        query_begin(run->db, "INSERT INTO derived_rank VALUES (?,?,?,?,?,?,?,?,?,?,?)", "");
+        query_begin(run->db, "INSERT INTO derived_rank VALUES (?,?,?,?,?,?,?,?,?,?,?,?)", "");
     uint32_t main_id = find_main_kind(run);
     size_t next = 0;
     for (struct kind_ranks ranks = {0}; next_kind(run, &ranks);) {

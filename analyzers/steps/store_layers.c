@@ -61,11 +61,12 @@ static struct totals nothing_of(const struct totals *subtree)
 
 static void roll_up(struct rollup *rollup, struct kind_ranks ranks, int phase)
 {
+    struct rank_counts counts = count_ranks(ranks);
     ARRAY_EACH (mean_step, &ranks) {
         ARRAY_EACH (site, &mean_step->sites) {
             if (phase != ANY_PHASE && (int)site->phase != phase)
                 continue;
-            struct totals part = site_totals(site, 1.0 / ranks.count);
+            struct totals part = site_share(site, &counts);
             use_layer(rollup, site->layer_id, site - mean_step->sites.items + 1);
             totals_add(&rollup->sums[site->layer_id].own, &part);
         }

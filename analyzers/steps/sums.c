@@ -61,17 +61,37 @@ struct totals totals_empty(void)
                            .flops = NAN};
 }
 
-struct totals site_totals(const struct site *site, double weight)
+struct rank_counts count_ranks(struct kind_ranks ranks)
 {
-    double calls = site->calls * weight;
-    return (struct totals){.traffic = {.read_bytes = calls * site->read_bytes,
-                                       .write_bytes = calls * site->write_bytes,
+    struct rank_counts counts = {.all = (double)ranks.count};
+    ARRAY_EACH (mean_step, &ranks) {
+        bool reads = false, writes = false, times = false, tensors = false;
+        ARRAY_EACH (site, &mean_step->sites) {
+            reads |= !isnan(site->read_bytes);
+            writes |= !isnan(site->write_bytes);
+            times |= !isnan(site->duration_ns);
+            tensors |= !isnan(site->tensor_bytes);
+        }
+        counts.reads += reads;
+        counts.writes += writes;
+        counts.times += times;
+        counts.tensors += tensors;
+    }
+    return counts;
+}
+
+struct totals site_share(const struct site *site, const struct rank_counts *counts)
+{
+    double calls = site->calls,
+           shaped_calls = calls / (counts->tensors ? counts->tensors : counts->all);
+    return (struct totals){.traffic = {.read_bytes = calls / counts->reads * site->read_bytes,
+                                       .write_bytes = calls / counts->writes * site->write_bytes,
                                        .basis = weaker_basis(site->read_basis, site->write_basis)},
-                           .calls = calls,
-                           .time_ns = calls * site->duration_ns,
-                           .tensor_bytes = calls * site->tensor_bytes,
-                           .weight_bytes = calls * site->weight_bytes,
-                           .flops = calls * site->flops};
+                           .calls = calls / counts->all,
+                           .time_ns = calls / counts->times * site->duration_ns,
+                           .tensor_bytes = shaped_calls * site->tensor_bytes,
+                           .weight_bytes = shaped_calls * site->weight_bytes,
+                           .flops = shaped_calls * site->flops};
 }
 
 void totals_add(struct totals *sum, const struct totals *part)

@@ -86,8 +86,6 @@ static inline double rounded_calls(const struct totals *totals)
     return round(totals->calls * 1e6) / 1e6;
 }
 
-/* The site's part of one step, times `weight`. */
-struct totals site_totals(const struct site *site, double weight);
 void totals_add(struct totals *sum, const struct totals *part);
 
 /* The run's mean steps of one kind, which are neighbours: one for each rank. */
@@ -95,6 +93,16 @@ struct kind_ranks {
     const struct mean_step *items;
     size_t count;
 };
+
+/* How many of the ranks know each figure for any site. The others are left out of its mean. */
+struct rank_counts {
+    double all, reads, writes, times, tensors;
+};
+
+struct rank_counts count_ranks(struct kind_ranks ranks);
+
+/* The site's part of the mean step over ranks. */
+struct totals site_share(const struct site *site, const struct rank_counts *counts);
 
 /* Start from a zeroed `ranks`. False after the last kind. */
 bool next_kind(const struct run *run, struct kind_ranks *ranks);

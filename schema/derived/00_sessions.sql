@@ -12,7 +12,21 @@ SELECT session_id, name, assumed, bandwidth_bytes_per_s, matrix_flops_per_s, vec
 FROM device;
 
 DROP VIEW IF EXISTS notes;
-CREATE VIEW notes AS SELECT session_id, id, severity, text FROM note;
+CREATE VIEW notes AS
+SELECT session_id, id, severity, text FROM note
+UNION ALL  -- which ranks a mean leaves out is known only after analysis
+SELECT session_id,
+       (SELECT coalesce(max(id), 0) FROM note n WHERE n.session_id = gaps.session_id) + lacks,
+       'warning',
+       CASE lacks WHEN 1 THEN 'Bytes read' WHEN 2 THEN 'Bytes written' ELSE 'Bytes' END
+           || ' are unknown on rank' || CASE count(*) WHEN 1 THEN ' ' ELSE 's ' END
+           || group_concat(rank, ', ') || ', so their mean is that of the other ranks.'
+FROM (SELECT r.session_id, r.rank,
+             (r.read_bytes IS NULL AND k.read_bytes NOT NULL)
+                 + 2 * (r.write_bytes IS NULL AND k.write_bytes NOT NULL) AS lacks
+      FROM derived_kind k JOIN derived_rank r ON r.session_id = k.session_id AND r.kind_id = k.id
+      WHERE k.is_main) gaps
+WHERE lacks GROUP BY session_id, lacks;
 
 DROP VIEW IF EXISTS counters;
 CREATE VIEW counters AS SELECT session_id, name, value FROM counter;

@@ -41,6 +41,7 @@ CREATE TABLE derived_rank (
     read_bytes    INTEGER,
     write_bytes   INTEGER,
     basis         TEXT,
+    tensor_bytes  INTEGER,
     PRIMARY KEY (session_id, kind_id, rank)
 ) WITHOUT ROWID;
 
@@ -92,7 +93,7 @@ DROP VIEW IF EXISTS ranks;
 CREATE VIEW ranks AS
 SELECT r.session_id, r.rank, k.name AS step_kind, k.is_main, r.steady_steps, r.time_ns, r.busy_ns,
        r.collective_ns,     -- in collectives, which includes waiting for other ranks
-       r.tasks, r.read_bytes, r.write_bytes, r.basis, s.level
+       r.tasks, r.read_bytes, r.write_bytes, r.basis, s.level, r.tensor_bytes
 FROM derived_rank r
 JOIN derived_kind k ON k.session_id = r.session_id AND k.id = r.kind_id
 JOIN session s ON s.id = r.session_id;

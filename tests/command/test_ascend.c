@@ -211,6 +211,21 @@ TEST_CASE(a_guessed_chip_is_assumed)
                         "Ascend 910B3|1\nAscend 910B1|0");
 }
 
+TEST_CASE(a_rank_without_bytes_is_left_out_of_their_mean)
+{
+    const char *figures = "memprof report --by op --format csv | cut -d, -f1-8;"
+                          " memprof export --to folded; memprof sql 'SELECT read_bytes,"
+                          " tensor_bytes, gm_to_l1_bytes, l.calls FROM layers JOIN layer_units l"
+                          " USING (session_id) WHERE session_id = (SELECT max(id) FROM sessions)'";
+    shell_ok("cp " DATA "memory_access.csv $SCRATCH/rank0.csv && cd $SCRATCH &&"
+             " sed '1{s/Shapes/x/g; s/Data Types/x/g; s/ai[cv]_/x/g}' rank0.csv > rank3.csv");
+    import("$SCRATCH/rank0.csv");
+    const char *alone = shell_ok("%s", figures);
+    assert_contains(import("$SCRATCH/rank?.csv"), "Bytes are unknown on rank 3");
+    assert_int_equal(sql_number("SELECT ranks FROM step_kinds WHERE session_id = 2"), 2);
+    assert_string_equal(shell_ok("%s", figures), alone);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -229,6 +244,7 @@ int main(void)
         TEST(sums_the_cores_of_each_profiled_kernel),
         TEST(scopes_name_layers),
         TEST(a_guessed_chip_is_assumed),
+        TEST(a_rank_without_bytes_is_left_out_of_their_mean),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
