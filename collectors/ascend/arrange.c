@@ -58,6 +58,22 @@ static bool is_free_for(const dump_list *dumps, const struct dump *dump, int64_t
     return true;
 }
 
+static void number_ranks(dump_list *dumps, struct writer *writer)
+{
+    bool has_guess = false, has_several = false;
+    ARRAY_EACH (dump, dumps) {
+        has_guess |= !is_known(dump->rank);
+        for (int64_t rank = 0; !is_known(dump->rank); rank++)
+            if (is_free_for(dumps, dump, rank))
+                dump->rank = rank;
+        has_several |= dump->rank != dumps->items[0].rank;
+    }
+    if (has_guess && has_several)
+        writer_note(writer, NOTE_WARNING,
+                    "Some dumps state no rank, so they were numbered in order and are averaged as "
+                    "ranks. If they are different runs, import each by itself.");
+}
+
 /* How many dumps of its rank and group come before it. */
 static uint32_t place_in_rank(const dump_list *dumps, const struct dump *dump)
 {
@@ -99,10 +115,7 @@ void dumps_arrange(dump_list *dumps, struct writer *writer)
 {
     ARRAY_SORT(dumps, compare_dumps);
     drop_copies(dumps, writer);
-    ARRAY_EACH (dump, dumps)
-        for (int64_t rank = 0; !is_known(dump->rank); rank++)
-            if (is_free_for(dumps, dump, rank))
-                dump->rank = rank;
+    number_ranks(dumps, writer);
     ARRAY_EACH (dump, dumps)
         find_leader(dumps, dump);
     ARRAY_EACH (dump, dumps)

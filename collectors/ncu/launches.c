@@ -75,7 +75,9 @@ static const struct {
 struct reading {
     struct ncu_launches *launches;
     struct csv *csv;
-    char *wide_units[METRIC_COUNT]; /* from the row under a wide file's header */
+    size_t first_launch, first_rank; /* of this file */
+    struct intern_table keys, pids;  /* of its launches and ranks, in the same order */
+    char *wide_units[METRIC_COUNT];  /* from the row under a wide file's header */
 };
 
 bool ncu_is_csv(const char *path)
@@ -195,14 +197,16 @@ static struct ncu_launch *launch_of_row(struct reading *reading)
 {
     struct ncu_launches *launches = reading->launches;
     struct csv *csv = reading->csv;
-    struct ncu_process process = {label_number(csv, PID), launches->file_count};
-    struct ncu_launch launch = {.process =
-                                    intern(&launches->processes, &process, sizeof process, NULL),
+    int64_t pid = label_number(csv, PID);
+    bool added;
+    uint32_t process = intern(&reading->pids, &pid, sizeof pid, &added);
+    if (added)
+        *ARRAY_PUSH(&launches->pids) = pid;
+    struct ncu_launch launch = {.rank = reading->first_rank + process - 1,
                                 .name = text_of(reading, KERNEL_NAME),
                                 .id = number_scaled(csv_whole_number(csv, ID), 0)};
-    int64_t key[] = {launch.process, launch.name, launch.id};
-    bool added;
-    uint32_t place = intern(&launches->keys, key, sizeof key, &added);
+    int64_t key[] = {launch.rank, launch.name, launch.id};
+    uint32_t place = intern(&reading->keys, key, sizeof key, &added);
     if (added) {
         launch.ranges = text_of(reading, RANGES);
         launch.device = label_number(csv, DEVICE);
@@ -214,7 +218,7 @@ static struct ncu_launch *launch_of_row(struct reading *reading)
         launches->compute_capability = text_of(reading, COMPUTE_CAPABILITY);
         *ARRAY_PUSH(&launches->all) = launch;
     }
-    return &launches->all.items[place - 1];
+    return &launches->all.items[reading->first_launch + place - 1];
 }
 
 /* Any other line is the program's own output, or one of ncu's messages. */
@@ -234,13 +238,40 @@ static void take_row(struct reading *reading)
         take_wide_units(reading);
 }
 
-bool ncu_read(struct ncu_launches *launches, const char *path, stream_progress *progress,
-              struct csv_damage *damage, struct error *error)
+/* No two processes agree in their pid and in every figure of every kernel. */
+static bool repeats_earlier_file(const struct reading *reading)
 {
-    struct reading reading = {launches, csv_open(path, &layout, progress)};
-    launches->file_count++;
+    struct ncu_launches *launches = reading->launches;
+    ARRAY(int64_t) content = {0};
+    for (size_t i = reading->first_launch; i < launches->all.count; i++) {
+        const struct ncu_launch *launch = &launches->all.items[i];
+        *ARRAY_PUSH(&content) = launches->pids.items[launch->rank];
+        *ARRAY_PUSH(&content) = launch->device;
+        *ARRAY_PUSH(&content) = launch->name;
+        for (size_t figure = 0; figure <= NCU_DURATION_NS; figure++)
+            *ARRAY_PUSH(&content) = launch->figures[figure];
+    }
+    bool is_new = true;
+    if (content.count)
+        intern(&launches->contents, content.items, content.count * sizeof *content.items, &is_new);
+    free(content.items);
+    return !is_new;
+}
+
+bool ncu_read(struct ncu_launches *launches, const char *path, stream_progress *progress,
+              struct csv_damage *damage, bool *is_copy, struct error *error)
+{
+    struct reading reading = {launches, csv_open(path, &layout, progress), launches->all.count,
+                              launches->pids.count};
     while (csv_next(reading.csv))
         take_row(&reading);
+    *is_copy = repeats_earlier_file(&reading);
+    if (*is_copy) {
+        launches->all.count = reading.first_launch;
+        launches->pids.count = reading.first_rank;
+    }
+    intern_free(&reading.keys);
+    intern_free(&reading.pids);
     for (size_t metric = 0; metric < METRIC_COUNT; metric++)
         free(reading.wide_units[metric]);
     return csv_close(reading.csv, damage, error);
@@ -249,7 +280,7 @@ bool ncu_read(struct ncu_launches *launches, const char *path, stream_progress *
 void ncu_launches_free(struct ncu_launches *launches)
 {
     free(launches->all.items);
-    intern_free(&launches->keys);
-    intern_free(&launches->processes);
+    free(launches->pids.items);
+    intern_free(&launches->contents);
     intern_free(&launches->texts);
 }

@@ -24,15 +24,9 @@ enum ncu_figure {
 /* A figure above this is refused, which keeps sums far from overflow. */
 #define NCU_MAX_FIGURE 1000000000000000LL
 
-/* Pids repeat from one container to the next, so each file has processes of its own. */
-struct ncu_process {
-    int64_t pid;
-    int64_t file;
-};
-
 /* Text is known by its id in `texts`. */
 struct ncu_launch {
-    uint32_t process; /* in `processes` */
+    uint32_t rank; /* its place in `pids` */
     uint32_t name;
     uint32_t ranges; /* the NVTX cell */
     int64_t id;
@@ -46,10 +40,9 @@ struct ncu_launch {
 /* Empty when zeroed. */
 struct ncu_launches {
     ARRAY(struct ncu_launch) all;
-    struct intern_table keys; /* of `all`, in the same order */
-    struct intern_table processes;
+    ARRAY(int64_t) pids;          /* they repeat between containers, so each file has its own */
+    struct intern_table contents; /* what tells each file from a copy */
     struct intern_table texts;
-    int64_t file_count;
     uint32_t gpu_name;
     uint32_t compute_capability;
     bool has_total_bytes; /* dram__bytes.sum, which does not tell reads from writes */
@@ -58,8 +51,8 @@ struct ncu_launches {
 
 bool ncu_is_csv(const char *path);
 
-/* Adds the file's launches. Its rows may come in any order. */
+/* Adds the file's launches, unless they repeat an earlier file's. Rows may come in any order. */
 bool ncu_read(struct ncu_launches *launches, const char *path, stream_progress *progress,
-              struct csv_damage *damage, struct error *error);
+              struct csv_damage *damage, bool *is_copy, struct error *error);
 
 void ncu_launches_free(struct ncu_launches *launches);

@@ -57,7 +57,7 @@ static struct task task_of(const struct ncu_launches *launches, const struct ncu
     const char *name = intern_key(&launches->texts, launch->name);
 
     struct task task = task_unknown();
-    task.rank = launch->process - 1;
+    task.rank = launch->rank;
     task.device = launch->device;
     task.stream = launch->stream;
     task.duration_ns = figures[NCU_DURATION_NS];
@@ -72,8 +72,8 @@ static struct task task_of(const struct ncu_launches *launches, const struct ncu
 static int compare_launches(const void *left, const void *right)
 {
     const struct ncu_launch *a = left, *b = right;
-    if (a->process != b->process)
-        return COMPARE(a->process, b->process);
+    if (a->rank != b->rank)
+        return COMPARE(a->rank, b->rank);
     return a->id != b->id ? COMPARE(a->id, b->id) : COMPARE(a->name, b->name);
 }
 
@@ -122,10 +122,8 @@ static const char *likely_gpu(const char *compute_capability)
 
 static void store_processes_and_gpu(const struct ncu_launches *launches, struct writer *writer)
 {
-    for (uint32_t id = 1; id <= intern_count(&launches->processes); id++) {
-        const struct ncu_process *process = intern_key(&launches->processes, id);
-        writer_process(writer, id - 1, process->pid, NULL);
-    }
+    for (size_t rank = 0; rank < launches->pids.count; rank++)
+        writer_process(writer, (int64_t)rank, launches->pids.items[rank], NULL);
     const int64_t *figures = launches->all.items[0].figures;
     const char *name = intern_key(&launches->texts, launches->gpu_name);
     const char *likely_name =
@@ -187,10 +185,19 @@ static bool read_files(const struct import_request *request, struct error *error
     }
     struct ncu_launches launches = {0};
     for (size_t i = 0; ok && i < list.paths.count; i++) {
+        const char *path = list.paths.items[i];
         struct csv_damage damage;
-        ok = ncu_read(&launches, list.paths.items[i], request->progress, &damage, error);
-        csv_note_damage(request->writer, list.paths.items[i], &damage);
+        bool is_copy;
+        ok = ncu_read(&launches, path, request->progress, &damage, &is_copy, error);
+        csv_note_damage(request->writer, path, &damage);
+        if (is_copy)
+            writer_note(request->writer, NOTE_INFO, "%s repeats another file and was left out.",
+                        path);
     }
+    if (intern_count(&launches.contents) > 1)
+        writer_note(request->writer, NOTE_WARNING,
+                    "ncu's files state no rank, so they were numbered in order and are averaged as "
+                    "ranks. If they are different runs or kernels, import each by itself.");
     ok = ok && check_metrics(&launches, request->paths[0], request->writer, error);
     if (ok)
         store_session(&launches, list.paths.items[0], request->writer);

@@ -226,6 +226,12 @@ TEST_CASE(a_rank_without_bytes_is_left_out_of_their_mean)
     assert_string_equal(shell_ok("%s", figures), alone);
 }
 
+TEST_CASE(dumps_that_state_no_rank_get_a_warning)
+{
+    assert_contains(import(DATA "mindspore " DATA "memory_access.csv"), "state no rank");
+    assert_lacks(import(TORCH " " DATA "memory_access.csv"), "state no rank");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -245,6 +251,7 @@ int main(void)
         TEST(scopes_name_layers),
         TEST(a_guessed_chip_is_assumed),
         TEST(a_rank_without_bytes_is_left_out_of_their_mean),
+        TEST(dumps_that_state_no_rank_get_a_warning),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

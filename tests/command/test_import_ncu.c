@@ -103,7 +103,10 @@ TEST_CASE(output_that_is_no_csv_gets_the_options_to_use)
 
 TEST_CASE(each_file_is_a_rank_even_where_pids_repeat)
 {
-    shell_ok("memprof import " LONG_FILE " " WIDE_FILE);
+    struct outcome outcome = shell("sed s/89,728/89,760/ " WIDE_FILE " > $SCRATCH/b.csv &&"
+                                   " memprof import " LONG_FILE " " WIDE_FILE " $SCRATCH/b.csv");
+    assert_contains(outcome.err, "ncu_wide.csv repeats another file");
+    assert_contains(outcome.err, "averaged as ranks");
     assert_string_equal(sql_text("SELECT rank, count(*) FROM task GROUP BY rank"), "0|3\n1|3");
 }
 
@@ -136,6 +139,14 @@ TEST_CASE(the_reference_decode_step_ranks_lm_head_first)
         "lm_head");
 }
 
+TEST_CASE(a_copy_is_not_a_rank)
+{
+    struct outcome outcome = shell(
+        "gzip -c " LONG_FILE " > $SCRATCH/l.gz && memprof import " LONG_FILE " $SCRATCH/l.gz");
+    assert_lacks(outcome.err, "warning");
+    assert_string_equal(newest_figures(), FIGURES);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -150,6 +161,7 @@ int main(void)
         TEST(a_cut_off_file_keeps_its_whole_rows),
         TEST(public_files_import_or_say_what_they_lack),
         TEST(the_reference_decode_step_ranks_lm_head_first),
+        TEST(a_copy_is_not_a_rank),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
