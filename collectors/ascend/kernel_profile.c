@@ -4,8 +4,19 @@
 
 #include "collectors/ascend/text.h"
 
-enum { NAME, DURATION, CLOCK, OP_TYPE, BLOCKS, DEVICE };
+#include <inttypes.h>
+
+enum { NAME, DURATION, CLOCK, OP_TYPE, BLOCKS, MIX_BLOCKS, DEVICE };
 enum { CORE_BLOCK, CORE_NAME };
+
+/* Up to here, published profiles have a row for every block. None shows a larger launch. */
+enum { MAX_CHECKED_BLOCKS = 48 };
+
+/* Of a launch's files, that with the fewest rows of cores. */
+struct shortest_file {
+    const char *path;
+    int64_t rows;
+};
 
 static const struct csv_column info_columns[] = {
     [NAME] = {{"Op Name"}, .required = true},
@@ -13,6 +24,7 @@ static const struct csv_column info_columns[] = {
     [CLOCK] = {{"Rated Freq"}},
     [OP_TYPE] = {{"Op Type"}, .required = true},
     [BLOCKS] = {{"Block Dim", "Block Num"}, .required = true},
+    [MIX_BLOCKS] = {{"Mix Block Dim", "Mix Block Num"}},
     [DEVICE] = {{"Device Id"}},
 };
 
@@ -25,14 +37,15 @@ const struct csv_layout kernel_info_layout = {info_columns, COUNT_OF(info_column
 const struct csv_layout kernel_cores_layout = {core_columns, COUNT_OF(core_columns)};
 
 /* Several files have the cycles, so each is summed by itself. */
-static bool read_cores(const char *path, struct counters *counters, struct sink *sink,
-                       struct error *error)
+static bool read_cores(const char *path, struct counters *counters, struct shortest_file *shortest,
+                       struct sink *sink, struct error *error)
 {
     struct counter_csv file;
     struct counters total, core;
     counters_clear(&total);
     counter_csv_open(&file, path, &kernel_cores_layout, worker_progress);
-    while (csv_next(file.csv)) {
+    int64_t rows = 0;
+    for (; csv_next(file.csv); rows++) {
         csv_require(file.csv, CORE_BLOCK);
         csv_require(file.csv, CORE_NAME);
         if (csv_excess_cells(file.csv) < 0)
@@ -42,6 +55,8 @@ static bool read_cores(const char *path, struct counters *counters, struct sink 
         counters_add_core(&total, &core, is_vector ? SIDE_VECTOR : SIDE_CUBE);
     }
     counters_fill(counters, &total);
+    if (!shortest->path || rows < shortest->rows)
+        *shortest = (struct shortest_file){path, rows};
     return sink_close_csv(sink, file.csv, path, error);
 }
 
@@ -54,8 +69,23 @@ static const char *core_type_of(const char *op_type)
     return strcasecmp(op_type, "mix") == 0 ? "MIX_AIC" : op_type;
 }
 
-static bool read_info(const char *path, struct dump_task task, struct sink *sink,
-                      struct error *error)
+static void check_rows(struct shortest_file file, int64_t blocks, int64_t mix_blocks,
+                       struct sink *sink)
+{
+    if (!file.path || blocks < 1 || blocks > MAX_CHECKED_BLOCKS)
+        return;
+    int64_t cores = blocks + (mix_blocks > 0 && mix_blocks <= 2 * blocks ? mix_blocks : 0);
+    if (file.rows >= cores)
+        return;
+    writer_incomplete(sink_writer(sink));
+    writer_note(sink_writer(sink), NOTE_WARNING,
+                "%s has rows for %" PRId64 " of the kernel's %" PRId64 " cores, so its sums are "
+                "too low; copy the whole file.",
+                file.path, file.rows, cores);
+}
+
+static bool read_info(const char *path, struct dump_task task, struct shortest_file shortest,
+                      struct sink *sink, struct error *error)
 {
     struct csv *csv = csv_open(path, &kernel_info_layout, worker_progress);
     while (csv_next(csv)) {
@@ -65,6 +95,7 @@ static bool read_info(const char *path, struct dump_task task, struct sink *sink
         task.core_type = core_type_of(csv_text(csv, OP_TYPE));
         task.duration_ns = number_scaled(csv_number(csv, DURATION), 3);
         task.blocks = csv_integer(csv, BLOCKS);
+        check_rows(shortest, task.blocks, csv_integer(csv, MIX_BLOCKS), sink);
         task.device = csv_integer(csv, DEVICE);
         chip_observe_clock(&sink_findings(sink)->chip, known_to_real(csv_integer(csv, CLOCK)));
         sink_add(sink, &task);
@@ -78,18 +109,19 @@ static bool read_launch(const struct part *const *parts, size_t count, struct si
 {
     struct dump_task task = dump_task_unknown();
     const char *info_path = NULL;
+    struct shortest_file shortest = {0};
     for (size_t i = 0; i < count; i++) {
         if (has_prefix(parts[i]->name, "OpBasicInfo") ||
             csv_has_header(parts[i]->path, &kernel_info_layout))
             info_path = parts[i]->path;
-        else if (!read_cores(parts[i]->path, &task.counters, sink, error))
+        else if (!read_cores(parts[i]->path, &task.counters, &shortest, sink, error))
             return false;
     }
     /* Summed over cores, cycles and times no longer tell the chip; the stated clock does. */
     for (enum core_side side = 0; side < SIDE_COUNT; side++)
         task.counters.values[side][METRIC_CORE_NS] = NAN;
     if (info_path)
-        return read_info(info_path, task, sink, error);
+        return read_info(info_path, task, shortest, sink, error);
 
     writer_note(sink_writer(sink), NOTE_WARNING,
                 "%s has no OpBasicInfo.csv beside it, so the kernel's name and time are unknown.",

@@ -179,6 +179,17 @@ TEST_CASE(a_counter_that_a_working_core_lacks_is_not_zero)
                         "65792|NULL");
 }
 
+TEST_CASE(missing_rows_of_cores_are_noticed)
+{
+    assert_lacks(shell_ok("memprof import " DATA "OPPROF_1"), "incomplete");
+    struct outcome outcome =
+        shell("cp -r " DATA "OPPROF_1 $SCRATCH && sed -i 3d"
+              " $SCRATCH/OPPROF_1/*/0/Memory.csv && memprof import $SCRATCH/OPPROF_1");
+    assert_contains(outcome.err, "add/0/Memory.csv has rows for 1 of the kernel's 2 cores");
+    assert_contains(outcome.err, "mix/0/Memory.csv has rows for 1 of the kernel's 2 cores");
+    assert_contains(outcome.out, "incomplete");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -197,6 +208,7 @@ int main(void)
         TEST(a_raw_dump_gets_its_export_command),
         TEST(files_without_tasks_are_told_so),
         TEST(a_counter_that_a_working_core_lacks_is_not_zero),
+        TEST(missing_rows_of_cores_are_noticed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

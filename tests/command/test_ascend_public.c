@@ -21,7 +21,10 @@ TEST_CASE(every_folder_with_tasks_imports)
         else if (outcome.status != 0)
             fail_msg("%s", outcome.err);
     }
-    assert_int_equal(sql_number("SELECT sum(complete) FROM sessions"), folders.gl_pathc - 1);
+    assert_int_equal(sql_number("SELECT count(*) FROM sessions"), folders.gl_pathc - 1);
+    /* That copy has only the first 6 of its 72 rows of cores. */
+    assert_string_equal(sql_text("SELECT name FROM sessions WHERE NOT complete"),
+                        "opprof-mix-matmul");
     globfree(&folders);
 }
 
