@@ -89,6 +89,8 @@ static bool read_dumps(struct import *import, const struct import_request *reque
         if (forms[dump->task_parts.items[0]->kind].survey)
             forms[dump->task_parts.items[0]->kind].survey(dump);
     dumps_arrange(&import->dumps, request->writer);
+    ARRAY_EACH (dump, &import->dumps)
+        dump_note_missing_slices(dump, request->writer);
     import->findings.dumps = &import->dumps;
 
     struct work work = {.run_job = read_leader, .context = import};

@@ -33,5 +33,8 @@ void dumps_gather(const struct part_set *parts, dump_list *dumps);
 /* Needs `group` and the two after it. Drops copies, and sets ranks, stretches and leaders. */
 void dumps_arrange(dump_list *dumps, struct writer *writer);
 
+/* Marks the session incomplete where the numbers of a dump's slices have a gap. */
+void dump_note_missing_slices(const struct dump *dump, struct writer *writer);
+
 const char *dump_path(const struct dump *dump);
 void dump_free(struct dump *dump);

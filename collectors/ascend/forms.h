@@ -21,3 +21,6 @@ void database_survey(struct dump *dump);
 extern const struct csv_layout task_table_layout;
 extern const struct csv_layout kernel_info_layout, kernel_cores_layout;
 extern const struct csv_layout mindspore_ops_layout, mindspore_times_layout;
+
+/* Whether a timeline's event of this name and "Task Type" is a kernel. */
+bool timeline_is_kernel(const char *name, const char *task_type);

@@ -5,6 +5,8 @@
 #include "collectors/ascend/text.h"
 
 #include <dirent.h>
+#include <inttypes.h>
+#include <sys/param.h>
 
 enum { EXPORT_TIME_DIGITS = 14, MAX_RANK_DIGITS = 7 };
 
@@ -62,9 +64,14 @@ static int64_t export_time(const struct part *part)
     return last && strspn(last + 1, DIGITS) == EXPORT_TIME_DIGITS ? strtoll(last + 1, NULL, 10) : 0;
 }
 
+static int64_t slice_number(const struct part *part)
+{
+    return number_after(part->name, "_slice");
+}
+
 static bool is_slice(const struct part *part)
 {
-    return is_known(number_after(part->name, "_slice"));
+    return is_known(slice_number(part));
 }
 
 static bool is_loose(const struct part *part)
@@ -100,18 +107,56 @@ static bool belong_together(const struct part *a, const struct part *b)
     return !is_loose(a) && is_msprof_series(a) && is_msprof_series(b);
 }
 
+/* A slice goes on from a lower one, unless a whole file or a slice of its number came between. */
+static bool starts_export(const part_list *parts, const struct part *part)
+{
+    int64_t number = slice_number(part), own_time = export_time(part);
+    int64_t lower_time = -1, rival_time = -1;
+    ARRAY_EACH (other, parts) {
+        int64_t time = export_time(*other), its_number = slice_number(*other);
+        if (is_known(its_number) && its_number < number && time <= own_time)
+            lower_time = MAX(lower_time, time);
+        else if ((!is_known(its_number) || its_number == number) && time < own_time)
+            rival_time = MAX(rival_time, time);
+    }
+    return lower_time < 0 || lower_time < rival_time;
+}
+
 /* Slices are stamped one by one, so an export reaches from its first file to the next export's. */
 static void keep_newest_export(part_list *parts)
 {
     int64_t newest = 0;
     ARRAY_EACH (part, parts)
-        if (number_after((*part)->name, "_slice") <= 0 && export_time(*part) > newest)
+        if (export_time(*part) > newest && starts_export(parts, *part))
             newest = export_time(*part);
     size_t kept = 0;
     ARRAY_EACH (part, parts)
         if (export_time(*part) >= newest)
             parts->items[kept++] = *part;
     parts->count = kept;
+}
+
+static void note_missing_slices(const part_list *parts, struct writer *writer)
+{
+    ARRAY_EACH (part, parts) {
+        int64_t number = slice_number(*part), previous = -1;
+        ARRAY_EACH (other, parts)
+            if (slice_number(*other) < number)
+                previous = MAX(previous, slice_number(*other));
+        if (number <= previous + 1)
+            continue;
+        int64_t missing = number - previous - 1;
+        writer_incomplete(writer);
+        writer_note(writer, NOTE_WARNING,
+                    "%" PRId64 " slice%s missing before %s; copy or export the dump again.",
+                    missing, missing == 1 ? " is" : "s are", (*part)->path);
+    }
+}
+
+void dump_note_missing_slices(const struct dump *dump, struct writer *writer)
+{
+    note_missing_slices(&dump->task_parts, writer);
+    note_missing_slices(&dump->host_parts, writer);
 }
 
 static void add_once(part_list *parts, const struct part *part)

@@ -2,7 +2,9 @@
 
 #include "collectors/ascend/task_class.h"
 
+#include <inttypes.h>
 #include <strings.h>
+#include <sys/param.h>
 
 enum { BATCH_TASKS = 4096, MAX_DEVICES = 1024 };
 
@@ -27,7 +29,8 @@ struct sink {
     ARRAY(struct pending_task) batch;
     ARRAY(struct device_rank) device_ranks;
     struct chip_evidence chip;
-    int64_t tasks, invalid_tasks;
+    int64_t tasks, invalid_tasks, last_start_ns;
+    int64_t expected_kernels, last_expected_ns;
 };
 
 struct dump_task dump_task_unknown(void)
@@ -176,6 +179,25 @@ static bool has_impossible_time(const struct sink *sink, const struct dump_task 
            __builtin_add_overflow(task->start_ns, task->duration_ns, &end_ns);
 }
 
+void sink_expect_kernel(struct sink *sink, int64_t start_ns)
+{
+    sink->expected_kernels++;
+    sink->last_expected_ns = MAX(sink->last_expected_ns, start_ns);
+}
+
+/* A table that was cut at the end of a line looks whole by itself. */
+static void note_early_end(struct sink *sink)
+{
+    int64_t rows = sink->tasks + sink->invalid_tasks;
+    if (rows >= sink->expected_kernels || sink->last_start_ns >= sink->last_expected_ns)
+        return;
+    writer_incomplete(sink_writer(sink));
+    writer_note(sink_writer(sink), NOTE_WARNING,
+                "%s ends after %" PRId64 " task%s, but the timeline beside it has %" PRId64
+                " kernels; copy or export the dump again.",
+                dump_path(sink->dump), rows, rows == 1 ? "" : "s", sink->expected_kernels);
+}
+
 bool sink_add(struct sink *sink, const struct dump_task *given)
 {
     if (has_impossible_time(sink, given)) {
@@ -183,6 +205,7 @@ bool sink_add(struct sink *sink, const struct dump_task *given)
         return true;
     }
     sink->tasks++;
+    sink->last_start_ns = MAX(sink->last_start_ns, given->start_ns);
     observe_chip(sink, given);
     struct pending_task *pending = ARRAY_PUSH(&sink->batch);
     *pending = (struct pending_task){task_unknown(),
@@ -209,6 +232,7 @@ void sink_end(struct sink *sink, bool ok)
         if (!sink->tasks)
             writer_note(sink_writer(sink), NOTE_WARNING, "%s holds no tasks.",
                         dump_path(sink->dump));
+        note_early_end(sink);
         findings->invalid_tasks += sink->invalid_tasks;
         chip_evidence_add(&findings->chip, &sink->chip);
         store_batch(sink);

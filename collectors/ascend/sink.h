@@ -50,6 +50,9 @@ void sink_end(struct sink *sink, bool ok);
 /* To be filled and finished before the first task. */
 struct host *sink_host(struct sink *sink);
 
+/* A kernel that the timeline lists. If the tasks end short of these, the dump is incomplete. */
+void sink_expect_kernel(struct sink *sink, int64_t start_ns);
+
 /* Copies the task. False once the import has failed elsewhere. */
 bool sink_add(struct sink *sink, const struct dump_task *task);
 

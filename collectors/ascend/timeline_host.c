@@ -14,6 +14,7 @@ struct flow_end {
 typedef ARRAY(struct flow_end) flow_list;
 
 struct reading {
+    struct sink *sink;
     struct host *host;
     flow_list framework_flows; /* from the thread that ran the op */
     flow_list cann_flows;      /* from the thread that made CANN's call, often a queue's */
@@ -57,6 +58,9 @@ static void add_event(void *context, const struct trace_event *given)
     struct reading *reading = context;
     struct trace_event event = *given;
     event.thread = host_thread(event.thread);
+    if (event.phase == 'X' &&
+        timeline_is_kernel(event.name, node_text(node_member(event.args, "Task Type"))))
+        sink_expect_kernel(reading->sink, event.start_ns);
     if (event.phase == 'X')
         add_span(reading->host, &event);
     else if (event.phase != 's' && event.phase != 'f')
@@ -97,7 +101,7 @@ static void add_launches(struct host *host, flow_list *flows)
 
 bool timeline_read_host(const struct dump *dump, struct sink *sink, struct error *error)
 {
-    struct reading reading = {sink_host(sink)};
+    struct reading reading = {sink, sink_host(sink)};
     struct trace_handler handler = {add_event, .context = &reading, .progress = worker_progress};
     bool ok = true;
     ARRAY_EACH (part, &dump->host_parts) {

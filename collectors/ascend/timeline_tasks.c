@@ -19,7 +19,7 @@ struct reading {
 
 /* Waits, events, copies and the parts of a collective share the kernels' tracks. First-generation
  * chips give them all the type "Other", and then only the name tells: "EVENT_WAIT". */
-static bool is_kernel(const char *name, const char *task_type)
+bool timeline_is_kernel(const char *name, const char *task_type)
 {
     static const char *const kernel_types[] = {"AI_", "AIV", "MIX_", "DSA", "KERNEL_"};
     for (size_t i = 0; i < COUNT_OF(kernel_types); i++)
@@ -79,7 +79,7 @@ static void add_event(void *context, const struct trace_event *event)
         reading->iteration =
             (struct iteration){event->start_ns, add_known(event->start_ns, event->duration_ns),
                                node_integer(node_member(event->args, "Iteration ID"))};
-    else if (is_kernel(event->name, task_type))
+    else if (timeline_is_kernel(event->name, task_type))
         add_task(reading, event, task_type);
     else if (is_collective(reading, event))
         add_task(reading, event, "HCCL");

@@ -36,6 +36,30 @@ static bool is_trace(const char *path)
            (strstr(start, "\"traceEvents\"") || strstr(start, "\"deviceProperties\""));
 }
 
+/* What a rank leaves that died, or ran out of disk, before it wrote its trace. */
+static bool is_empty_trace(const char *path)
+{
+    const char *name = basename(path);
+    char head[2];
+    return strstr(name, ".json") && (strstr(name, "trace") || strstr(name, "rank")) &&
+           stream_peek(path, head, sizeof head) == 0;
+}
+
+static void note_empty_traces(const struct import_request *request)
+{
+    struct file_list list = {0};
+    for (size_t i = 0; i < request->path_count; i++)
+        files_find(request->paths[i], is_empty_trace, &list);
+    ARRAY_EACH (path, &list.paths) {
+        writer_incomplete(request->writer);
+        writer_note(
+            request->writer, NOTE_WARNING,
+            "%s is empty or unreadable, so its tasks are missing; export or copy the trace again.",
+            *path);
+    }
+    files_free(&list);
+}
+
 static bool recognises(const char *path)
 {
     return files_exist(path, is_trace);
@@ -199,6 +223,7 @@ static bool read_traces(const struct import_request *request, struct error *erro
         files_find(request->paths[i], is_trace, &import.list);
     import.files = allocate(import.list.paths.count, sizeof *import.files);
     writer_source(import.writer, "kineto", LEVEL_DRAM);
+    note_empty_traces(request);
 
     struct parallel_reader reader = {parse_file, finish_file, &import, request->progress};
     bool ok = parallel_read((const char *const *)import.list.paths.items, import.list.paths.count,

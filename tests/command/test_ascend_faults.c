@@ -190,6 +190,27 @@ TEST_CASE(missing_rows_of_cores_are_noticed)
     assert_contains(outcome.out, "incomplete");
 }
 
+TEST_CASE(a_missing_slice_is_noticed_and_no_older_export_fills_in)
+{
+    struct outcome outcome =
+        shell("cp -r " DATA "PROF_1 $SCRATCH && cd $SCRATCH/PROF_1/m* &&"
+              " mv *slice_1* op_summary_slice_2_20260101100002.csv && memprof import ..");
+    assert_contains(outcome.err, "1 slice is missing before");
+    assert_contains(outcome.out, "2 tasks, incomplete");
+    outcome = shell("rm $SCRATCH/PROF_1/m*/*slice_0* && memprof import $SCRATCH/PROF_1");
+    assert_contains(outcome.err, "2 slices are missing before");
+    assert_string_equal(sql_text("SELECT name FROM tasks WHERE session_id = 2"), "Cast2");
+}
+
+TEST_CASE(a_table_that_ends_before_its_timeline_is_incomplete)
+{
+    struct outcome outcome =
+        shell("cp -r " DATA "PROF_1 $SCRATCH && rm $SCRATCH/PROF_1/m*/*slice_1* &&"
+              " memprof import $SCRATCH/PROF_1");
+    assert_contains(outcome.err, "the timeline beside it has 2 kernels");
+    assert_contains(outcome.out, "incomplete");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -209,6 +230,8 @@ int main(void)
         TEST(files_without_tasks_are_told_so),
         TEST(a_counter_that_a_working_core_lacks_is_not_zero),
         TEST(missing_rows_of_cores_are_noticed),
+        TEST(a_missing_slice_is_noticed_and_no_older_export_fills_in),
+        TEST(a_table_that_ends_before_its_timeline_is_incomplete),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -223,6 +223,16 @@ TEST_CASE(nearly_all_backward_work_of_a_real_trace_has_a_layer)
     assert_int_equal(sql_number("SELECT count(*) FROM task WHERE op_id IS NULL"), 0);
 }
 
+TEST_CASE(an_empty_trace_among_ranks_is_noticed)
+{
+    scratch_file("job/rank1.pt.trace.json", "");
+    scratch_file("job/config.json", "");
+    struct outcome outcome = shell("cp " TRAINING " $SCRATCH/job && memprof import $SCRATCH/job");
+    assert_contains(outcome.err, "rank1.pt.trace.json is empty");
+    assert_lacks(outcome.err, "config.json");
+    assert_contains(outcome.out, "incomplete");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -240,6 +250,7 @@ int main(void)
         TEST(makes_one_session_of_a_folder_of_ranks_and_cycles),
         TEST(public_traces_have_the_expected_totals),
         TEST(nearly_all_backward_work_of_a_real_trace_has_a_layer),
+        TEST(an_empty_trace_among_ranks_is_noticed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
