@@ -53,8 +53,11 @@ static bool collect(struct writer *writer, void *context, struct error *error)
 {
     struct import *import = context;
     struct import_request request = {import->invocation->operands.items,
-                                     import->invocation->operands.count, writer,
-                                     import->device.chip, show_progress};
+                                     import->invocation->operands.count,
+                                     writer,
+                                     import->device.chip,
+                                     show_progress,
+                                     import->device.overrides.l2_bytes > 0};
     if (!import->importer->read(&request, error))
         return false;
     device_choice_apply(&import->device, writer);

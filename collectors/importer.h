@@ -11,6 +11,7 @@ struct import_request {
     const struct device *device; /* from --device, or NULL; cli stores it and any overrides */
     /* Never NULL. Call it now and then, from the calling thread, with bytes as they lie on disk. */
     void (*progress)(const char *path, int64_t done_bytes, int64_t total_bytes);
+    bool has_l2_size; /* from --l2-mib */
 };
 
 struct importer {

@@ -190,7 +190,7 @@ static void finish_file(void *context, size_t index, bool wanted)
     trace_file_free(file);
 }
 
-static void store_notes(const struct import *import)
+static void store_notes(const struct import *import, const struct import_request *request)
 {
     struct writer *writer = import->writer;
     int64_t task_count = writer_task_count(writer);
@@ -200,6 +200,11 @@ static void store_notes(const struct import *import)
         writer_note(writer, NOTE_WARNING,
                     "The trace has no tensor shapes, so the bytes of kernels are unknown. "
                     "Profile with record_shapes=True.");
+    const struct device *device = request->device ? request->device : writer_device(writer);
+    if (import->has_shapes && !import->has_counters && !device->l2_bytes && !request->has_l2_size)
+        writer_note(writer, NOTE_WARNING,
+                    "The size of this GPU's L2 cache is unknown, so the figures are tensor bytes "
+                    "and may be several times too high. Import again with --l2-mib.");
     if (import->has_range_layers)
         writer_note(writer, NOTE_INFO,
                     "Layers are the trace's record_function ranges. "
@@ -231,7 +236,7 @@ static bool read_traces(const struct import_request *request, struct error *erro
     if (ok && !import.cycles.count)
         ok = FAIL(error, "%s", import.why_empty.message);
     if (ok)
-        store_notes(&import);
+        store_notes(&import, request);
 
     intern_free(&import.totals.graphs);
     free(import.cycles.items);

@@ -233,6 +233,15 @@ TEST_CASE(an_empty_trace_among_ranks_is_noticed)
     assert_contains(outcome.out, "incomplete");
 }
 
+TEST_CASE(an_unknown_cache_size_gets_a_warning)
+{
+    shell_ok("sed 's/NVIDIA H100 80GB HBM3/Abacus 9/' " TRAINING " > $SCRATCH/t.json");
+    assert_contains(shell("memprof import $SCRATCH/t.json").err, "--l2-mib");
+    assert_lacks(shell("memprof import --l2-mib 32 $SCRATCH/t.json").err, "--l2-mib");
+    assert_lacks(shell("memprof import --device H100 $SCRATCH/t.json").err, "--l2-mib");
+    assert_lacks(shell("memprof import " TRAINING).err, "--l2-mib");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -251,6 +260,7 @@ int main(void)
         TEST(public_traces_have_the_expected_totals),
         TEST(nearly_all_backward_work_of_a_real_trace_has_a_layer),
         TEST(an_empty_trace_among_ranks_is_noticed),
+        TEST(an_unknown_cache_size_gets_a_warning),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
