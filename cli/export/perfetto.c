@@ -50,7 +50,8 @@ struct trace {
     struct lineage lineage;
     int64_t last_id; /* of processes and threads alike */
     int64_t process, rank, device;
-    int64_t clock_ns; /* where a task goes that has no start */
+    int64_t clock_ns;           /* where a task goes that has no start */
+    bool has_reads, has_writes; /* a counter starts with the first task that knows its bytes */
     ARRAY(struct lane) lanes;
 };
 
@@ -103,8 +104,10 @@ static void write_counters(struct trace *trace, int64_t time_ns)
     }
     begin_event(trace, "C", report_traffic_name(trace->summary->level), trace->process, time_ns);
     json_begin_object(trace->json, "args");
-    json_real(trace->json, "read GB/s", round(read * 1e3) / 1e3);
-    json_real(trace->json, "write GB/s", round(write * 1e3) / 1e3);
+    if (trace->has_reads)
+        json_real(trace->json, "read GB/s", round(read * 1e3) / 1e3);
+    if (trace->has_writes)
+        json_real(trace->json, "write GB/s", round(write * 1e3) / 1e3);
     end_arguments_and_event(trace);
 }
 
@@ -158,6 +161,7 @@ static void end_process(struct trace *trace)
         close_layers(trace, lane);
     trace->lanes.count = 0;
     trace->clock_ns = 0;
+    trace->has_reads = trace->has_writes = false;
 }
 
 static bool write_steps(struct trace *trace, sqlite3 *db, struct error *error)
@@ -255,6 +259,8 @@ static bool write_task(struct trace *trace, const struct query *task, struct err
 
     lane->read_gb_per_s = ratio_of(query_real(task, AT_READ), duration_ns);
     lane->write_gb_per_s = ratio_of(query_real(task, AT_WRITE), duration_ns);
+    trace->has_reads |= !isnan(lane->read_gb_per_s);
+    trace->has_writes |= !isnan(lane->write_gb_per_s);
     lane->counted = !isnan(sum_known(lane->read_gb_per_s, lane->write_gb_per_s));
     if (lane->counted)
         write_counters(trace, start_ns);

@@ -112,6 +112,16 @@ TEST_CASE(asks_for_a_target)
     assert_contains(outcome.err, "--to perfetto|folded|html");
 }
 
+TEST_CASE(perfetto_has_no_counter_for_unknown_writes)
+{
+    struct builder *b = builder_begin("reads");
+    builder_task(b, "gemm", NULL, 4e6, NAN);
+    builder_end(b);
+    const char *trace = shell_ok("memprof export --to perfetto");
+    assert_contains(trace, "read GB/s");
+    assert_lacks(trace, "write GB/s");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -122,6 +132,7 @@ int main(void)
         TEST(html_is_one_page_with_the_ranking_and_a_plot),
         TEST(names_stay_text),
         TEST(asks_for_a_target),
+        TEST(perfetto_has_no_counter_for_unknown_writes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
