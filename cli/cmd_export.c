@@ -1,12 +1,26 @@
 #include "cli/commands.h"
 #include "cli/database.h"
 #include "cli/export/export.h"
+#include "cli/message.h"
+#include "schema/util/units.h"
 
 #define TARGET_CHOICES "perfetto|folded|html"
 
 /* In the order of TARGET_CHOICES. */
 static bool (*const exporters[])(FILE *, sqlite3 *, const struct report *,
                                  struct error *) = {export_perfetto, export_folded, export_html};
+
+/* Stacks and timelines have no place for them. */
+static void print_warnings(const struct report *report)
+{
+    ARRAY_EACH (caveat, &report->caveats)
+        if (caveat->is_warning)
+            message("warning: %s", caveat->text);
+    const struct kind_summary *kind = report->summary.kind;
+    if (!isnan(kind->bytes) && kind->no_bytes_percent >= PARTIAL_PERCENT)
+        message("warning: The bytes are partial: they leave out tasks that take %s of the time.",
+                show_percent(kind->no_bytes_percent).text);
+}
 
 static int run_export(const struct invocation *invocation, struct error *error)
 {
@@ -22,6 +36,8 @@ static int run_export(const struct invocation *invocation, struct error *error)
         database_open(invocation, STORE_READ, &db, error) &&
         store_find_session(db, invocation_operand(invocation, 0), &request.session_id, error) &&
         report_load(db, &request, &report, error) && exporters[target](stdout, db, &report, error);
+    if (ok && exporters[target] != export_html)
+        print_warnings(&report);
     report_free(&report);
     sqlite3_close(db);
     return ok ? EXIT_SUCCESS : EXIT_FAILURE;

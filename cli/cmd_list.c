@@ -6,13 +6,15 @@
 
 struct listed_session {
     const char *name, *source, *device, *basis, *level, *created_at, *state, *command;
-    double id, steady_steps, bytes, time_ns;
+    double id, steady_steps, bytes, time_ns, no_bytes_percent;
 };
 
 #define FIELD(field, heading, quantity)                                                            \
     COLUMN(struct listed_session, field, heading, quantity, NULL)
 
-/* Text leaves out the last, which is long. */
+/* Text leaves out the last two: one is long, and the other shows as "partial" beside the basis. */
+enum { COLUMNS_NOT_IN_TEXT = 2 };
+
 static const struct column columns[] = {
     FIELD(id, "ID", AS_ID),
     FIELD(name, "NAME", AS_TEXT),
@@ -26,6 +28,7 @@ static const struct column columns[] = {
     FIELD(created_at, "CREATED", AS_TEXT),
     FIELD(state, "STATE", AS_TEXT),
     FIELD(command, "COMMAND", AS_TEXT),
+    FIELD(no_bytes_percent, "NO BYTES", AS_PERCENT),
 };
 
 static bool print_sessions(sqlite3 *db, enum format format, struct error *error)
@@ -33,19 +36,22 @@ static bool print_sessions(sqlite3 *db, enum format format, struct error *error)
     struct query query = query_begin(
         db,
         "SELECT s.id, s.name, source, device, steady_steps,"
-        " coalesce(read_bytes + write_bytes, read_bytes, write_bytes), time_ns, basis, s.level,"
-        " created_at, CASE WHEN complete THEN 'complete' ELSE 'incomplete' END, command"
+        " coalesce(read_bytes + write_bytes, read_bytes, write_bytes), time_ns,"
+        " basis || CASE WHEN ? AND 100 * no_bytes_share >= ? THEN ', partial' ELSE '' END, s.level,"
+        " created_at, CASE WHEN complete THEN 'complete' ELSE 'incomplete' END, command,"
+        " 100 * no_bytes_share"
         " FROM sessions s LEFT JOIN step_kinds k ON k.session_id = s.id AND is_main ORDER BY s.id",
-        "");
+        "nn", format == FORMAT_TEXT, PARTIAL_PERCENT);
     struct intern_table texts = {0};
     struct table *table =
-        table_begin(stdout, format, columns, COUNT_OF(columns) - (format == FORMAT_TEXT));
+        table_begin(stdout, format, columns,
+                    COUNT_OF(columns) - (format == FORMAT_TEXT ? COLUMNS_NOT_IN_TEXT : 0));
     table_fit(table, text_terminal_width());
     while (query_next(&query)) {
         struct listed_session row;
-        rows_scan(&query, &texts, "dtttdddttttt", &row.id, &row.name, &row.source, &row.device,
+        rows_scan(&query, &texts, "dtttdddtttttd", &row.id, &row.name, &row.source, &row.device,
                   &row.steady_steps, &row.bytes, &row.time_ns, &row.basis, &row.level,
-                  &row.created_at, &row.state, &row.command);
+                  &row.created_at, &row.state, &row.command, &row.no_bytes_percent);
         table_row(table, &row);
     }
     table_end(table);

@@ -48,6 +48,18 @@ TEST_CASE(a_word_that_is_an_id_and_a_name_needs_saying_which)
     assert_string_equal(sql_text("SELECT id FROM sessions"), "2");
 }
 
+TEST_CASE(bytes_that_leave_tasks_out_are_marked_partial)
+{
+    struct builder *b = builder_begin("half");
+    builder_task(b, "gemm", NULL, 4e6, 1e6);
+    builder_kernels(b, "mystery");
+    builder_end(b);
+    assert_contains(shell_ok("memprof list"), "measured, partial");
+    assert_string_equal(memprof_json("list --format json", "$[0].basis"), "measured");
+    assert_contains(memprof_json("list --format json", "$[0].no_bytes_percent"), "50");
+    assert_contains(shell("memprof export --to folded").err, "tasks that take 50");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -55,6 +67,7 @@ int main(void)
         TEST(removes_only_the_named_sessions),
         TEST(removes_nothing_when_one_is_missing_or_ambiguous),
         TEST(a_word_that_is_an_id_and_a_name_needs_saying_which),
+        TEST(bytes_that_leave_tasks_out_are_marked_partial),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
