@@ -108,6 +108,8 @@ bool shape_parse(const char *text, struct shape *shape)
         if (end == text || errno || shape->rank == SHAPE_MAX_RANK)
             return false;
         shape->dims[shape->rank++] = dim;
+        if (strncmp(end, ".0", 2) == 0) /* from a tool that holds all JSON numbers as doubles */
+            end += 2;
         text = end + strspn(end, " ");
         if (*text == ',')
             text++;

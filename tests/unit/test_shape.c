@@ -20,7 +20,7 @@ static struct shape random_shape(unsigned short seed[3])
 TEST_CASE(random_shapes_survive_every_spelling)
 {
     static const char *const spellings[][3] = {
-        {"[", ",", "]"}, {"(", ", ", ")"}, {"", ",", ""}, {" [ ", " , ", " ] "}};
+        {"[", ",", "]"}, {"(", ", ", ")"}, {"", ",", ""}, {"", ".0,", ""}, {" [ ", " , ", " ] "}};
     unsigned short seed[3] = {1, 2, 3};
     for (int round = 0; round < ROUNDS; round++) {
         const char *const *marks = spellings[round % COUNT_OF(spellings)];
@@ -59,6 +59,7 @@ TEST_CASE(refuses_what_is_no_shape)
                                         "[1,,2]",
                                         "[1 2]",
                                         "[1.5]",
+                                        "[1.05]",
                                         "[[1],[2]]",
                                         "[9223372036854775808]",
                                         "1,1,1,1,1,1,1,1,1,1,1,1,1"};
