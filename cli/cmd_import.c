@@ -58,9 +58,9 @@ static bool collect(struct writer *writer, void *context, struct error *error)
                                      import->device.chip,
                                      show_progress,
                                      import->device.overrides.l2_bytes > 0};
-    if (!import->importer->read(&request, error))
+    if (!import->importer->read(&request, error) ||
+        !device_choice_apply(&import->device, writer, error))
         return false;
-    device_choice_apply(&import->device, writer);
     import->task_count = writer_task_count(writer);
     replace_progress("memprof: analysing");
     return true;

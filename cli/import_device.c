@@ -71,12 +71,20 @@ bool device_choice_parse(const struct invocation *invocation, struct device_choi
     return true;
 }
 
-void device_choice_apply(const struct device_choice *choice, struct writer *writer)
+bool device_choice_apply(const struct device_choice *choice, struct writer *writer,
+                         struct error *error)
 {
+    if (choice->chip && choice->chip->level != writer_level(writer))
+        return FAIL(error,
+                    "--device names the %s, but the input is from %s; name its chip or leave the "
+                    "option out",
+                    choice->chip->name,
+                    writer_level(writer) == LEVEL_GM ? "an Ascend NPU" : "a GPU");
     struct device *device = writer_device(writer);
     if (choice->chip)
         *device = *choice->chip;
     for (const struct figure *figure = figures; figure < figures + COUNT_OF(figures); figure++)
         if (get_figure(&choice->overrides, figure) > 0)
             set_figure(device, figure, get_figure(&choice->overrides, figure));
+    return true;
 }

@@ -12,5 +12,6 @@ struct device_choice {
 bool device_choice_parse(const struct invocation *invocation, struct device_choice *choice,
                          struct error *error);
 
-/* Puts the user's word over what the importer found. */
-void device_choice_apply(const struct device_choice *choice, struct writer *writer);
+/* Puts the user's word over what the importer found. Fails for a chip of the other level. */
+bool device_choice_apply(const struct device_choice *choice, struct writer *writer,
+                         struct error *error);

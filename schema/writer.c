@@ -152,6 +152,11 @@ void writer_source(struct writer *writer, const char *source, enum level level)
     writer->level = level;
 }
 
+enum level writer_level(const struct writer *writer)
+{
+    return writer->level;
+}
+
 void writer_incomplete(struct writer *writer)
 {
     writer->incomplete = true;

@@ -21,6 +21,7 @@ bool writer_failed(const struct writer *writer);
 int64_t writer_task_count(const struct writer *writer);
 
 void writer_source(struct writer *writer, const char *source, enum level level);
+enum level writer_level(const struct writer *writer);
 void writer_incomplete(struct writer *writer);
 
 /* The session's device, all unknown at first. The caller fills it in; it is stored at the end. */

@@ -129,6 +129,12 @@ TEST_CASE(refuses_a_damaged_node_file)
                        cases[i][1]);
 }
 
+TEST_CASE(refuses_a_chip_of_the_other_level)
+{
+    assert_refused("memprof import --device 910B3 " TRAINING, "the input is from a GPU");
+    assert_refused("memprof import --device H100 tests/data/ascend/PROF_1", "from an Ascend NPU");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -140,6 +146,7 @@ int main(void)
         TEST(renumbers_ranks_that_two_nodes_share),
         TEST(takes_every_session_of_a_run_that_recorded_each_rank_apart),
         TEST(refuses_a_damaged_node_file),
+        TEST(refuses_a_chip_of_the_other_level),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
