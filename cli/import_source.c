@@ -1,5 +1,6 @@
 #include "cli/import_source.h"
 
+#include "collectors/input/files.h"
 #include "collectors/input/stream.h"
 #include "collectors/merge/merge.h"
 #include "schema/util/memory.h"
@@ -65,13 +66,36 @@ static bool check_path(const char *path, struct error *error)
            FAIL(error, "%s is a pipe or a device; save the data to a file and import that", path);
 }
 
+static bool refuse_mixture(const struct importer *first, const char *path,
+                           const struct importer *other, const char *other_path,
+                           struct error *error)
+{
+    return FAIL(error, "one session cannot hold both %s (%s) and %s (%s); import each alone",
+                first->description, path, other->description, other_path);
+}
+
+/* An importer passes over the files that are not its own. */
+static bool check_unmixed(const struct importer *chosen, const char *path, struct error *error)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < COUNT_OF(importers); i++) {
+        struct file_list others = {0};
+        if (importers[i] != chosen && importers[i]->is_surely_own)
+            files_find(path, importers[i]->is_surely_own, &others);
+        if (others.paths.count)
+            ok = refuse_mixture(chosen, path, importers[i], others.paths.items[0], error);
+        files_free(&others);
+    }
+    return ok;
+}
+
 static const struct importer *importer_for_path(const char *path, struct error *error)
 {
     if (!check_path(path, error))
         return NULL;
     for (size_t i = 0; i < COUNT_OF(importers); i++)
         if (importers[i]->recognises(path))
-            return importers[i];
+            return check_unmixed(importers[i], path, error) ? importers[i] : NULL;
 
     error_set(error, "%s holds nothing that memprof can import, which is", path);
     for (size_t i = 0; i < COUNT_OF(importers); i++) {
@@ -89,8 +113,7 @@ const struct importer *importer_for_paths(const char *const *paths, size_t count
     for (size_t i = 1; first && i < count; i++) {
         const struct importer *other = importer_for_path(paths[i], error);
         if (other && other != first)
-            error_set(error, "one session cannot hold both %s (%s) and %s (%s); import each alone",
-                      first->description, paths[0], other->description, paths[i]);
+            refuse_mixture(first, paths[0], other, paths[i], error);
         if (other != first)
             return NULL;
     }

@@ -20,6 +20,8 @@ struct importer {
     bool (*recognises)(const char *path);
     /* On failure the caller rolls back whatever was written. */
     bool (*read)(const struct import_request *request, struct error *error);
+    /* Quick, and true of no other source's file: it is asked about their folders. May be NULL. */
+    bool (*is_surely_own)(const char *path);
 };
 
 extern const struct importer ascend_importer;

@@ -60,6 +60,14 @@ static void note_empty_traces(const struct import_request *request)
     files_free(&list);
 }
 
+/* Ascend's tools write Chrome traces too, but none with this member. */
+static bool lists_gpus(const char *path)
+{
+    char head[4 * 1024];
+    stream_peek(path, head, sizeof head);
+    return strstr(head, "\"deviceProperties\"") && is_trace(path);
+}
+
 static bool recognises(const char *path)
 {
     return files_exist(path, is_trace);
@@ -245,4 +253,5 @@ static bool read_traces(const struct import_request *request, struct error *erro
     return ok;
 }
 
-const struct importer kineto_importer = {"torch.profiler traces", recognises, read_traces};
+const struct importer kineto_importer = {"torch.profiler traces", recognises, read_traces,
+                                         lists_gpus};

@@ -221,6 +221,13 @@ static struct ncu_launch *launch_of_row(struct reading *reading)
     return &launches->all.items[reading->first_launch + place - 1];
 }
 
+static bool has_figures(const struct csv *csv)
+{
+    return *csv_text(csv, METRIC_VALUE) || *csv_text(csv, NCU_READ_BYTES) ||
+           *csv_text(csv, NCU_WRITE_BYTES) || *csv_text(csv, NCU_READ_SECTORS) ||
+           *csv_text(csv, NCU_WRITE_SECTORS);
+}
+
 /* Any other line is the program's own output, or one of ncu's messages. */
 static void take_row(struct reading *reading)
 {
@@ -228,11 +235,12 @@ static void take_row(struct reading *reading)
     bool is_long = csv_has_column(csv, METRIC_NAME);
     bool has_id = isdigit((unsigned char)csv_text(csv, ID)[0]);
     bool has_name = csv_text(csv, KERNEL_NAME)[0];
-    if (has_id && has_name && csv_excess_cells(csv) > 0)
+    bool is_launch = has_id && (has_name || has_figures(csv));
+    if (is_launch && csv_excess_cells(csv) > 0)
         csv_fail(csv, "the row has more cells than the header, as when its quotes are lost");
-    else if (has_id && has_name && is_long)
+    else if (is_launch && is_long)
         take_long_row(reading, launch_of_row(reading));
-    else if (has_id && has_name)
+    else if (is_launch)
         take_wide_row(reading, launch_of_row(reading));
     else if (!is_long && !has_name && !csv_text(csv, ID)[0])
         take_wide_units(reading);

@@ -24,6 +24,12 @@ static bool recognises(const char *path)
            head_holds(path, "Metric Name");
 }
 
+/* The search for a header is dear in a large file, so its start has to hint at one. */
+static bool starts_like_csv(const char *path)
+{
+    return (head_holds(path, "Kernel Name") || head_holds(path, "==PROF==")) && ncu_is_csv(path);
+}
+
 static bool refuse_other_output(const char *path, struct error *error)
 {
     if (head_holds(path, "ERR_NVGPUCTRPERM"))
@@ -55,6 +61,8 @@ static struct task task_of(const struct ncu_launches *launches, const struct ncu
     memcpy(config.grid, launch->grid, sizeof config.grid);
     memcpy(config.block, launch->block, sizeof config.block);
     const char *name = intern_key(&launches->texts, launch->name);
+    if (!name[0])
+        name = "(unnamed kernel)";
 
     struct task task = task_unknown();
     task.rank = launch->rank;
@@ -206,4 +214,5 @@ static bool read_files(const struct import_request *request, struct error *error
     return ok;
 }
 
-const struct importer ncu_importer = {"Nsight Compute CSV", recognises, read_files};
+const struct importer ncu_importer = {"Nsight Compute CSV", recognises, read_files,
+                                      starts_like_csv};

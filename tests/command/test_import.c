@@ -135,6 +135,15 @@ TEST_CASE(refuses_a_chip_of_the_other_level)
     assert_refused("memprof import --device H100 tests/data/ascend/PROF_1", "from an Ascend NPU");
 }
 
+TEST_CASE(refuses_a_folder_of_two_kinds_of_input)
+{
+    assert_refused("mkdir $SCRATCH/a; cp " TRAINING " " NCU
+                   " $SCRATCH/a; memprof import $SCRATCH/a",
+                   "ncu_long.csv); import each alone");
+    assert_refused("cp -r tests/data/ascend/PROF_1 $SCRATCH/a; memprof import $SCRATCH/a",
+                   "training.json); import each alone");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -147,6 +156,7 @@ int main(void)
         TEST(takes_every_session_of_a_run_that_recorded_each_rank_apart),
         TEST(refuses_a_damaged_node_file),
         TEST(refuses_a_chip_of_the_other_level),
+        TEST(refuses_a_folder_of_two_kinds_of_input),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

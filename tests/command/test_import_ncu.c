@@ -147,6 +147,13 @@ TEST_CASE(a_copy_is_not_a_rank)
     assert_string_equal(newest_figures(), FIGURES);
 }
 
+TEST_CASE(a_kernel_without_a_name_keeps_its_bytes)
+{
+    shell_ok("sed s/softmax// " WIDE_FILE " > $SCRATCH/w.csv && memprof import $SCRATCH/w.csv");
+    assert_string_equal(newest_figures(), FIGURES);
+    assert_string_equal(sql_text("SELECT name FROM tasks WHERE id = 2"), "(unnamed kernel)");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -162,6 +169,7 @@ int main(void)
         TEST(public_files_import_or_say_what_they_lack),
         TEST(the_reference_decode_step_ranks_lm_head_first),
         TEST(a_copy_is_not_a_rank),
+        TEST(a_kernel_without_a_name_keeps_its_bytes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
