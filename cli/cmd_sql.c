@@ -72,6 +72,8 @@ static bool explain_failure(sqlite3 *db, struct error *error)
 
 static bool prepare_one(sqlite3 *db, const char *sql, sqlite3_stmt **statement, struct error *error)
 {
+    /* Otherwise a misspelt "column" is taken for text. */
+    sqlite3_db_config(db, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
     sqlite3_set_authorizer(db, allow_reading, NULL);
     while (*sql) {
         sqlite3_stmt *next;

@@ -83,6 +83,8 @@ static bool take_options(struct invocation *invocation, int count, char **argume
             ok = FAIL(error, "--%s takes no value", table[optopt - FIRST_OPTION_CODE].name);
         else if (optopt)
             ok = FAIL(error, "unknown option '-%c'", optopt);
+        else if (strchr(arguments[optind - 1], '\n')) /* SQL that starts with a comment */
+            *ARRAY_PUSH(&invocation->operands) = arguments[optind - 1];
         else
             ok = refuse_option(command, arguments[optind - 1], error);
     }

@@ -4,6 +4,8 @@
 #include "schema/util/memory.h"
 
 #include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
 
 enum { APPLICATION_ID = 0x4d505246 /* "MPRF" */ };
 
@@ -67,6 +69,18 @@ static bool compare_derived(sqlite3 *db, bool *is_same, struct error *error)
     return ok;
 }
 
+static bool is_gzipped(sqlite3 *db)
+{
+    FILE *file = fopen(sqlite3_db_filename(db, "main"), "rbe");
+    if (!file)
+        return false;
+    char magic[2];
+    bool matches =
+        fread(magic, sizeof magic, 1, file) == 1 && memcmp(magic, "\x1f\x8b", sizeof magic) == 0;
+    fclose(file);
+    return matches;
+}
+
 bool format_inspect(sqlite3 *db, enum format_state *state, struct error *error)
 {
     /* One statement, so that another process cannot set the file up halfway through. */
@@ -82,6 +96,8 @@ bool format_inspect(sqlite3 *db, enum format_state *state, struct error *error)
     if (header.status != SQLITE_NOTADB && !query_end(&header, error))
         return false;
     sqlite3_finalize(header.statement);
+    if (header.status == SQLITE_NOTADB && is_gzipped(db))
+        return FAIL(error, "the file is gzipped; unpack it with `gunzip` first");
 
     *state = FORMAT_EMPTY;
     if (objects == 0 && application_id == 0 && version == 0)

@@ -91,6 +91,28 @@ TEST_CASE(explains_a_bad_query)
     assert_contains(late.err, "malformed JSON");
 }
 
+TEST_CASE(double_quotes_name_a_column)
+{
+    sample_session("tiny", 1);
+    assert_string_equal(shell_ok("memprof sql 'SELECT \"name\" FROM sessions'"), "name\ntiny\n");
+    assert_contains(shell("memprof sql 'SELECT \"read_byte\" FROM tasks'").err, "no such column");
+}
+
+TEST_CASE(an_argument_may_start_with_a_comment)
+{
+    sample_session("tiny", 1);
+    assert_string_equal(shell_ok("memprof sql '-- a=b\nSELECT name FROM sessions' --format csv"),
+                        "name\ntiny\n");
+}
+
+TEST_CASE(a_gzipped_database_is_told_to_be_unpacked)
+{
+    sample_session("tiny", 1);
+    shell_ok("gzip -k $MEMPROF_DB");
+    assert_contains(shell("memprof sql --db $MEMPROF_DB.gz 'SELECT 1'").err, "`gunzip` first");
+    assert_contains(shell("memprof import $MEMPROF_DB.gz").err, "`gunzip` first");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -101,6 +123,9 @@ int main(void)
         TEST(allows_looking_at_the_schema_and_table_valued_functions),
         TEST(streams_a_result_that_never_ends),
         TEST(explains_a_bad_query),
+        TEST(double_quotes_name_a_column),
+        TEST(an_argument_may_start_with_a_comment),
+        TEST(a_gzipped_database_is_told_to_be_unpacked),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
