@@ -220,14 +220,19 @@ const struct mean_step *busiest_step(const struct run *run, uint32_t kind_id)
 
     const struct mean_step *busiest = NULL;
     double most_ns = -1;
+    bool busiest_has_bytes = false;
     ARRAY_EACH (step, &run->mean_steps) {
         if (step->kind_id != kind_id || step->sites.count == 0)
             continue;
         double busy_ns = 0;
-        ARRAY_EACH (site, &step->sites)
+        bool has_bytes = false;
+        ARRAY_EACH (site, &step->sites) {
+            has_bytes |= !isnan(site_bytes(site));
             if (site->kind != TASK_COLLECTIVE)
                 busy_ns += site->calls * or_zero(site->duration_ns);
-        if (busy_ns > most_ns) {
+        }
+        if (has_bytes == busiest_has_bytes ? busy_ns > most_ns : has_bytes) {
+            busiest_has_bytes = has_bytes;
             most_ns = busy_ns;
             busiest = step;
         }

@@ -47,5 +47,6 @@ struct queue_clock {
 double queue_clock_run(struct queue_clock *clock, double host_ns, double busy_ns);
 
 /* The mean step of the rank that spends longest outside collectives, which the others wait for.
- * NULL for a kind that is only loading or warm-up, or has no sites. */
+ * Ranks with known bytes come first. NULL for a kind that is only loading or warm-up, or has no
+ * sites. */
 const struct mean_step *busiest_step(const struct run *run, uint32_t kind_id);

@@ -69,3 +69,9 @@ static inline bool step_is_averaged(const struct run *run, const struct step *st
 {
     return step->steady || run->kinds.items[step->kind_id].steady_steps == 0;
 }
+
+/* In a pipeline a step begins long before the last has ended, and counts only until the next. */
+static inline double step_own_time_ns(const struct step *step)
+{
+    return step->period_ns > 0 && step->period_ns < step->time_ns ? step->period_ns : step->time_ns;
+}

@@ -21,7 +21,7 @@ struct site_figures {
 static void add_step(struct step_figures *figures, const struct step *step)
 {
     figures->steady_steps += step->steady;
-    series_add(&figures->time_ns, step->time_ns);
+    series_add(&figures->time_ns, step_own_time_ns(step));
     series_add(&figures->period_ns, step->period_ns);
     series_add(&figures->busy_ns, step->busy_ns);
     scatter_add(&figures->time, step->time_ns);

@@ -70,18 +70,12 @@ static bool find_untraced_times(struct run *run, const struct step_set *set, str
     return ok;
 }
 
-/* In a pipeline, a step begins long before the one before it has ended. */
-static double unshared_time_ns(const struct step *step)
-{
-    return step->period_ns > 0 && step->period_ns < step->time_ns ? step->period_ns : step->time_ns;
-}
-
 bool time_kinds(struct run *run, const struct step_set *set, struct error *error)
 {
     struct series *times = allocate(run->kinds.count, sizeof *times);
     ARRAY_EACH (step, &set->steps)
         if (step_is_averaged(run, step))
-            series_add(&times[step->kind_id], unshared_time_ns(step));
+            series_add(&times[step->kind_id], step_own_time_ns(step));
     for (size_t id = 1; id < run->kinds.count; id++)
         run->kinds.items[id].time_ns = series_take_median(&times[id]);
     free(times);

@@ -240,6 +240,19 @@ TEST_CASE(the_untraced_period_goes_to_the_kind_that_it_must_describe)
                         "- - - 150000");
 }
 
+TEST_CASE(overlapping_steps_take_as_long_as_their_period)
+{
+    struct builder *b = builder_begin("pipeline");
+    for (b->task.step_mark = 0; b->task.step_mark < 5; b->task.step_mark++) {
+        b->task.start_ns = b->task.step_mark * 100000;
+        builder_kernels(b, "prefetch");
+        b->task.start_ns += 150000;
+        builder_kernels(b, "compute");
+    }
+    builder_end(b);
+    assert_string_equal(sql_text("SELECT time_ns FROM step_kinds WHERE is_main"), "100000");
+}
+
 TEST_CASE(energy_needs_several_readings_among_the_steps)
 {
     for (int steps = 10; steps <= 100; steps *= 10) {
@@ -272,6 +285,7 @@ int main(void)
         TEST(instrumented_steps_are_steady_only_for_want_of_others),
         TEST(ranks_are_averaged_and_can_be_compared),
         TEST(the_untraced_period_goes_to_the_kind_that_it_must_describe),
+        TEST(overlapping_steps_take_as_long_as_their_period),
         TEST(energy_needs_several_readings_among_the_steps),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
