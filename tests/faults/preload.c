@@ -29,6 +29,7 @@ static void count_call(void)
         raise(SIGSTOP);
 }
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved names. */
 ssize_t pwrite64(int file, const void *bytes, size_t count, off64_t offset)
 {
     count_call();
@@ -54,3 +55,4 @@ int unlink(const char *path)
     count_call();
     return unlinkat(AT_FDCWD, path, 0);
 }
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
