@@ -13,7 +13,8 @@ static const struct op {
     int inputs, outputs; /* widths; a product also has a weight between them */
     int is_product;
 } ops[] = {
-#define NORM "LayerNorm", "layer_norm", "native_layer_norm", "vectorized_layer_norm_kernel", "RmsNorm"
+#define NORM                                                                                       \
+    "LayerNorm", "layer_norm", "native_layer_norm", "vectorized_layer_norm_kernel", "RmsNorm"
 #define LINEAR "Linear", "linear", "mm", "sm90_xmma_gemm_bf16_kernel", "MatMulV2"
 #define ADD "Residual", "add", "add", "vectorized_add_kernel", "Add"
     {NORM, 1024, 1024},
@@ -170,12 +171,13 @@ static void print_table(long task_count, long rank)
     for (long task = 0; task < task_count; task++) {
         const struct op *op = &ops[task % BLOCK_TASKS];
         double busy_us = duration_us(op);
-        printf("%ld,%ld,4294967295,%ld,2,aclnn%s_%sAiCore_%s,%s,dynamic,%s,176%.3f\t,%.3f,%.6f,40,0,"
-               "NO,\"\"\"%d,%d;%d,%d\"\"\",DT_BF16;DT_BF16,ND;ND,\"\"\"%d,%d\"\"\",DT_BF16,ND,N/A",
-               task / STEP_TASKS, rank, task % 65536, op->module, op->ascend_type, op->ascend_type,
-               op->ascend_type, op->is_product ? "AI_CORE" : "AI_VECTOR_CORE", start_us(task),
-               busy_us, TASK_US - busy_us, TOKENS, op->inputs, op->is_product ? op->inputs : 1,
-               op->outputs, TOKENS, op->outputs);
+        printf(
+            "%ld,%ld,4294967295,%ld,2,aclnn%s_%sAiCore_%s,%s,dynamic,%s,176%.3f\t,%.3f,%.6f,40,0,"
+            "NO,\"\"\"%d,%d;%d,%d\"\"\",DT_BF16;DT_BF16,ND;ND,\"\"\"%d,%d\"\"\",DT_BF16,ND,N/A",
+            task / STEP_TASKS, rank, task % 65536, op->module, op->ascend_type, op->ascend_type,
+            op->ascend_type, op->is_product ? "AI_CORE" : "AI_VECTOR_CORE", start_us(task), busy_us,
+            TASK_US - busy_us, TOKENS, op->inputs, op->is_product ? op->inputs : 1, op->outputs,
+            TOKENS, op->outputs);
         print_core(op->is_product ? busy_us : 0, 5);
         print_core(op->is_product ? 0 : busy_us, 4);
         puts(",0.000");

@@ -12,7 +12,8 @@ static const char *const facts[] = {
 };
 
 #define VIEW_COLUMNS                                                                               \
-    "SELECT v.name, c.name FROM sqlite_master v, pragma_table_info(v.name) c WHERE v.type = 'view'"
+    "SELECT v.name, c.name FROM sqlite_master v, pragma_table_info(v.name) c WHERE v.type = "      \
+    "'view'"
 
 static const char *answer_of(const char *file, const char *query)
 {
