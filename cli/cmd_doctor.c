@@ -64,7 +64,7 @@ static void ask_sampler(struct examination *examination, const char *chip)
     bool started = sampler_pipe_open(&sampler, (const char *[]){"check", chip, NULL}, &error);
     while (started && sampler_pipe_next(&sampler, handlers, examination))
         continue;
-    if (!started || !sampler_pipe_close(&sampler))
+    if (!started || (!sampler_pipe_close(&sampler) && !examination->any_failed))
         show_finding(examination, (struct finding){"sampler", "failed", error.message});
 }
 

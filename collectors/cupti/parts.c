@@ -98,5 +98,5 @@ bool sampler_pipe_close(struct sampler_pipe *sampler)
     fclose(sampler->lines);
     int status = 0;
     waitpid(sampler->pid, &status, 0);
-    return !WIFSIGNALED(status) || WTERMSIG(status) == SIGTERM || WTERMSIG(status) == SIGPIPE;
+    return status == 0;
 }

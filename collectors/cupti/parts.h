@@ -32,5 +32,5 @@ bool sampler_pipe_open(struct sampler_pipe *sampler, const char *const *argument
 bool sampler_pipe_next(struct sampler_pipe *sampler, const struct line_handler *handlers,
                        void *context);
 
-/* Ends the sampler. Gives false if it had crashed. */
+/* Ends the sampler. True only if it had come to a successful end by itself. */
 bool sampler_pipe_close(struct sampler_pipe *sampler);

@@ -224,6 +224,9 @@ TEST_CASE(doctor_checks_each_gpu)
 
 TEST_CASE(the_real_cupti_has_single_pass_counters_for_each_generation)
 {
+#ifdef __SANITIZE_ADDRESS__
+    skip_because("CUPTI loads a library with RTLD_DEEPBIND, which ASan forbids");
+#endif
     mock_gpus();
     const char *const chips[] = {"TU104", "GA100", "GA102", "AD102", "GH100", "GB100"};
     if (strstr(shell("memprof doctor --chip GH100").out, "libcupti was not found"))
