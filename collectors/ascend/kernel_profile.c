@@ -88,7 +88,8 @@ static bool read_info(const char *path, struct dump_task task, struct shortest_f
                       struct sink *sink, struct error *error)
 {
     struct csv *csv = csv_open(path, &kernel_info_layout, worker_progress);
-    while (csv_next(csv)) {
+    bool has_row = false;
+    for (; csv_next(csv); has_row = true) {
         csv_require(csv, NAME);
         csv_require(csv, OP_TYPE);
         task.name = task.op_type = csv_text(csv, NAME);
@@ -100,6 +101,11 @@ static bool read_info(const char *path, struct dump_task task, struct shortest_f
         chip_observe_clock(&sink_findings(sink)->chip, known_to_real(csv_integer(csv, CLOCK)));
         sink_add(sink, &task);
         counters_clear(&task.counters);
+    }
+    if (!has_row) {
+        writer_incomplete(sink_writer(sink));
+        writer_note(sink_writer(sink), NOTE_WARNING, "%s has no rows, so its kernel is left out.",
+                    path);
     }
     return sink_close_csv(sink, csv, path, error);
 }

@@ -56,6 +56,10 @@ bool notes_on_unusable_parts(const struct part_set *parts, const struct import_r
                         part->path);
         has_tasks |= part->kind >= PART_TIMELINE;
     }
+    ARRAY_EACH (path, &parts->empty_paths) {
+        writer_incomplete(request->writer);
+        writer_note(request->writer, NOTE_WARNING, "%s is empty; copy or export it again.", *path);
+    }
     ARRAY_EACH (part, &parts->list) {
         if (part->is_named || !starts_raw_dump(parts, part))
             continue;

@@ -117,6 +117,12 @@ static bool may_be_companion(const char *name)
     return false;
 }
 
+static bool is_named_like_an_export(const char *name)
+{
+    return (may_be_companion(name) || has_prefix(name, "op_summary")) &&
+           (strstr(name, ".csv") || strstr(name, ".json"));
+}
+
 static void walk(const struct search *search, const char *path);
 
 static void visit_file(const struct search *search, const FTSENT *entry)
@@ -125,6 +131,8 @@ static void visit_file(const struct search *search, const FTSENT *entry)
     const FTSENT *named = search->companions_of;
     if (named && (!may_be_companion(name) || strcmp(name, basename(named->fts_path)) == 0))
         return;
+    if (entry->fts_statp->st_size == 0 && is_named_like_an_export(name))
+        *ARRAY_PUSH(&search->parts->empty_paths) = text_copy(entry->fts_path);
     enum part_kind kind = recognise_file(entry->fts_path, name);
     if (kind == PART_NONE)
         return;
@@ -187,4 +195,7 @@ void parts_free(struct part_set *parts)
         free(part->root);
     }
     free(parts->list.items);
+    ARRAY_EACH (path, &parts->empty_paths)
+        free(*path);
+    free(parts->empty_paths.items);
 }

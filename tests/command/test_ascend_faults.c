@@ -190,6 +190,16 @@ TEST_CASE(missing_rows_of_cores_are_noticed)
     assert_contains(outcome.out, "incomplete");
 }
 
+TEST_CASE(files_without_content_are_noticed)
+{
+    struct outcome outcome =
+        shell("cp -r " DATA "OPPROF_1 $SCRATCH && cd $SCRATCH/OPPROF_1 && : > add/0/Memory.csv &&"
+              " sed -i 2d mix/0/OpBasicInfo.csv && memprof import .");
+    assert_contains(outcome.err, "add/0/Memory.csv is empty");
+    assert_contains(outcome.err, "mix/0/OpBasicInfo.csv has no rows");
+    assert_contains(outcome.out, "incomplete");
+}
+
 TEST_CASE(a_missing_slice_is_noticed_and_no_older_export_fills_in)
 {
     struct outcome outcome =
@@ -230,6 +240,7 @@ int main(void)
         TEST(files_without_tasks_are_told_so),
         TEST(a_counter_that_a_working_core_lacks_is_not_zero),
         TEST(missing_rows_of_cores_are_noticed),
+        TEST(files_without_content_are_noticed),
         TEST(a_missing_slice_is_noticed_and_no_older_export_fills_in),
         TEST(a_table_that_ends_before_its_timeline_is_incomplete),
     };
