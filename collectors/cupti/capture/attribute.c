@@ -224,18 +224,23 @@ static bool is_covered(const struct sharing *sharing, size_t task)
     return covered_ns > 0 && covered_ns >= sharing->tasks[task]->duration_ns;
 }
 
-static void sum_groups(const struct sharing *sharing, struct group *groups, size_t group_count)
+static void count_calls(const struct sharing *sharing, struct group *groups)
 {
-    for (struct group *group = groups; group < groups + group_count; group++)
-        group->calls = group->covered_ns = group->bytes[READ] = group->bytes[WRITE] = 0;
     for (size_t i = 0; i < sharing->task_count; i++) {
         const struct tally *tally = &sharing->tallies[i];
         struct group *group = &groups[tally->group];
         group->calls += (double)tally->covered_ns / MAX(sharing->tasks[i]->duration_ns, 1);
         group->covered_ns += tally->covered_ns;
-        for (int way = READ; way < DIRECTIONS; way++)
-            group->bytes[way] += tally->bytes[way];
     }
+}
+
+static void sum_bytes(const struct sharing *sharing, struct group *groups, size_t group_count)
+{
+    for (struct group *group = groups; group < groups + group_count; group++)
+        group->bytes[READ] = group->bytes[WRITE] = 0;
+    for (size_t i = 0; i < sharing->task_count; i++)
+        for (int way = READ; way < DIRECTIONS; way++)
+            groups[sharing->tallies[i].group].bytes[way] += sharing->tallies[i].bytes[way];
 }
 
 static double mean_rate(const struct group *group, int way)
@@ -262,9 +267,10 @@ static void settle_shares(struct sharing *sharing)
 {
     size_t group_count = find_groups(sharing);
     struct group *groups = allocate(group_count, sizeof *groups);
+    count_calls(sharing, groups);
     /* No task has bytes yet, so the first round's rates are all the same. */
     for (int round = 0; round < ROUNDS; round++) {
-        sum_groups(sharing, groups, group_count);
+        sum_bytes(sharing, groups, group_count);
         for (struct group *site = groups; site < groups + group_count; site += GRAINS)
             for (int way = READ; way < DIRECTIONS; way++)
                 update_rates(&site[FINE], &site[COARSE], way, round >= ROUNDS / 3);
