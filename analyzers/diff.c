@@ -299,7 +299,7 @@ static void warn_of_gaps(struct diff *diff, const struct summary *summary, const
         WARN(diff, "The %s session is incomplete.", which);
     if (isnan(summary->kind->bytes))
         WARN(diff, "The %s session's traffic is unknown, so it cannot be compared.", which);
-    else if (summary->kind->no_bytes_percent >= 1)
+    else if (summary->kind->no_bytes_percent >= PARTIAL_PERCENT)
         WARN(diff, "In the %s session, tasks that take %.0f%% of the time have unknown bytes.",
              which, summary->kind->no_bytes_percent);
 }

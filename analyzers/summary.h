@@ -4,6 +4,9 @@
 
 #include "analyzers/rows.h"
 
+/* A step's bytes are partial once tasks with unknown bytes take this much of its task time. */
+enum { PARTIAL_PERCENT = 1 };
+
 struct kind_summary {
     const char *name;
     const char *basis;

@@ -1,9 +1,9 @@
 #include "cli/commands.h"
 #include "cli/database.h"
-#include "cli/output/sentence.h"
 #include "cli/output/table.h"
 #include "cli/output/text.h"
 #include "cli/report/report.h"
+#include "schema/util/sentence.h"
 
 /* In the order of --show's choices. */
 enum part { PART_ADVICE, PART_REGIONS, PART_CURVE, PART_COUNT, ALL_PARTS = PART_COUNT };

@@ -1,4 +1,4 @@
-#include "analyzers/rows.h"
+#include "analyzers/summary.h"
 #include "cli/commands.h"
 #include "cli/database.h"
 #include "cli/output/table.h"

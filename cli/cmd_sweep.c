@@ -1,9 +1,9 @@
 #include "cli/commands.h"
 #include "cli/database.h"
 #include "cli/message.h"
-#include "cli/output/sentence.h"
 #include "cli/record.h"
 #include "cli/report/sweep.h"
+#include "schema/util/sentence.h"
 
 #include <fcntl.h>
 #include <signal.h>

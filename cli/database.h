@@ -5,9 +5,6 @@
 #include "schema/store.h"
 #include "schema/writer.h"
 
-/* A step's bytes are partial once tasks with unknown bytes take this much of its task time. */
-enum { PARTIAL_PERCENT = 1 };
-
 /* --db, else $MEMPROF_DB, else memprof.db. */
 const char *database_path(const struct invocation *invocation);
 

@@ -36,8 +36,7 @@ static const char *contiguous_remedy(const struct study *study)
 {
     return study_is_ascend(study)
                ? "Make the innermost dimension contiguous and a multiple of 512 bytes, so that "
-                 "each "
-                 "transfer is whole, and keep a tile in UB for all passes over it."
+                 "each transfer is whole, and keep a tile in UB for all passes over it."
                : "Store the tensor with the dimension that the op walks innermost, so that "
                  "neighbouring threads touch neighbouring bytes, or let torch.compile tile it.";
 }
@@ -60,7 +59,7 @@ const struct rule rereading_rule = {
 
 static bool is_strided(const struct flow *flow, int op)
 {
-    ARRAY_EACH (access, ACCESSES_OF(flow, op))
+    OP_EACH_ACCESS (access, flow, op)
         if (access->view->is_strided && access->view->storage_bytes > access->view->bytes)
             return true;
     /* One order throughout, such as channels last, is as good as any other. */

@@ -44,35 +44,26 @@ static char *diff_command(const struct adviser *adviser)
                        (long long)adviser->run->session_id);
 }
 
-/* Replaces `*text` with itself and `more`, which it frees. */
-static void extend(char **text, char *more)
-{
-    char *start = *text;
-    *text = text_format("%s%s", start, more);
-    free(start);
-    free(more);
-}
-
 /* Adds to a rule's own words what would otherwise make its figures look wrong. */
 static struct wording describe(const struct study *study, const struct rule *rule,
                                const struct change *change)
 {
     struct wording wording = rule->describe(study, change);
+    struct sentence evidence = {wording.evidence};
     if (change->other_places && !rule->is_one_item)
-        extend(&wording.evidence,
-               text_format(" Of the %lld places, %lld %s other ops.", (long long)change->places,
-                           (long long)change->other_places,
-                           change->other_places == 1 ? "has" : "have"));
+        sentence_add(&evidence, " Of the %lld places, %lld %s other ops.",
+                     (long long)change->places, (long long)change->other_places,
+                     change->other_places == 1 ? "has" : "have");
     double rereading = fmax(1, change->bytes / change->tensor_bytes);
     if (change->saved_bytes >
         (1 + LARGE_GAIN) * fmin(change->bytes, rereading * change->removed_bytes))
-        extend(&wording.evidence, text_copy(" Part of the gain comes from the room left in L2."));
+        sentence_add(&evidence, " Part of the gain comes from the room left in L2.");
     if (change->saved_ns < change->saved_busy_ns / 2)
-        extend(
-            &wording.evidence,
-            text_format(
-                " The device would work %s less, which shows once it no longer waits for launches.",
-                show_ns(change->saved_busy_ns).text));
+        sentence_add(
+            &evidence,
+            " The device would work %s less, which shows once it no longer waits for launches.",
+            show_ns(change->saved_busy_ns).text);
+    wording.evidence = evidence.text;
     return wording;
 }
 

@@ -45,7 +45,7 @@ static void survey(const struct study *study, struct plan *plan, struct fused_ke
         struct fused_kernel *kernel = &kernels[id];
         kernel->first_op = op;
         kernel->has_other_work |= !is_pointwise(study, op);
-        ARRAY_EACH (access, ACCESSES_OF(flow, op)) {
+        OP_EACH_ACCESS (access, flow, op) {
             if (access->bytes == 0)
                 continue;
             if (access->is_write) {
@@ -72,7 +72,7 @@ static void fold(const struct study *study, struct plan *plan, int product,
         if (study->ops[op].kernel != kernel_id)
             continue;
         plan->ops[op].place = plan->ops[op].kernel = product;
-        ARRAY_EACH (access, ACCESSES_OF(&plan->flow, op))
+        OP_EACH_ACCESS (access, &plan->flow, op)
             if (access->tensor == output->tensor)
                 access->bytes = 0;
     }

@@ -35,7 +35,7 @@ static bool can_extend(const struct study *study, int root, int op)
 static void follow_inputs(const struct study *study, struct chains *chains, int op)
 {
     const struct flow *flow = &study->flow;
-    ARRAY_EACH (access, ACCESSES_OF(flow, op)) {
+    OP_EACH_ACCESS (access, flow, op) {
         int producer = flow->tensors.items[access->tensor].producer;
         if (access->is_write || access->bytes == 0 || producer == NO_OP || producer >= op)
             continue;
@@ -80,7 +80,7 @@ static void drop_inner_accesses(const struct study *study, struct plan *plan)
     struct tensor_use *uses = allocate(flow->tensors.count, sizeof(*uses));
     for (int op = 0; op < study->op_count; op++) {
         int chain = plan->ops[op].place;
-        ARRAY_EACH (access, ACCESSES_OF(flow, op)) {
+        OP_EACH_ACCESS (access, flow, op) {
             if (access->is_write || access->bytes == 0)
                 continue;
             struct tensor_use *use = &uses[access->tensor];

@@ -14,7 +14,7 @@ static void plan_copy(const struct study *study, struct plan *plan)
         if ((op_class != OP_CONCAT && op_class != OP_COPY) || !copy || cache_bytes == 0)
             continue;
         double new_bytes = 0;
-        ARRAY_EACH (access, ACCESSES_OF(&plan->flow, op)) {
+        OP_EACH_ACCESS (access, &plan->flow, op) {
             if (access->is_write)
                 continue;
             if (plan->flow.tensors.items[access->tensor].role == ROLE_KV_CACHE)

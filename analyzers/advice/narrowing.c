@@ -27,7 +27,7 @@ void plan_narrowing(const struct study *study, enum role role, double least_shar
         const struct flow_access *largest = largest_access(&plan->flow, op, false);
         if (largest && dtype_bits(largest->view->dtype) <= 4)
             continue; /* what is left is its scales */
-        ARRAY_EACH (access, ACCESSES_OF(&plan->flow, op)) {
+        OP_EACH_ACCESS (access, &plan->flow, op) {
             int bits = bits_to_narrow(&plan->flow, access, role);
             if (bits) {
                 access->bytes *= (double)narrower_bits(bits) / bits;
@@ -41,20 +41,17 @@ struct wording describe_narrowing(const struct study *study, const struct change
                                   enum role role, const char *noun)
 {
     int bits = 0;
-    ARRAY_EACH (access, ACCESSES_OF(&study->flow, change->example))
+    OP_EACH_ACCESS (access, &study->flow, change->example)
         bits = bits ? bits : bits_to_narrow(&study->flow, access, role);
     double role_bytes = study_role_bytes(study, role);
+    struct sentence evidence = {0};
+    sentence_add(&evidence, "Reading %s takes %s, %.0f%% of the step's traffic.", noun,
+                 show_bytes(role_bytes).text, 100 * role_bytes / study->step_bytes);
     /* The next halving can only save half of what is left, which L2 may have made little. */
     double four_bit_bytes = change->saved_bytes + fmax(0, role_bytes - change->saved_bytes) / 2;
-    char *further = bits > 8
-                        ? text_format(" 4 bits would save %s.", show_bytes(four_bit_bytes).text)
-                        : text_copy("");
-    struct wording wording = {
-        .summary =
-            text_format("Store %s in %d bits instead of %d", noun, narrower_bits(bits), bits),
-        .evidence = text_format("Reading %s takes %s, %.0f%% of the step's traffic.%s", noun,
-                                show_bytes(role_bytes).text, 100 * role_bytes / study->step_bytes,
-                                further)};
-    free(further);
-    return wording;
+    if (bits > 8)
+        sentence_add(&evidence, " 4 bits would save %s.", show_bytes(four_bit_bytes).text);
+    return (struct wording){.summary = text_format("Store %s in %d bits instead of %d", noun,
+                                                   narrower_bits(bits), bits),
+                            .evidence = evidence.text};
 }

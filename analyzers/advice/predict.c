@@ -15,7 +15,7 @@ static const double MOST_HOST_NS = 40e3;
 static void copy_accesses(struct flow *flow, const struct plan *plan, const struct change *change)
 {
     ARRAY_EACH (op, &change->ops)
-        ARRAY_EACH (access, ACCESSES_OF(flow, *op))
+        OP_EACH_ACCESS (access, flow, *op)
             *access = plan->flow.accesses.items[access - flow->accesses.items];
 }
 

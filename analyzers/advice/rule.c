@@ -24,6 +24,6 @@ void plan_removal(struct plan *plan, int op)
 {
     plan->ops[op].place = op;
     plan->ops[op].kernel = NO_OP;
-    ARRAY_EACH (access, ACCESSES_OF(&plan->flow, op))
+    OP_EACH_ACCESS (access, &plan->flow, op)
         access->bytes = 0;
 }

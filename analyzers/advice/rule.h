@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analyzers/advice/plan.h"
+#include "schema/util/sentence.h"
 #include "schema/util/units.h"
 
 /* The first two are allocated. */
@@ -26,7 +27,7 @@ extern const struct rule attention_rule, kv_copy_rule, fusion_rule, logits_rule,
 
 /* "16 places" */
 #define PLACES_FORMAT "%lld place%s"
-#define PLACES(change) (long long)(change)->places, (change)->places == 1 ? "" : "s"
+#define PLACES(change) (long long)(change)->places, plural((change)->places)
 
 /* Whether a compiler can merge the op with its neighbours. */
 bool is_fusable(const struct study *study, int op);

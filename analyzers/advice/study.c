@@ -180,7 +180,7 @@ double step_touched_bytes(const struct study *study, const struct flow *flow, in
 double role_read_bytes(const struct flow *flow, int op, enum role role)
 {
     double bytes = 0;
-    ARRAY_EACH (access, ACCESSES_OF(flow, op))
+    OP_EACH_ACCESS (access, flow, op)
         if (!access->is_write && flow->tensors.items[access->tensor].role == role)
             bytes += access->bytes;
     return bytes;
@@ -189,7 +189,7 @@ double role_read_bytes(const struct flow *flow, int op, enum role role)
 struct flow_access *largest_access(const struct flow *flow, int op, bool is_write)
 {
     struct flow_access *largest = NULL;
-    ARRAY_EACH (access, ACCESSES_OF(flow, op))
+    OP_EACH_ACCESS (access, flow, op)
         if (access->is_write == is_write && access->bytes > (largest ? largest->bytes : 0))
             largest = access;
     return largest;

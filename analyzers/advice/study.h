@@ -85,12 +85,4 @@ struct flow_access *largest_access(const struct flow *flow, int op, bool is_writ
 /* As the op sees the tensor; NAN if unknown. */
 double access_elements(const struct flow_access *access);
 
-struct access_list {
-    struct flow_access *items;
-    size_t count;
-};
-
-/* An op's accesses, for ARRAY_EACH. */
-#define ACCESSES_OF(flow, op)                                                                      \
-    (&(struct access_list){(flow)->accesses.items + (flow)->ops.items[op].first_access,            \
-                           (flow)->ops.items[op].access_count})
+#define OP_EACH_ACCESS(access, flow, op) FLOW_EACH_ACCESS (access, flow, &(flow)->ops.items[op])

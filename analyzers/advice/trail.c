@@ -16,7 +16,7 @@ static int *unmarked(size_t count)
 static int latest_trail_read(const struct flow *flow, const struct trails *trails, int op)
 {
     int start = NO_OP;
-    ARRAY_EACH (access, ACCESSES_OF(flow, op))
+    OP_EACH_ACCESS (access, flow, op)
         if (!access->is_write && trails->of_tensor[access->tensor] > start)
             start = trails->of_tensor[access->tensor];
     return start;
@@ -27,7 +27,7 @@ static void mark_results(const struct flow *flow, struct trails *trails, int op,
     double elements = flow->ops.items[start].matmul.batch * flow->ops.items[start].matmul.m *
                       flow->ops.items[start].matmul.n;
     trails->of_op[op] = start;
-    ARRAY_EACH (access, ACCESSES_OF(flow, op))
+    OP_EACH_ACCESS (access, flow, op)
         if (access->is_write && access_elements(access) == elements)
             trails->of_tensor[access->tensor] = start;
 }
@@ -74,7 +74,7 @@ void trails_keep_on_chip(const struct study *study, const struct trails *trails,
         plan->ops[op].place = start;
         if (op_class_at(study, op) != OP_MATMUL)
             plan->ops[op].kernel = NO_OP;
-        ARRAY_EACH (access, ACCESSES_OF(&plan->flow, op)) {
+        OP_EACH_ACCESS (access, &plan->flow, op) {
             int owner = trails->of_tensor[access->tensor];
             if (owner != NO_OP && chosen[owner])
                 access->bytes = 0;

@@ -1,6 +1,6 @@
 #include "analyzers/advice/verdict.h"
 
-#include <stdio.h>
+#include "schema/util/sentence.h"
 
 /* A step is near its limit when it takes no more than its roofline time divided by this. */
 static const double NEAR_LIMIT = 0.6;
@@ -8,7 +8,7 @@ static const double NEAR_LIMIT = 0.6;
 /* Waits are worth a remedy from this share of the step on. */
 static const double NOTABLE_WAIT = 0.25;
 
-static void say_pace(FILE *out, const struct study *study)
+static void say_pace(struct sentence *out, const struct study *study)
 {
     static const char *const phrases[BOUND_COUNT] = {
         [BOUND_MEMORY] = "is memory-bound",
@@ -20,20 +20,22 @@ static void say_pace(FILE *out, const struct study *study)
     pace_time_by_bound(&study->pace, time_ns);
     enum bound bound = dominant_bound(time_ns);
     if (bound == BOUND_UNKNOWN) {
-        fputs("Too little is known of the tasks or the device to say what limits this step.", out);
+        sentence_add(
+            out, "Too little is known of the tasks or the device to say what limits this step.");
         return;
     }
-    fprintf(out, "%.0f%% of the step %s.", 100 * time_ns[bound] / study->pace.time_ns,
-            phrases[bound]);
+    sentence_add(out, "%.0f%% of the step %s.", 100 * time_ns[bound] / study->pace.time_ns,
+                 phrases[bound]);
     if (time_ns[BOUND_LAUNCH] < NOTABLE_WAIT * study->pace.time_ns)
         return;
     if (study->pace.assumed_slowdown > 0)
-        fprintf(out, " Tracing is assumed to have slowed the host %g times.",
-                study->pace.assumed_slowdown);
+        sentence_add(out, " Tracing is assumed to have slowed the host %g times.",
+                     study->pace.assumed_slowdown);
     if (bound == BOUND_LAUNCH && !study->kind->is_graph)
-        fprintf(out, " Moving fewer bytes will save little time until launches are cut, as by %s.",
-                study_is_ascend(study) ? "graph mode"
-                                       : "CUDA graphs (torch.compile's mode=\"reduce-overhead\")");
+        sentence_add(
+            out, " Moving fewer bytes will save little time until launches are cut, as by %s.",
+            study_is_ascend(study) ? "graph mode"
+                                   : "CUDA graphs (torch.compile's mode=\"reduce-overhead\")");
 }
 
 static double roofline_share(const struct study *study)
@@ -45,40 +47,37 @@ static double roofline_share(const struct study *study)
     return least_ns / study->pace.time_ns;
 }
 
-static void say_why_no_advice(FILE *out, const struct study *study)
+static void say_why_no_advice(struct sentence *out, const struct study *study)
 {
     if (study->step_bytes == 0 && study->basis != BASIS_NONE)
-        fputs(" It has no traffic to save.", out);
+        sentence_add(out, " It has no traffic to save.");
     else if (!study_is_known(study) || !(study->shaped_bytes > study->step_bytes / 2))
-        fputs(" Advice needs the ops' shapes, which this session mostly lacks.", out);
+        sentence_add(out, " Advice needs the ops' shapes, which this session mostly lacks.");
     else if (roofline_share(study) >= NEAR_LIMIT)
-        fputs(" It runs near the device's limit, and no change to its traffic would gain much.",
-              out);
+        sentence_add(
+            out, " It runs near the device's limit, and no change to its traffic would gain much.");
     else
-        fputs(" No change to its traffic was found that would gain much.", out);
+        sentence_add(out, " No change to its traffic was found that would gain much.");
 }
 
 char *verdict_of(const struct study *study, bool has_advice)
 {
-    char *text = NULL;
-    size_t length;
-    FILE *out = open_memstream(&text, &length);
-    if (!out)
-        memory_exhausted();
-    say_pace(out, study);
+    struct sentence verdict = {0};
+    say_pace(&verdict, study);
     if (study->pace.is_cold)
-        fputs(" The step ran only once, so its long pauses are taken for start-up.", out);
+        sentence_add(&verdict,
+                     " The step ran only once, so its long pauses are taken for start-up.");
     if (!study_is_known(study) && has_advice)
-        fprintf(out, " Advice leaves out the %.0f%% of the tasks' time that has unknown bytes.",
-                100 * (1 - study->known_share));
+        sentence_add(&verdict,
+                     " Advice leaves out the %.0f%% of the tasks' time that has unknown bytes.",
+                     100 * (1 - study->known_share));
     if (study_is_known(study) && study->weight_share >= RULING_SHARE)
-        fprintf(out, " Reading weights makes %.0f%% of its traffic.", 100 * study->weight_share);
+        sentence_add(&verdict, " Reading weights makes %.0f%% of its traffic.",
+                     100 * study->weight_share);
     if (!has_advice)
-        say_why_no_advice(out, study);
+        say_why_no_advice(&verdict, study);
     if (!study_is_whole(study))
-        fprintf(out, " Advice covers only the first %zu of its %zu tasks.", study->flow.end_site,
-                study->pace.step->sites.count);
-    if (fclose(out) != 0)
-        memory_exhausted();
-    return text;
+        sentence_add(&verdict, " Advice covers only the first %zu of its %zu tasks.",
+                     study->flow.end_site, study->pace.step->sites.count);
+    return verdict.text;
 }

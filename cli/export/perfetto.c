@@ -3,7 +3,7 @@
 #include "cli/export/export.h"
 
 #include "cli/export/lineage.h"
-#include "cli/output/sentence.h"
+#include "schema/util/sentence.h"
 
 #include <inttypes.h>
 #include <sys/param.h>

@@ -1,8 +1,8 @@
 /* Each function says one thing about a report's figures, or leaves its sentence empty. */
 #include "cli/report/report.h"
 
-#include "cli/output/sentence.h"
 #include "schema/facts.h"
+#include "schema/util/sentence.h"
 
 #include <string.h>
 
@@ -39,7 +39,7 @@ static void unknown_bytes(struct sentence *out, const struct report *report)
     if (isnan(kind->bytes))
         sentence_add(out, "Rows are ranked by time, since the bytes were neither counted nor could "
                           "be estimated.");
-    else if (kind->no_bytes_percent >= NOTABLE_PERCENT)
+    else if (kind->no_bytes_percent >= PARTIAL_PERCENT)
         sentence_add(out, "Tasks that take %s of the time have unknown bytes, so sums are too low.",
                      show_percent(kind->no_bytes_percent).text);
 }

@@ -1,10 +1,10 @@
 #include "cli/report/diff.h"
 
 #include "cli/output/diff_columns.h"
-#include "cli/output/sentence.h"
 #include "cli/output/table.h"
 #include "cli/output/text.h"
 #include "cli/report/report.h"
+#include "schema/util/sentence.h"
 
 #include <string.h>
 

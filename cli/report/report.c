@@ -1,8 +1,8 @@
 #include "cli/report/report.h"
 
-#include "cli/output/sentence.h"
 #include "cli/output/text.h"
 #include "schema/facts.h"
+#include "schema/util/sentence.h"
 
 #include <inttypes.h>
 #include <string.h>

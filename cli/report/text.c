@@ -2,9 +2,9 @@
 #include "cli/report/report.h"
 
 #include "cli/output/ranking_columns.h"
-#include "cli/output/sentence.h"
 #include "cli/output/table.h"
 #include "cli/output/text.h"
+#include "schema/util/sentence.h"
 
 #include <inttypes.h>
 #include <string.h>

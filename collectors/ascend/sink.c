@@ -1,6 +1,7 @@
 #include "collectors/ascend/sink.h"
 
 #include "collectors/ascend/task_class.h"
+#include "schema/util/units.h"
 
 #include <inttypes.h>
 #include <strings.h>
@@ -195,7 +196,7 @@ static void note_early_end(struct sink *sink)
     writer_note(sink_writer(sink), NOTE_WARNING,
                 "%s ends after %" PRId64 " task%s, but the timeline beside it has %" PRId64
                 " kernels; copy or export the dump again.",
-                dump_path(sink->dump), rows, rows == 1 ? "" : "s", sink->expected_kernels);
+                dump_path(sink->dump), rows, plural(rows), sink->expected_kernels);
 }
 
 bool sink_add(struct sink *sink, const struct dump_task *given)

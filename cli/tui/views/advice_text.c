@@ -1,7 +1,7 @@
 #include "cli/tui/views/advice_text.h"
 
-#include "cli/output/sentence.h"
 #include "cli/tui/views/views.h"
+#include "schema/util/sentence.h"
 
 enum { LABEL_CELLS = 10, READABLE_CELLS = 110 };
 

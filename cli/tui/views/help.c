@@ -1,7 +1,7 @@
 /* The key table, in as many columns as fit, and what the marks mean. */
-#include "cli/output/sentence.h"
 #include "cli/tui/views/views.h"
 #include "schema/facts.h"
+#include "schema/util/sentence.h"
 
 enum { KEYS_CELLS = 14, COLUMN_CELLS = 38, MOST_COLUMNS = 3 };
 

@@ -173,7 +173,6 @@ const struct view layers_view = {
                                    {ACTION_TREE, "tree"},
                                    {ACTION_REPEATS, "repeats"},
                                    {ACTION_GROUP, "group"},
-
                                    {0}},
     .load = load,
     .unload = unload,

@@ -1,9 +1,9 @@
 /* The memory hierarchy, for the whole step or for the row chosen under it. */
-#include "cli/output/sentence.h"
 #include "cli/tui/views/memory_map.h"
 #include "cli/tui/views/ranking_rows.h"
 #include "cli/tui/views/views.h"
 #include "schema/facts.h"
+#include "schema/util/sentence.h"
 
 #define WHOLE_STEP "(whole step)"
 /* 0 where there are no such tasks. One of unknown size makes it infinite, which shows as unknown.

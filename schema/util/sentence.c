@@ -1,4 +1,4 @@
-#include "cli/output/sentence.h"
+#include "schema/util/sentence.h"
 
 #include "schema/util/memory.h"
 
