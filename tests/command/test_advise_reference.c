@@ -1,7 +1,6 @@
 /* Predictions from real profiles, against what was measured after making the change. */
 #include "tests/support/support.h"
-
-#include <stdlib.h>
+#include "tests/support/truth.h"
 
 static void import_trace(const char *workload)
 {
@@ -12,15 +11,6 @@ static void import_trace(const char *workload)
 static void import_dump(const char *name)
 {
     shell_ok("memprof import %s", shared_path(format("public/ascend/%s", name)));
-}
-
-static double true_bytes(const char *workload, int batch, const char *mode)
-{
-    double megabytes = strtod(shell_ok("awk -F, '/^%s,%d,%s,/ { print $5 + $6 }' %s", workload,
-                                       batch, mode, shared_path("reference/truth.csv")),
-                              NULL);
-    assert_true(megabytes > 0);
-    return 1e6 * megabytes;
 }
 
 static double saved_bytes(const char *kind)

@@ -2,6 +2,7 @@
 #include "collectors/input/csv.h"
 #include "schema/util/memory.h"
 #include "tests/support/support.h"
+#include "tests/support/truth.h"
 
 static void import(const char *name)
 {
@@ -11,13 +12,6 @@ static void import(const char *name)
 static double newest_step(const char *figure)
 {
     return sql_number("SELECT %s FROM step_kinds WHERE is_main ORDER BY session_id DESC", figure);
-}
-
-static double true_bytes(const char *workload, int batch)
-{
-    const char *row = shell_ok("awk -F, '/^%s,%d,eager,/ { print $5 + $6 }' '%s'", workload, batch,
-                               shared_path("reference/truth.csv"));
-    return 1e6 * strtod(row, NULL);
 }
 
 TEST_CASE(reference_traces_come_within_15_percent_of_the_counters)
@@ -30,7 +24,7 @@ TEST_CASE(reference_traces_come_within_15_percent_of_the_counters)
     for (size_t i = 0; i < COUNT_OF(workloads); i++) {
         import(format("reference/traces/%s.pt.trace.json.gz", workloads[i].name));
         assert_near(newest_step("read_bytes + write_bytes"),
-                    true_bytes(workloads[i].name, workloads[i].batch), 15);
+                    true_bytes(workloads[i].name, workloads[i].batch, "eager"), 15);
         assert_int_equal(newest_step("samples"), workloads[i].batch);
         assert_int_equal(newest_step("basis = 'estimated' AND unknown_op_share = 0"), 1);
     }
