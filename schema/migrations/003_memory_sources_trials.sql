@@ -1,0 +1,15 @@
+-- Format version 3.
+
+-- Source lines.
+
+
+
+-- Collectives.
+
+
+
+-- Device memory.
+
+
+
+-- Trials of `memprof try`.
