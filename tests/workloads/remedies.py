@@ -60,7 +60,9 @@ def last_logits():
 
 
 def padded_gpt2():
-    model, ids = other_models.gpt2(8)
+    with torch.device("cuda"):
+        model, (ids,) = other_models.GPT2(8, attn_implementation="eager")
+    model.eval()
     model.resize_token_embeddings(pad_to_multiple_of=64, mean_resizing=False)
     return lambda: model(ids)
 
