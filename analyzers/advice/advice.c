@@ -1,101 +1,45 @@
 #include "analyzers/advice/advice.h"
 
+#include "analyzers/advice/actions.h"
+#include "analyzers/advice/apply.h"
 #include "analyzers/advice/batch.h"
-#include "analyzers/advice/items.h"
-#include "analyzers/advice/predict.h"
+#include "analyzers/advice/remedies.h"
 #include "analyzers/advice/verdict.h"
 #include "analyzers/coverage.h"
 
+#include <string.h>
+
 /* Each rule sees the step as those above it would leave it. */
+/* clang-format off */
 static const struct rule *const rules[] = {
-    &attention_rule,        &kv_repeat_rule, &kv_copy_rule,   &formats_rule,
-    &fusion_rule,           &optimizer_rule, &alignment_rule, &logits_rule,
-    &tiling_rule,           &epilogue_rule,  &layout_rule,    &scalar_rule,
-    &overlap_rule,          &rereading_rule, &strided_rule,   &kv_precision_rule,
-    &weight_precision_rule, &pipeline_rule,  &rank_wait_rule, &gradient_sync_rule,
-    &activation_sync_rule};
-
-/* Each item costs replays of the whole step, so a very long step gets one for each rule. */
-enum { MAX_ITEMS_PER_RULE = 4, LONG_STEP_OPS = 1 << 14 };
-
-/* Shares of a step's bytes or time. */
-static const double SMALL_GAIN = 0.01;
-static const double LARGE_GAIN = 0.03;
+    &attention_rule,
+    &kv_repeat_rule,
+    &kv_copy_rule,
+    &formats_rule,
+    &fusion_rule,
+    &optimizer_rule,
+    &alignment_rule,
+    &logits_rule,
+    &tiling_rule,
+    &epilogue_rule,
+    &layout_rule,
+    &scalar_rule,
+    &overlap_rule,
+    &rereading_rule,
+    &strided_rule,
+    &kv_precision_rule,
+    &weight_precision_rule,
+    &pipeline_rule,
+    &rank_wait_rule,
+    &gradient_sync_rule,
+    &activation_sync_rule,
+    &launches_rule,
+};
+/* clang-format on */
 
 /* Stalls and collectives are mostly waits for work that the session does not show, and that may
  * grow with the batch. A step that spends more than this share on them gets no batch advice. */
 static const double MOST_UNSCALED_SHARE = 0.25;
-
-static bool is_worth_saying(const struct step_model *model, const struct rule *rule,
-                            const struct change *change)
-{
-    double bytes_share = change->saved_bytes / model->step_bytes;
-    double time_share = change->saved_ns / model->pace.time_ns;
-    if (rule->saves_only_time)
-        return time_share >= SMALL_GAIN;
-    return bytes_share >= LARGE_GAIN || (bytes_share >= SMALL_GAIN && time_share >= SMALL_GAIN);
-}
-
-/* Adds to a rule's own evidence what would otherwise make its figures look wrong. */
-static struct diagnosis describe(const struct step_model *model, const struct rule *rule,
-                                 const struct change *change)
-{
-    struct diagnosis diagnosis = rule->describe(model, change);
-    struct sentence evidence = {diagnosis.evidence};
-    if (change->other_places && !rule->is_one_item &&
-        !(rule == &fusion_rule && is_assorted(change)))
-        sentence_add(&evidence, " In %lld of the %lld places, the ops differ from those named.",
-                     (long long)change->other_places, (long long)change->places);
-    double rereading = fmax(1, change->bytes / change->tensor_bytes);
-    double own_bytes = fmin(change->bytes, rereading * change->removed_bytes);
-    if (change->saved_bytes > (1 + LARGE_GAIN) * own_bytes)
-        sentence_add(&evidence, " Of the gain, %s comes from tensors that then stay in the cache.",
-                     show_bytes(change->saved_bytes - own_bytes).text);
-    if (change->saved_ns < change->saved_busy_ns / 2)
-        sentence_add(
-            &evidence,
-            " The device would work %s less, which shows once it no longer waits for the host.",
-            show_ns(change->saved_busy_ns).text);
-    diagnosis.evidence = evidence.text;
-    return diagnosis;
-}
-
-static struct item item_of(const struct step_model *model, const struct rule *rule,
-                           const struct change *change)
-{
-    struct item item = {.rule = rule,
-                        .diagnosis = describe(model, rule, change),
-                        .layer_id = op_site(model, change->example)->layer_id,
-                        .places = change->places,
-                        .saved_bytes = change->saved_bytes,
-                        .saved_ns = change->saved_ns,
-                        .basis = change->basis};
-    ARRAY_EACH (op, &change->ops)
-        *ARRAY_PUSH(&item.ops) = *op;
-    return item;
-}
-
-static void apply_rule(struct step_model *model, const struct rule *rule, struct items *items)
-{
-    struct plan plan = plan_begin(model);
-    rule->plan(model, &plan);
-    if (!rule->needs_no_bytes)
-        plan_drop_unknown_places(model, &plan);
-    bool is_one_item = rule->is_one_item || model->op_count > LONG_STEP_OPS;
-    struct changes changes = plan_changes(model, &plan, is_one_item ? 1 : MAX_ITEMS_PER_RULE);
-    ARRAY_EACH (change, &changes.list) {
-        if (!rule->saves_only_time && change->removed_bytes < SMALL_GAIN / 2 * model->step_bytes)
-            continue; /* not worth a replay */
-        struct op_state *predicted = change_predict(model, &plan, change);
-        if (is_worth_saying(model, rule, change)) {
-            *ARRAY_PUSH(&items->list) = item_of(model, rule, change);
-            change_apply(model, &plan, change, predicted);
-        }
-        free(predicted);
-    }
-    changes_free(&changes);
-    plan_free(&plan);
-}
 
 static double unscaled_share(const struct step_model *model)
 {
@@ -120,17 +64,70 @@ static void add_batch_item(const struct step_model *model, const struct batch_ad
             return;
         }
     }
-    *ARRAY_PUSH(&items->list) = (struct item){.rule = &batch_rule,
-                                              .diagnosis = advice->diagnosis,
-                                              .other_batch = advice->other_batch,
-                                              .places = 1,
-                                              .saved_bytes = advice->saved_bytes,
-                                              .saved_ns = advice->saved_ns,
-                                              .basis = model->basis};
+    *ARRAY_PUSH(&items->list) =
+        (struct item){.rule = &batch_rule,
+                      .summary = advice->diagnosis.summary,
+                      .evidence = advice->diagnosis.evidence,
+                      .remedy = remedy_find(model, "batch", advice->diagnosis.variant),
+                      .other_batch = advice->other_batch,
+                      .places = 1,
+                      .saved_bytes = advice->saved_bytes,
+                      .saved_bytes_low = NAN,
+                      .saved_bytes_high = NAN,
+                      .saved_ns = advice->saved_ns,
+                      .basis = model->basis};
+}
+
+static bool has_item(const struct items *items, const struct rule *rule, const char *remedy_id)
+{
+    ARRAY_EACH (item, &items->list)
+        if (remedy_id && (!rule || item->rule == rule) && strcmp(item->remedy->id, remedy_id) == 0)
+            return true;
+    return false;
+}
+
+/* Runs the rules that led to the action again, on the step as it ran and for this remedy only. */
+static void predict_alone(const struct step_model *original, const struct items *items,
+                          struct action *action)
+{
+    struct step_model model = step_model_fork(original);
+    const char *remedy_ids[] = {action->kind->includes, action->remedy_id};
+    for (size_t i = 0; i < COUNT_OF(remedy_ids); i++)
+        for (size_t j = 0; j < COUNT_OF(rules); j++)
+            if (has_item(items, rules[j], remedy_ids[i]))
+                apply_rule(&model, rules[j], remedy_ids[i], &action->places);
+    step_model_drop(&model);
+}
+
+/* One for each remedy of the items. An action that no rule finds alone takes over its items. */
+static struct action_list gather_actions(const struct step_model *original, struct items *items)
+{
+    struct action_list actions = {0};
+    ARRAY_EACH (item, &items->list) {
+        const char *id = item->remedy->id;
+        if (find_action(&actions, id))
+            continue;
+        struct action *action = ARRAY_PUSH(&actions.list);
+        *action = (struct action){.remedy_id = id, .kind = remedy_kind(id)};
+        predict_alone(original, items, action);
+        if (has_item(&action->places, NULL, id))
+            continue;
+        action->needs_others = !item->other_batch;
+        items_free(&action->places);
+        action->places = (struct items){0};
+        ARRAY_EACH (other, &items->list) {
+            if (strcmp(other->remedy->id, id) == 0) {
+                *ARRAY_PUSH(&action->places.list) = *other;
+                *other = (struct item){.rule = other->rule, .remedy = other->remedy};
+            }
+        }
+    }
+    return actions;
 }
 
 static void advise_step(struct step_model *model, int64_t *last_id)
 {
+    struct step_model original = step_model_fork(model);
     struct items items = {0};
     struct curve curve = curve_predict(model);
     bool has_bytes = has_enough_bytes(model->pace.step);
@@ -140,15 +137,19 @@ static void advise_step(struct step_model *model, int64_t *last_id)
                          advise_batch(model, &curve, &batch, &remark);
     for (size_t i = 0; i < COUNT_OF(rules); i++)
         if (rules[i]->needs_no_bytes || has_bytes)
-            apply_rule(model, rules[i], &items);
+            apply_rule(model, rules[i], NULL, &items);
     if (changes_batch)
         add_batch_item(model, &batch, &items);
 
     bool has_gain = false;
     ARRAY_EACH (item, &items.list)
-        has_gain |= item->saved_bytes > 0 || item->saved_ns > 0;
+        has_gain |= item->rule != &launches_rule && (item->saved_bytes > 0 || item->saved_ns > 0);
     store_curve(model, &curve);
-    store_items(model, &items, last_id);
+    store_items(model, &items, NULL, last_id);
+    struct action_list actions = gather_actions(&original, &items);
+    store_actions(model, &actions, last_id);
+    action_list_free(&actions);
+    step_model_drop(&original);
     store_verdict(model, has_gain, remark.text);
     free(remark.text);
     free(curve.points.items);

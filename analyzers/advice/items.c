@@ -4,13 +4,18 @@
 
 #include <string.h>
 
+void item_free(struct item *item)
+{
+    free(item->summary);
+    free(item->evidence);
+    free(item->ops.items);
+    figures_free(&item->figures);
+}
+
 void items_free(struct items *items)
 {
-    ARRAY_EACH (item, &items->list) {
-        free(item->diagnosis.summary);
-        free(item->diagnosis.evidence);
-        free(item->ops.items);
-    }
+    ARRAY_EACH (item, &items->list)
+        item_free(item);
     free(items->list.items);
 }
 
@@ -19,7 +24,7 @@ static int by_gain(const void *a, const void *b)
     const struct item *first = a, *second = b;
     int order = COMPARE(round(or_zero(second->saved_ns)), round(or_zero(first->saved_ns)));
     order = order ? order : COMPARE(second->saved_bytes, first->saved_bytes);
-    return order ? order : strcmp(first->diagnosis.summary, second->diagnosis.summary);
+    return order ? order : strcmp(first->summary, second->summary);
 }
 
 /* Reports show the mean over ranks, so a saving on a rank that moves more is scaled down to it. */
@@ -43,30 +48,36 @@ static char *check_command(const struct step_model *model, const struct item *it
 }
 
 static void store_item(const struct step_model *model, const struct item *item, int64_t id,
-                       int64_t priority)
+                       const char *action, int64_t priority)
 {
     const struct run *run = model->run;
-    const struct remedy *remedy = remedy_find(model, item->rule->id, item->diagnosis.variant);
     char *check = check_command(model, item);
     ROW_INSERT(run->rows, "derived_advice", SET(id, id), SET(step_kind, model->kind->name),
-               SET(priority, priority), SET(rule, item->rule->id), SET(kind, item->rule->kind),
-               SET_ID(layer_id, item->layer_id), SET(places, item->places),
-               SET(summary, item->diagnosis.summary), SET(evidence, item->diagnosis.evidence),
-               SET(remedy_id, remedy->id), SET(remedy, remedy->text), SET(check_command, check),
+               SET(action, action), SET(priority, priority), SET(rule, item->rule->id),
+               SET(kind, item->rule->kind), SET_ID(layer_id, item->site ? item->site->layer_id : 0),
+               SET(places, item->places), SET(summary, item->summary),
+               SET(evidence, item->evidence), SET(remedy_id, item->remedy->id),
+               SET(remedy, item->remedy->text), SET(check_command, check),
                SET_ROUNDED(saved_bytes, bytes_scale(model) * item->saved_bytes),
+               SET_ROUNDED(saved_bytes_low, bytes_scale(model) * item->saved_bytes_low),
+               SET_ROUNDED(saved_bytes_high, bytes_scale(model) * item->saved_bytes_high),
                SET(saved_percent, 100 * item->saved_bytes / model->step_bytes),
                SET_ROUNDED(saved_ns, item->saved_ns), SET(basis, basis_name(item->basis)));
     free(check);
+    ARRAY_EACH (figure, &item->figures.list)
+        ROW_INSERT(run->rows, "derived_advice_figure", SET(advice_id, id), SET(name, figure->name),
+                   SET(value, figure->value), SET(text, figure->text));
     ARRAY_EACH (op, &item->ops)
         ROW_WRITE(run->rows, "INSERT OR IGNORE INTO derived_advice_layer", "", SET(advice_id, id),
                   SET(layer_id, op_site(model, *op)->layer_id));
 }
 
-void store_items(const struct step_model *model, struct items *items, int64_t *last_id)
+void store_items(const struct step_model *model, struct items *items, const char *action,
+                 int64_t *last_id)
 {
     ARRAY_SORT(&items->list, by_gain);
     for (size_t i = 0; i < items->list.count; i++)
-        store_item(model, &items->list.items[i], ++*last_id, (int64_t)i + 1);
+        store_item(model, &items->list.items[i], ++*last_id, action, (int64_t)i + 1);
 }
 
 void store_curve(const struct step_model *model, const struct curve *curve)

@@ -4,24 +4,15 @@
 #include "analyzers/advice/curve.h"
 #include "analyzers/advice/rule.h"
 
-struct item {
-    const struct rule *rule;
-    struct diagnosis diagnosis;
-    int64_t other_batch; /* for the batch rule, the size to compare with; else 0 */
-    uint32_t layer_id;
-    ARRAY(int) ops; /* those that it changes */
-    int64_t places;
-    double saved_bytes;
-    double saved_ns;
-    enum basis basis;
-};
-
 struct items {
     ARRAY(struct item) list;
 };
 
+void item_free(struct item *item);
 void items_free(struct items *items);
 
-/* Sorts the items by the time that they save. Ids go on from `*last_id`. */
-void store_items(const struct step_model *model, struct items *items, int64_t *last_id);
+/* Sorts the items by the time that they save. Ids go on from `*last_id`. They are the places of the
+ * action with that remedy id, or rows of the view `advice` if it is NULL. */
+void store_items(const struct step_model *model, struct items *items, const char *action,
+                 int64_t *last_id);
 void store_curve(const struct step_model *model, const struct curve *curve);

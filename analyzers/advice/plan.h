@@ -29,6 +29,7 @@ struct change {
     double busy_ns;       /* likewise */
     double removed_bytes; /* of tensor_bytes, and those wasted */
     double saved_bytes;
+    double saved_bytes_low, saved_bytes_high; /* NAN where the prediction has no range */
     double saved_ns;
     double saved_busy_ns; /* more than saved_ns where the device would only wait longer */
     enum basis basis;

@@ -127,6 +127,7 @@ struct op_state *change_predict(const struct step_model *model, const struct pla
         state->is_changed = true;
     }
     change->saved_bytes = fmax(0, step_bytes(model) - step_bytes(&after));
+    change->saved_bytes_low = change->saved_bytes_high = NAN;
     change->saved_ns = time_saved_ns(model, &after, change->saved_busy_ns);
     return after.ops;
 }

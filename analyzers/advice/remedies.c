@@ -272,12 +272,20 @@ static const struct remedy remedies[] = {
     {"activation_sync", NULL, "overlap_matmuls",
      "Turn on the framework's overlap for tensor parallelism, or split the model over fewer ranks."},
 
+    {"launches", NULL, "cuda_graphs", .framework = FRAMEWORK_MINDSPORE, .text =
+     "Run the network in graph mode."},
+    {"launches", NULL, "cuda_graphs", .vendor = "ascend", .text =
+     "Capture the step once with torch.npu.NPUGraph, and replay it."},
+    {"launches", NULL, "cuda_graphs",
+     "model = torch.compile(model, mode=\"reduce-overhead\"), or capture the step once with "
+     "torch.cuda.graph and replay it."},
+
     /* The remaining rows go into the verdict. These follow "until launches are cut, as by". */
-    {"launches", NULL, "cuda_graphs", "graph mode", .framework = FRAMEWORK_MINDSPORE},
-    {"launches", NULL, "cuda_graphs", "CUDA graphs " REDUCE_OVERHEAD, "nvidia"},
-    {"launches", NULL, "cuda_graphs", "HIP graphs " REDUCE_OVERHEAD, "amd"},
-    {"launches", NULL, "cuda_graphs", "graph mode (torch.npu.NPUGraph)", "ascend"},
-    {"launches", NULL, "cuda_graphs", "replaying the step as a graph " REDUCE_OVERHEAD},
+    {"graphs", NULL, NULL, "graph mode", .framework = FRAMEWORK_MINDSPORE},
+    {"graphs", NULL, NULL, "CUDA graphs " REDUCE_OVERHEAD, "nvidia"},
+    {"graphs", NULL, NULL, "HIP graphs " REDUCE_OVERHEAD, "amd"},
+    {"graphs", NULL, NULL, "graph mode (torch.npu.NPUGraph)", "ascend"},
+    {"graphs", NULL, NULL, "replaying the step as a graph " REDUCE_OVERHEAD},
 
     {"host_copies", NULL, NULL,
      "Keep more of that data on the device, or copy it ahead of its use on a stream of its own."},

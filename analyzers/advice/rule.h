@@ -1,8 +1,9 @@
-/* A rule finds one way to cut traffic, plans the change and states the figures that call for it.
- * predict.h works out the saving, and remedies.c says how to make the change. To add a rule,
- * define it in a file of its own and give it a row in advice.c. */
+/* A rule finds one way to cut traffic or time, and gives its places and the figures that call for
+ * it. predict.h works out the saving, wording.c has its sentences, and remedies.c says how to make
+ * the change. To add a rule, define it in a file of its own and give it a row in advice.c. */
 #pragma once
 
+#include "analyzers/advice/figures.h"
 #include "analyzers/advice/plan.h"
 #include "schema/util/sentence.h"
 #include "schema/util/units.h"
@@ -14,6 +15,24 @@ struct diagnosis {
     const char *variant; /* which of the rule's cases this is, for remedy_find(); or NULL */
 };
 
+/* One finding of a rule. Gains are per step. */
+struct item {
+    const struct rule *rule;
+    const char *variant; /* which of the rule's cases this is, for wording and remedy; or NULL */
+    struct figures figures;
+    ARRAY(int) ops; /* those that it changes, if any */
+    int64_t places;
+    double saved_bytes, saved_ns;
+    double saved_bytes_low, saved_bytes_high; /* NAN where the prediction has no range */
+    int64_t other_batch; /* for the batch rule, the size to compare with; else 0 */
+    enum basis basis;
+
+    /* These follow from the above. */
+    const struct site *site; /* of the op that moves most; NULL without ops */
+    const struct remedy *remedy;
+    char *summary, *evidence;
+};
+
 struct rule {
     const char *id;   /* public and stable */
     const char *kind; /* the wider class that the `advice` view shows */
@@ -22,8 +41,17 @@ struct rule {
     bool needs_no_bytes; /* it goes by times alone, so it also holds where bytes are unknown */
     void (*plan)(const struct step_model *model, struct plan *plan);
     struct diagnosis (*describe)(const struct step_model *model, const struct change *change);
+
+    /* Optional. Adds figures to those that every change has, and gives the variant. */
+    const char *(*measure)(const struct step_model *model, const struct change *change,
+                           struct figures *out);
+
+    /* In place of those two, for a gain that does not come from changing ops. Fills in the gain and
+     * the figures, and perhaps a variant and ops. False where the rule does not apply. */
+    bool (*find)(const struct step_model *model, struct item *item);
 };
 
+extern const struct rule launches_rule;
 extern const struct rule attention_rule, kv_repeat_rule, kv_copy_rule, fusion_rule, alignment_rule,
     logits_rule, epilogue_rule, layout_rule, tiling_rule, overlap_rule, rereading_rule,
     strided_rule, weight_precision_rule, kv_precision_rule, formats_rule, optimizer_rule,

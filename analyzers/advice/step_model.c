@@ -90,8 +90,22 @@ void step_model_open(const struct run *run, const struct mean_step *step, struct
 void step_model_close(struct step_model *model)
 {
     pace_free(&model->pace);
-    flow_free(&model->flow);
-    free(model->ops);
+    step_model_drop(model);
+}
+
+struct step_model step_model_fork(const struct step_model *model)
+{
+    struct step_model fork = *model;
+    fork.flow = flow_copy(&model->flow);
+    fork.ops = allocate(model->op_count, sizeof(*fork.ops));
+    memcpy(fork.ops, model->ops, model->op_count * sizeof(*fork.ops));
+    return fork;
+}
+
+void step_model_drop(struct step_model *fork)
+{
+    flow_free(&fork->flow);
+    free(fork->ops);
 }
 
 bool step_is_whole(const struct step_model *model)

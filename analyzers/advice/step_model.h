@@ -49,6 +49,10 @@ struct step_model {
 void step_model_open(const struct run *run, const struct mean_step *step, struct step_model *model);
 void step_model_close(struct step_model *model);
 
+/* A copy to make changes to. It shares the original's pace, so end it with step_model_drop(). */
+struct step_model step_model_fork(const struct step_model *model);
+void step_model_drop(struct step_model *fork);
+
 /* False where the step is too long for one flow, and only its start is modelled. */
 bool step_is_whole(const struct step_model *model);
 

@@ -125,7 +125,7 @@ static void say_idle_time(struct sentence *out, const struct step_model *model, 
     if (bound == BOUND_LAUNCH && !model->kind->is_graph)
         sentence_add(out,
                      " Moving fewer bytes will save little time until launches are cut, as by %s.",
-                     remedy_find(model, "launches", NULL)->text);
+                     remedy_find(model, "graphs", NULL)->text);
 }
 
 static void say_stall(struct sentence *out, const struct step_model *model,

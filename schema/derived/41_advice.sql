@@ -1,14 +1,17 @@
 -- Changes that would cut traffic, with their predicted gain. memprof-advice(7) gives the formulas.
 -- Figures are per steady step, on the busiest rank.
 
+-- A finding of a rule: a row of `advice`, or one of `action_places` if it has an action.
 CREATE TABLE derived_advice (
     session_id    INTEGER NOT NULL,
     id            INTEGER NOT NULL,
     step_kind     TEXT NOT NULL,
+    action        TEXT,
     priority      INTEGER NOT NULL,
     rule          TEXT NOT NULL,
     kind          TEXT NOT NULL,
     layer_id      INTEGER,
+    source        TEXT,
     places        INTEGER NOT NULL,
     summary       TEXT NOT NULL,
     evidence      TEXT NOT NULL,
@@ -16,6 +19,8 @@ CREATE TABLE derived_advice (
     remedy        TEXT NOT NULL,
     check_command TEXT NOT NULL,
     saved_bytes   INTEGER,
+    saved_bytes_low  INTEGER,
+    saved_bytes_high INTEGER,
     saved_percent REAL,
     saved_ns      INTEGER,
     basis         TEXT,
@@ -27,6 +32,29 @@ CREATE TABLE derived_advice_layer (
     advice_id  INTEGER NOT NULL,
     layer_id   INTEGER NOT NULL,  -- 0 for tasks in no layer
     PRIMARY KEY (session_id, advice_id, layer_id)
+) WITHOUT ROWID;
+
+CREATE TABLE derived_advice_figure (
+    session_id INTEGER NOT NULL,
+    advice_id  INTEGER NOT NULL,
+    name       TEXT NOT NULL,
+    value      REAL,
+    text       TEXT,
+    PRIMARY KEY (session_id, advice_id, name)
+) WITHOUT ROWID;
+
+CREATE TABLE derived_action (
+    session_id INTEGER NOT NULL,
+    step_kind  TEXT NOT NULL,
+    remedy     TEXT NOT NULL,
+    priority   INTEGER NOT NULL,
+    summary    TEXT NOT NULL,
+    changes    TEXT,
+    includes   TEXT,
+    is_alone   INTEGER NOT NULL,
+    lead_id    INTEGER NOT NULL,  -- its place that gains most
+    batch      INTEGER,
+    PRIMARY KEY (session_id, step_kind, remedy)
 ) WITHOUT ROWID;
 
 CREATE TABLE derived_verdict (
@@ -57,6 +85,62 @@ CREATE TABLE derived_missing_curve (
     PRIMARY KEY (session_id, step_kind)
 ) WITHOUT ROWID;
 
+-- One row for each thing to do. Each gain is that of the action done alone, so they do not add up.
+DROP VIEW IF EXISTS actions;
+CREATE VIEW actions AS
+SELECT a.session_id, a.step_kind,
+       a.priority,  -- 1 for what to do first
+       a.remedy,    -- a stable id, which memprof-advice(7) lists
+       a.summary,
+       top.remedy AS how,
+       a.changes,   -- 'results' or 'job'; NULL where it changes neither
+       a.includes,  -- a remedy that comes with it, and whose gain is part of its own
+       a.is_alone,  -- 0 where it gains only on top of the other actions
+       sum(p.saved_bytes) AS saved_bytes,
+       CASE WHEN count(p.saved_bytes_low) THEN sum(coalesce(p.saved_bytes_low, p.saved_bytes)) END
+           AS saved_bytes_low,
+       CASE WHEN count(p.saved_bytes_high) THEN sum(coalesce(p.saved_bytes_high, p.saved_bytes)) END
+           AS saved_bytes_high,
+       sum(p.saved_percent) AS saved_percent,
+       sum(p.saved_ns) AS saved_ns,
+       sum(p.places) AS places,
+       l.path AS layer, top.source,  -- of the place that gains most
+       a.batch,     -- the advised size, for the remedy `batch`
+       top.check_command,
+       'estimated' AS basis, top.basis AS input_basis, s.level
+FROM derived_action a
+JOIN derived_advice p
+  ON p.session_id = a.session_id AND p.step_kind = a.step_kind AND p.action = a.remedy
+JOIN derived_advice top ON top.session_id = a.session_id AND top.id = a.lead_id
+JOIN session s ON s.id = a.session_id
+LEFT JOIN layer l ON l.session_id = a.session_id AND l.id = top.layer_id
+GROUP BY a.session_id, a.step_kind, a.remedy;
+
+-- An action's places, with one row for those that have the same ops. They add up to the action.
+DROP VIEW IF EXISTS action_places;
+CREATE VIEW action_places AS
+SELECT a.session_id, a.id, a.step_kind, a.action AS remedy, a.rule, a.kind, a.summary, a.evidence,
+       a.places, l.path AS layer, a.source,
+       a.saved_bytes, a.saved_bytes_low, a.saved_bytes_high, a.saved_percent, a.saved_ns
+FROM derived_advice a
+LEFT JOIN layer l ON l.session_id = a.session_id AND l.id = a.layer_id
+WHERE a.action IS NOT NULL;
+
+-- Every layer that has a task which the action would change.
+DROP VIEW IF EXISTS action_layers;
+CREATE VIEW action_layers AS
+SELECT DISTINCT a.session_id, a.step_kind, a.action AS remedy,
+       coalesce(l.path, '(no layer)') AS layer
+FROM derived_advice a
+JOIN derived_advice_layer al ON al.session_id = a.session_id AND al.advice_id = a.id
+LEFT JOIN layer l ON l.session_id = a.session_id AND l.id = al.layer_id
+WHERE a.action IS NOT NULL;
+
+-- The figures behind a row of `advice` or `action_places`. Each is a number or a text.
+DROP VIEW IF EXISTS advice_figures;
+CREATE VIEW advice_figures AS
+SELECT session_id, advice_id AS id, name, value, text FROM derived_advice_figure;
+
 -- No byte is counted twice: each item's gain comes on top of those of the rules before it. A
 -- `batch` item stands apart. Its gain is for as many samples as a step has now, and its
 -- saved_bytes is negative where the faster batch moves more for each sample.
@@ -77,14 +161,17 @@ SELECT a.session_id, a.id, a.step_kind,
        a.rule, a.remedy_id  -- stable ids, which memprof-advice(7) lists
 FROM derived_advice a
 JOIN session s ON s.id = a.session_id
-LEFT JOIN layer l ON l.session_id = a.session_id AND l.id = a.layer_id;
+LEFT JOIN layer l ON l.session_id = a.session_id AND l.id = a.layer_id
+WHERE a.action IS NULL;
 
 -- Every layer that has a task which the advice would change.
 DROP VIEW IF EXISTS advice_layers;
 CREATE VIEW advice_layers AS
 SELECT a.session_id, a.advice_id, coalesce(l.path, '(no layer)') AS layer
 FROM derived_advice_layer a
-LEFT JOIN layer l ON l.session_id = a.session_id AND l.id = a.layer_id;
+JOIN derived_advice item ON item.session_id = a.session_id AND item.id = a.advice_id
+LEFT JOIN layer l ON l.session_id = a.session_id AND l.id = a.layer_id
+WHERE item.action IS NULL;
 
 -- A sentence or two on what limits each kind of step. It also says why there is no advice.
 DROP VIEW IF EXISTS verdicts;

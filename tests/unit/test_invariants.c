@@ -215,7 +215,8 @@ static const struct {
      "NOT has_enough_bytes AND (memory_percent NOT NULL OR b.bound IN ('memory', 'compute')"
      " OR EXISTS (SELECT 1 FROM verdicts" OF_KIND " AND verdict LIKE '%memory-bound%'))"},
     {"no advice or curve without coverage",
-     "NOT has_enough_bytes AND " TOTAL("1", "advice") " + " TOTAL("1", "batch_curve") " > 0"},
+     "NOT has_enough_bytes AND " TOTAL("kind != 'launch'",
+                                       "advice") " + " TOTAL("1", "batch_curve") " > 0"},
     {"coverage is enough only if half of the time has bytes",
      "has_enough_bytes != (SELECT total(time_ns * (total_bytes NOT NULL)) >= total(time_ns) / 2 "
      "FROM sites" OF_KIND " AND rank = b.rank AND kind != 'collective')"},

@@ -1,0 +1,24 @@
+/* Things to do. An action is one remedy with all the places that it would change. */
+#pragma once
+
+#include "analyzers/advice/items.h"
+#include "analyzers/advice/remedy_kinds.h"
+
+struct action {
+    const char *remedy_id;
+    const struct remedy_kind *kind;
+    struct items places; /* with the gains of this action done alone */
+    bool needs_others;   /* alone it gains nothing, so the gains are on top of the other actions' */
+    double merit;        /* for ranking */
+};
+
+struct action_list {
+    ARRAY(struct action) list;
+};
+
+/* NULL where none has that remedy. */
+struct action *find_action(const struct action_list *actions, const char *remedy_id);
+
+/* Ranks the actions, and stores them with their places. Ids of places go on from `*last_id`. */
+void store_actions(const struct step_model *model, struct action_list *actions, int64_t *last_id);
+void action_list_free(struct action_list *actions);

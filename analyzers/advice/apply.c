@@ -1,0 +1,122 @@
+#include "analyzers/advice/apply.h"
+
+#include "analyzers/advice/predict.h"
+#include "analyzers/advice/remedies.h"
+#include "analyzers/advice/wording.h"
+
+#include <string.h>
+
+/* Each item costs replays of the whole step, so a very long step gets one for each rule. */
+enum { MAX_ITEMS_PER_RULE = 4, LONG_STEP_OPS = 1 << 14 };
+
+/* Shares of a step's bytes or time. */
+static const double SMALL_GAIN = 0.01;
+static const double LARGE_GAIN = 0.03;
+
+static bool is_worth_saying(const struct step_model *model, const struct item *item)
+{
+    double bytes_share = item->saved_bytes / model->step_bytes;
+    double time_share = item->saved_ns / model->pace.time_ns;
+    if (item->rule->saves_only_time)
+        return time_share >= SMALL_GAIN;
+    return bytes_share >= LARGE_GAIN || (bytes_share >= SMALL_GAIN && time_share >= SMALL_GAIN);
+}
+
+/* Takes over the item, and says whether it was kept. */
+static bool offer(const struct step_model *model, struct item *item, const char *remedy_id,
+                  struct items *items)
+{
+    item->remedy = remedy_find(model, item->rule->id, item->variant);
+    if (!is_worth_saying(model, item) || (remedy_id && strcmp(item->remedy->id, remedy_id) != 0)) {
+        item_free(item);
+        return false;
+    }
+    word_item(item);
+    *ARRAY_PUSH(&items->list) = *item;
+    return true;
+}
+
+static void add_common_figures(const struct change *change, struct figures *out)
+{
+    FIGURES(out, SET(ops, change->labels.text), SET(places, change->places),
+            SET(op_count, change->ops.count), SET(bytes, change->bytes),
+            SET(tensor_bytes, change->tensor_bytes), SET(removed_bytes, change->removed_bytes),
+            SET(busy_ns, change->busy_ns));
+    double rereading = fmax(1, change->bytes / change->tensor_bytes);
+    double own_bytes = fmin(change->bytes, rereading * change->removed_bytes);
+    if (change->saved_bytes > (1 + LARGE_GAIN) * own_bytes)
+        FIGURES(out, SET(cached_bytes, change->saved_bytes - own_bytes));
+    if (change->saved_ns < change->saved_busy_ns / 2)
+        FIGURES(out, SET(saved_busy_ns, change->saved_busy_ns));
+}
+
+static struct item item_of(const struct step_model *model, const struct rule *rule,
+                           const struct change *change)
+{
+    struct item item = {.rule = rule,
+                        .site = op_site(model, change->example),
+                        .places = change->places,
+                        .saved_bytes = change->saved_bytes,
+                        .saved_bytes_low = change->saved_bytes_low,
+                        .saved_bytes_high = change->saved_bytes_high,
+                        .saved_ns = change->saved_ns,
+                        .basis = change->basis};
+    ARRAY_EACH (op, &change->ops)
+        *ARRAY_PUSH(&item.ops) = *op;
+    add_common_figures(change, &item.figures);
+    if (rule->measure)
+        item.variant = rule->measure(model, change, &item.figures);
+    if (rule->describe) {
+        struct diagnosis diagnosis = rule->describe(model, change);
+        item.summary = diagnosis.summary;
+        item.evidence = diagnosis.evidence;
+        item.variant = diagnosis.variant;
+    }
+    return item;
+}
+
+static void apply_plan(struct step_model *model, const struct rule *rule, const char *remedy_id,
+                       struct items *items)
+{
+    struct plan plan = plan_begin(model);
+    rule->plan(model, &plan);
+    if (!rule->needs_no_bytes)
+        plan_drop_unknown_places(model, &plan);
+    bool is_one_item = rule->is_one_item || model->op_count > LONG_STEP_OPS;
+    struct changes changes = plan_changes(model, &plan, is_one_item ? 1 : MAX_ITEMS_PER_RULE);
+    ARRAY_EACH (change, &changes.list) {
+        if (!rule->saves_only_time && change->removed_bytes < SMALL_GAIN / 2 * model->step_bytes)
+            continue; /* not worth a replay */
+        struct op_state *predicted = change_predict(model, &plan, change);
+        struct item item = item_of(model, rule, change);
+        if (offer(model, &item, remedy_id, items))
+            change_apply(model, &plan, change, predicted);
+        free(predicted);
+    }
+    changes_free(&changes);
+    plan_free(&plan);
+}
+
+void apply_rule(struct step_model *model, const struct rule *rule, const char *remedy_id,
+                struct items *items)
+{
+    if (rule->plan) {
+        apply_plan(model, rule, remedy_id, items);
+        return;
+    }
+    struct item item = {.rule = rule,
+                        .places = 1,
+                        .saved_bytes_low = NAN,
+                        .saved_bytes_high = NAN,
+                        .basis = model->basis};
+    if (!rule->find(model, &item)) {
+        item_free(&item);
+        return;
+    }
+    int example = item.ops.count ? item.ops.items[0] : NO_OP;
+    ARRAY_EACH (op, &item.ops)
+        example = model->ops[*op].bytes > model->ops[example].bytes ? *op : example;
+    if (example != NO_OP)
+        item.site = op_site(model, example);
+    offer(model, &item, remedy_id, items);
+}

@@ -1,0 +1,51 @@
+#include "analyzers/advice/remedy_kinds.h"
+
+#include "schema/util/memory.h"
+
+#include <string.h>
+
+static const struct remedy_kind kinds[] = {
+    {"compile", "Compile the model, to fuse its small ops"},
+    {"max_autotune", "Compile with max-autotune, which also tunes matmuls", .includes = "compile"},
+    {"fix_graph_breaks", "Compile the ops that still run one by one"},
+    {"compile_optimizer", "Compile the optimizer's step"},
+    {"fused_optimizer", "Use the fused optimizer"},
+    {"fused_attention", "Use fused attention"},
+    {"fused_operator", "Call the library's fused operators"},
+    {"fused_epilogue", "Let matmuls and convolutions apply the ops that follow them"},
+    {"fused_loss", "Fuse the last projection with the loss"},
+    {"fold_batch_norm", "Fold BatchNorm into the convolutions"},
+    {"last_token_logits", "Compute logits for the last token only"},
+    {"channels_last", "Use the channels_last memory format"},
+    {"avoid_casts", "Avoid conversions between types"},
+    {"avoid_copies", "Avoid copies that only move data"},
+    {"avoid_workspace", "Avoid the matmuls' workspace"},
+    {"blocked_weights", "Store the weights in a blocked format"},
+    {"contiguous", "Give kernels contiguous data"},
+    {"pad_sizes", "Pad the sizes of misaligned matmuls"},
+    {"kv_grouped_heads", "Stop repeating the KV cache for each query head"},
+
+    {"custom_kernel", "Write kernels that apply the ops after a matmul or convolution",
+     .needs_own_kernel = true},
+    {"retile", "Retile the matmuls that read their inputs many times", .needs_own_kernel = true},
+    {"double_buffering", "Overlap loads with compute", .needs_own_kernel = true},
+    {"vectorise", "Vectorise the scalar-bound kernels", .needs_own_kernel = true},
+
+    {"tf32", .side_effect = CHANGES_RESULTS},
+    {"bf16_autocast", .side_effect = CHANGES_RESULTS},
+    {"kv_8_bit", .side_effect = CHANGES_RESULTS},
+    {"weights_8_bit", .side_effect = CHANGES_RESULTS},
+    {"weights_4_bit", .side_effect = CHANGES_RESULTS},
+
+    {"batch", .side_effect = CHANGES_JOB},
+    {"fewer_reductions", .side_effect = CHANGES_JOB},
+};
+
+const struct remedy_kind *remedy_kind(const char *id)
+{
+    static const struct remedy_kind plain;
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (strcmp(kinds[i].id, id) == 0)
+            return &kinds[i];
+    return &plain;
+}

@@ -1,0 +1,18 @@
+/* What holds for a remedy whatever the rule, the vendor and the framework. */
+#pragma once
+
+#include <stdbool.h>
+
+/* What else a change alters. Actions are ranked in this order. */
+enum side_effect { CHANGES_NOTHING, CHANGES_RESULTS, CHANGES_JOB };
+
+struct remedy_kind {
+    const char *id;
+    const char *title; /* of an action; NULL to take the summary of its largest place */
+    enum side_effect side_effect;
+    bool needs_own_kernel;
+    const char *includes; /* a remedy that comes with this one */
+};
+
+/* Never NULL: a remedy that has no row gets one of zeros. */
+const struct remedy_kind *remedy_kind(const char *id);
