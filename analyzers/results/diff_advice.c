@@ -1,4 +1,4 @@
-#include "analyzers/results/diff_advice.h"
+#include "analyzers/results/diff_parts.h"
 
 /* An item of advice was applied if the later session is no longer given it, and its layers have
  * fewer tasks or made at least this share of the predicted saving. */

@@ -1,6 +1,4 @@
-#include "analyzers/results/diff_work.h"
-
-#include "analyzers/results/diff_match.h"
+#include "analyzers/results/diff_parts.h"
 
 #include <string.h>
 
