@@ -5,6 +5,7 @@
 #include "analyzers/ops/cost.h"
 #include "analyzers/regions.h"
 #include "analyzers/regions/stall.h"
+#include "analyzers/sources.h"
 #include "analyzers/steps/steps.h"
 #include "schema/store.h"
 
@@ -29,6 +30,7 @@ static void analyze_steps(struct run *run)
         store_sites(run);
         store_steps(run, &steps);
         store_kinds(run, &steps);
+        complete_layer_sources(run);
         store_layers(run);
         note_kinds(run, &steps);
         find_stalls(run, &steps);

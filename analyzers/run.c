@@ -50,24 +50,38 @@ static void load_session(struct run *run)
 
 /* A row of any table whose ids count from 1, which lets them index an array. */
 typedef struct {
-    int64_t id, parent_id, signature_id, layer_id;
+    int64_t id, parent_id, signature_id, layer_id, source_id;
     const char *name, *class_name;
     struct kernel kernel;
 } numbered_row;
+
+static const struct field source_fields[] = {
+    GET(numbered_row, id), GET_AS(numbered_row, name, "coalesce(user, library)"), {0}};
+
+static void add_source(struct run *run, const numbered_row *row)
+{
+    *ARRAY_PUSH(&run->sources) = intern_keep(&run->layer_texts, row->name);
+}
+
+#define GET_SOURCE(table, owner, column)                                                           \
+    GET_AS(numbered_row, source_id,                                                                \
+           "(SELECT source_id FROM " table " x WHERE x.session_id = " owner                        \
+           ".session_id AND " column " = id)")
 
 static const struct field layer_fields[] = {GET(numbered_row, id),
                                             GET_AS(numbered_row, name, "coalesce(path, '')"),
                                             GET_AS(numbered_row, class_name, "class"),
                                             GET(numbered_row, parent_id),
+                                            GET_SOURCE("layer_source", "layer", "layer_id"),
                                             {0}};
 
 static void add_layer(struct run *run, const numbered_row *row)
 {
     /* A parent comes before its children, so that no walk upwards can loop. */
     uint32_t parent_id = checked_id(row->parent_id, run->layers.count);
-    *ARRAY_PUSH(&run->layers) =
-        (struct layer){intern_keep(&run->layer_texts, row->name),
-                       intern_keep(&run->layer_texts, row->class_name), parent_id};
+    *ARRAY_PUSH(&run->layers) = (struct layer){
+        intern_keep(&run->layer_texts, row->name), intern_keep(&run->layer_texts, row->class_name),
+        parent_id, checked_id(row->source_id, run->sources.count)};
 }
 
 #define GET_EXTENT(member, column)                                                                 \
@@ -105,13 +119,17 @@ static void add_signature(struct run *run, const numbered_row *row)
     ARRAY_PUSH(&run->signatures)->name = share_name(run, row->name);
 }
 
-static const struct field op_fields[] = {
-    GET(numbered_row, id), GET(numbered_row, signature_id), GET(numbered_row, layer_id), {0}};
+static const struct field op_fields[] = {GET(numbered_row, id),
+                                         GET(numbered_row, signature_id),
+                                         GET(numbered_row, layer_id),
+                                         GET_SOURCE("op_source", "op_call", "op_id"),
+                                         {0}};
 
 static void add_op(struct run *run, const numbered_row *row)
 {
     *ARRAY_PUSH(&run->ops) = (struct op_call){checked_id(row->signature_id, run->signatures.count),
-                                              checked_id(row->layer_id, run->layers.count)};
+                                              checked_id(row->layer_id, run->layers.count),
+                                              checked_id(row->source_id, run->sources.count)};
 }
 
 static void load_numbered(struct run *run, const char *table, const struct field *fields,
@@ -214,7 +232,9 @@ void run_load(struct run *run, struct session_rows *rows)
     ARRAY_PUSH(&run->signatures)->name = "";
     ARRAY_PUSH(&run->ops)->signature_id = 0;
     ARRAY_PUSH(&run->kinds)->samples = UNKNOWN;
+    *ARRAY_PUSH(&run->sources) = NULL;
     load_session(run);
+    load_numbered(run, "source_line", source_fields, add_source);
     load_numbered(run, "layer", layer_fields, add_layer);
     load_numbered(run, "kernel", kernel_fields, add_kernel);
     load_numbered(run, "signature", signature_fields, add_signature);
@@ -238,6 +258,7 @@ void run_free(struct run *run)
         free(*name);
     free(run->rare_names.items);
     intern_free(&run->shared_names);
+    free(run->sources.items);
     free(run->layers.items);
     free(run->kernels.items);
     free(run->signatures.items);

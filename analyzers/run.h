@@ -16,6 +16,7 @@ struct layer {
     const char *path;
     const char *class_name;
     uint32_t parent_id;
+    uint32_t source_id;
 };
 
 struct kernel {
@@ -38,6 +39,7 @@ enum { RESIDENT_SIGNATURES = 30000 };
 struct op_call {
     uint32_t signature_id;
     uint32_t layer_id;
+    uint32_t source_id;
 };
 
 /* The same task in every step of a kind. Figures are means for one call over the steady steps
@@ -127,6 +129,7 @@ struct run {
     int64_t stated_batch;      /* from --batch, or UNKNOWN */
     int64_t peak_memory_bytes; /* or UNKNOWN */
 
+    ARRAY(const char *) sources; /* "file:line"; see analyzers/sources.h */
     ARRAY(struct layer) layers;
     ARRAY(struct kernel) kernels;
     ARRAY(struct signature) signatures;

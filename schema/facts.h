@@ -102,6 +102,13 @@ struct host_wait {
 /* Shorter waits are not stored: they cost no more than a few launches. */
 enum { SHORTEST_HOST_WAIT_NS = 50000 };
 
+/* Where an op or a module was called. Each place is "file:line", or NULL. */
+struct source {
+    const char *user;    /* the innermost frame of the user's own code */
+    const char *library; /* the innermost frame of a library other than torch, inside that one */
+    bool is_function;    /* the lines stand for whole functions, and not for the call itself */
+};
+
 /* A grid or block of 0 is unknown. */
 struct launch_config {
     int64_t grid[3];

@@ -15,7 +15,7 @@
 
 struct writer {
     struct session_rows rows;
-    struct row_batch tasks, ops; /* the two tables with millions of rows */
+    struct row_batch tasks, ops, op_sources; /* the tables with millions of rows */
 
     char *source;
     enum level level;
@@ -29,7 +29,7 @@ struct writer {
     uint32_t op_count, kernel_count, signature_count;
     struct device_ranks device_ranks;
 
-    struct intern_table notes, layers;
+    struct intern_table notes, layers, sources;
     struct id_cache kernels, signatures;
     ARRAY(char) key; /* scratch, for the key of a kernel or signature */
 };
@@ -41,6 +41,7 @@ struct writer *writer_begin(sqlite3 *db, const char *name, const char *command, 
     rows->db = db;
     writer->tasks = (struct row_batch){rows, "task"};
     writer->ops = (struct row_batch){rows, "op_call"};
+    writer->op_sources = (struct row_batch){rows, "op_source"};
     writer->origin_ns = UNKNOWN;
     rows->failed = !query_run(db, &rows->failure,
                               "INSERT INTO session (name, source, level, command, batch)"
@@ -81,6 +82,7 @@ bool writer_end(struct writer *writer, int64_t *session_id, struct error *error)
     struct session_rows *rows = &writer->rows;
     row_batch_end(&writer->tasks);
     row_batch_end(&writer->ops);
+    row_batch_end(&writer->op_sources);
     store_device(rows, &writer->device);
     bool ok = rows_finish(rows, error) &&
               device_ranks_split(&writer->device_ranks, rows->db, rows->session_id, error) &&
@@ -92,6 +94,7 @@ bool writer_end(struct writer *writer, int64_t *session_id, struct error *error)
     device_ranks_free(&writer->device_ranks);
     intern_free(&writer->notes);
     intern_free(&writer->layers);
+    intern_free(&writer->sources);
     id_cache_free(&writer->kernels);
     id_cache_free(&writer->signatures);
     free(writer->key.items);
@@ -302,6 +305,37 @@ uint32_t writer_op(struct writer *writer, uint32_t signature_id, uint32_t layer_
             ROW_INSERT(&writer->rows, "operand_address", SET(op_id, id), SET(position, i),
                        SET(address, addresses[i]));
     return id;
+}
+
+static uint32_t source_id(struct writer *writer, struct source source)
+{
+    key_append_text(writer, source.user);
+    key_append_text(writer, source.library);
+    key_append(writer, &source.is_function, sizeof source.is_function);
+    bool added;
+    uint32_t id = intern(&writer->sources, writer->key.items, writer->key.count, &added);
+    writer->key.count = 0;
+    if (added)
+        ROW_INSERT(&writer->rows, "source_line", SET(id, id), SET(user, source.user),
+                   SET(library, source.library), SET(is_function, source.is_function));
+    return id;
+}
+
+void writer_op_source(struct writer *writer, uint32_t op_id, struct source source)
+{
+    if (!source.user && !source.library)
+        return;
+    int64_t row[] = {writer->rows.session_id, op_id, source_id(writer, source)};
+    row_batch_add(&writer->op_sources, row, COUNT_OF(row));
+}
+
+void writer_layer_source(struct writer *writer, uint32_t layer_id, struct source source)
+{
+    if (!source.user && !source.library)
+        return;
+    uint32_t id = source_id(writer, source);
+    ROW_WRITE(&writer->rows, "INSERT OR IGNORE INTO layer_source", "", SET(layer_id, layer_id),
+              SET(source_id, id));
 }
 
 void writer_task(struct writer *writer, const struct task *task)

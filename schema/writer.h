@@ -62,6 +62,10 @@ uint32_t writer_signature(struct writer *writer, const char *name, const struct 
 uint32_t writer_op(struct writer *writer, uint32_t signature_id, uint32_t layer_id,
                    const int64_t *addresses, size_t address_count);
 
+/* Neither stores a source that has no place. A layer keeps the first one that it is given. */
+void writer_op_source(struct writer *writer, uint32_t op_id, struct source source);
+void writer_layer_source(struct writer *writer, uint32_t layer_id, struct source source);
+
 /* Tasks may come in any order; those without a start are taken to have run in the order given.
  * One in PHASE_OPTIMIZER is put on OPTIMIZER_LAYER. */
 void writer_task(struct writer *writer, const struct task *task);

@@ -61,21 +61,22 @@ static void insert_layer(struct rollup *rollup, const struct mean_step *mean_ste
     const struct totals *own = &sum->own, *subtree = &sum->subtree;
     struct metric_values metrics = metric_sums_values(&sum->metrics);
     bool is_detail = phase != ANY_PHASE;
-    METRICS_INSERT(rollup->run->rows, "derived_layer", &metrics, SET(is_detail, is_detail),
-                   SET(kind_id, mean_step->kind_id), SET(rank, is_detail ? mean_step->rank : 0),
-                   SET(phase, is_detail ? phase : 0), SET(layer_id, id), SET(depth, sum->depth),
-                   SET(position, sum->position), SET(calls, rounded_calls(own)),
-                   SET_TRAFFIC(own->traffic), SET_ROUNDED(tensor_bytes, own->tensor_bytes),
-                   SET_ROUNDED(weight_bytes, own->weight_bytes), SET(flops, own->flops),
-                   SET_ROUNDED(time_ns, own->time_ns), SET(subtree_calls, rounded_calls(subtree)),
-                   SET_ROUNDED(subtree_read_bytes, subtree->traffic.read_bytes),
-                   SET_ROUNDED(subtree_write_bytes, subtree->traffic.write_bytes),
-                   SET_ROUNDED(subtree_bytes, traffic_bytes(&subtree->traffic)),
-                   SET(subtree_basis, basis_name(subtree->traffic.basis)),
-                   SET_ROUNDED(subtree_tensor_bytes, subtree->tensor_bytes),
-                   SET_ROUNDED(subtree_weight_bytes, subtree->weight_bytes),
-                   SET(subtree_flops, subtree->flops),
-                   SET_ROUNDED(subtree_time_ns, subtree->time_ns));
+    METRICS_INSERT(
+        rollup->run->rows, "derived_layer", &metrics, SET(is_detail, is_detail),
+        SET(kind_id, mean_step->kind_id), SET(rank, is_detail ? mean_step->rank : 0),
+        SET(phase, is_detail ? phase : 0), SET(layer_id, id), SET(depth, sum->depth),
+        SET(position, sum->position), SET_ID(source_id, rollup->run->layers.items[id].source_id),
+        SET(calls, rounded_calls(own)), SET_TRAFFIC(own->traffic),
+        SET_ROUNDED(tensor_bytes, own->tensor_bytes), SET_ROUNDED(weight_bytes, own->weight_bytes),
+        SET(flops, own->flops), SET_ROUNDED(time_ns, own->time_ns),
+        SET(subtree_calls, rounded_calls(subtree)),
+        SET_ROUNDED(subtree_read_bytes, subtree->traffic.read_bytes),
+        SET_ROUNDED(subtree_write_bytes, subtree->traffic.write_bytes),
+        SET_ROUNDED(subtree_bytes, traffic_bytes(&subtree->traffic)),
+        SET(subtree_basis, basis_name(subtree->traffic.basis)),
+        SET_ROUNDED(subtree_tensor_bytes, subtree->tensor_bytes),
+        SET_ROUNDED(subtree_weight_bytes, subtree->weight_bytes),
+        SET(subtree_flops, subtree->flops), SET_ROUNDED(subtree_time_ns, subtree->time_ns));
 }
 
 static void roll_up(struct rollup *rollup, struct kind_ranks ranks, int phase)

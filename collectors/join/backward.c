@@ -17,9 +17,16 @@ static int compare_flow_ends(const void *left, const void *right)
     return COMPARE(a->at.time_ns, b->at.time_ns);
 }
 
-static uint32_t layer_at(const struct timeline *timeline, struct moment at)
+static uint32_t *forward_op_of(const struct timeline *timeline, const struct interval *backward)
 {
-    return spans_layer_from(timeline, intervals_innermost(&timeline->spans, at), at.time_ns);
+    return &timeline->forward_ops[backward - timeline->spans.items];
+}
+
+static void link_to(struct timeline *timeline, struct interval *backward, struct moment forward)
+{
+    const struct interval *op = intervals_innermost(&timeline->spans, forward);
+    backward->layer = spans_layer_from(timeline, op, forward.time_ns);
+    *forward_op_of(timeline, backward) = op ? intervals_position(&timeline->spans, op) : 0;
 }
 
 static struct interval *backward_span_at(const struct timeline *timeline, struct moment at)
@@ -40,7 +47,7 @@ static void link_by_flows(struct timeline *timeline)
         } else if (forward && forward->id == end->id) {
             struct interval *span = backward_span_at(timeline, end->at);
             if (span)
-                span->layer = layer_at(timeline, forward->at);
+                link_to(timeline, span, forward->at);
         }
     }
 }
@@ -59,13 +66,14 @@ static bool is_before(const void *op, const void *key)
 }
 
 /* Ops show the number that the next node will get, so the last one to show it made that node. */
-static uint32_t layer_by_number(const struct timeline *timeline, const forward_op_list *ops,
-                                const struct interval *backward)
+static void link_by_number(struct timeline *timeline, const forward_op_list *ops,
+                           struct interval *backward)
 {
     struct forward_op key = {backward->number, {backward->start_ns}};
     size_t count = ARRAY_COUNT_BEFORE(ops, &key, is_before);
     const struct forward_op *last = count ? &ops->items[count - 1] : NULL;
-    return last && last->number == key.number ? layer_at(timeline, last->at) : 0;
+    if (last && last->number == key.number)
+        link_to(timeline, backward, last->at);
 }
 
 static void link_by_numbers(struct timeline *timeline)
@@ -77,7 +85,7 @@ static void link_by_numbers(struct timeline *timeline)
     ARRAY_SORT(&ops, compare_forward_ops);
     ARRAY_EACH (span, &timeline->spans)
         if (span->kind == SPAN_BACKWARD && span->number && !span->layer)
-            span->layer = layer_by_number(timeline, &ops, span);
+            link_by_number(timeline, &ops, span);
     free(ops.items);
 }
 
@@ -90,14 +98,17 @@ static void link_accumulations(struct timeline *timeline)
         if (span->kind != SPAN_BACKWARD)
             continue;
         if (!span->layer && previous && previous->thread == span->thread &&
-            span_label_has(timeline, span, "AccumulateGrad"))
+            span_label_has(timeline, span, "AccumulateGrad")) {
             span->layer = previous->layer;
+            *forward_op_of(timeline, span) = *forward_op_of(timeline, previous);
+        }
         previous = span;
     }
 }
 
 void backward_link(struct timeline *timeline)
 {
+    timeline->forward_ops = allocate(timeline->spans.count, sizeof *timeline->forward_ops);
     link_by_flows(timeline);
     link_by_numbers(timeline);
     link_accumulations(timeline);

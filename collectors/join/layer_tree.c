@@ -12,6 +12,7 @@ struct layer_node {
     char *path; /* this and the class: stated, or else derived from the label when stored */
     char *class_name;
     uint32_t layer_id;
+    struct source source;
 };
 
 static struct layer_node *entry_of(const struct layer_tree *tree, uint32_t node)
@@ -48,6 +49,13 @@ uint32_t layer_tree_add(struct layer_tree *tree, uint32_t parent, const char *pa
     *ARRAY_PUSH(&tree->nodes) = (struct layer_node){parent, .depth = depth, .path = text_copy(path),
                                                     .class_name = text_copy(class_name)};
     return tree->nodes.count;
+}
+
+void layer_tree_set_source(struct layer_tree *tree, uint32_t node, struct source source)
+{
+    struct source *kept = node ? &entry_of(tree, node)->source : NULL;
+    if (kept && !kept->user && !kept->library)
+        *kept = source;
 }
 
 /* "Linear" for "Linear_21". */
@@ -87,6 +95,7 @@ uint32_t layer_tree_store(struct layer_tree *tree, uint32_t node, struct writer 
     if (layer->kind == SPAN_MODULE)
         layer->class_name = class_of_instance(intern_key(&tree->labels, layer->label));
     layer->layer_id = writer_layer(writer, layer->path, layer->class_name, parent_id);
+    writer_layer_source(writer, layer->layer_id, layer->source);
     return layer->layer_id;
 }
 

@@ -21,6 +21,9 @@ uint32_t layer_tree_child(struct layer_tree *tree, uint32_t parent, enum span_ki
 uint32_t layer_tree_add(struct layer_tree *tree, uint32_t parent, const char *path,
                         const char *class_name);
 
+/* A node keeps its first source. The texts must last until the node is stored. */
+void layer_tree_set_source(struct layer_tree *tree, uint32_t node, struct source source);
+
 /* The node's layer id, after storing it and its parents where that has not been done.
  * Paths depend on the whole tree, so add every node first. */
 uint32_t layer_tree_store(struct layer_tree *tree, uint32_t node, struct writer *writer);

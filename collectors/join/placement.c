@@ -142,11 +142,16 @@ void timeline_label(struct timeline *timeline, const struct placement *placement
     if (placement->phase)
         task->phase = placement->phase;
     uint32_t *op_id = &timeline->op_ids[placement->op_call];
-    if (placement->op_call && !*op_id)
+    if (placement->op_call && !*op_id) {
         *op_id =
             placement->op_details_id
                 ? timeline->op_store.store(timeline->op_store.context, placement, task->layer_id)
                 : writer_op(writer, writer_signature(writer, placement->op_name, NULL, 0),
                             task->layer_id, NULL, 0);
+        if (timeline->frames.count && placement->op_call <= timeline->spans.count)
+            writer_op_source(
+                writer, *op_id,
+                stacks_op_source(timeline, &timeline->spans.items[placement->op_call - 1]));
+    }
     task->op_id = *op_id;
 }

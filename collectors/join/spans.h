@@ -16,6 +16,9 @@ struct timeline {
     interval_index spans;               /* whose meaning is inferred from their names */
     interval_index stated;              /* from timeline_add_stated() */
     interval_index steps, compilations; /* these hold for every thread, and are put on thread 0 */
+    interval_index frames; /* of Python; a label is "file:line", and a number an enum frame_owner */
+    bool has_function_events;
+    uint32_t *forward_ops; /* by the index of a SPAN_BACKWARD: the position of its forward op */
     ARRAY(struct flow_end) flow_ends;
     struct intern_table threads, labels;
     struct layer_tree layers;
@@ -49,5 +52,9 @@ static inline bool span_label_has(const struct timeline *timeline, const struct 
 uint32_t spans_layer_from(const struct timeline *timeline, const struct interval *span,
                           int64_t time_ns);
 
-/* Gives each SPAN_BACKWARD the layer of its forward op. */
+/* The frames around a span's start. For an op of the backward pass, those of its forward op. */
+struct source stacks_source_of(const struct timeline *timeline, const struct interval *span);
+struct source stacks_op_source(const struct timeline *timeline, const struct interval *op);
+
+/* Gives each SPAN_BACKWARD its forward op, and that op's layer. */
 void backward_link(struct timeline *timeline);

@@ -13,6 +13,8 @@ void timeline_free(struct timeline *timeline)
     free(timeline->stated.items);
     free(timeline->steps.items);
     free(timeline->compilations.items);
+    free(timeline->frames.items);
+    free(timeline->forward_ops);
     free(timeline->op_ids);
     free(timeline->flow_ends.items);
     intern_free(&timeline->threads);
@@ -122,8 +124,10 @@ static void name_layers(struct timeline *timeline)
             else
                 span->layer =
                     layer_tree_child(&timeline->layers, parent, span->kind, label, strlen(label));
-            if (!in_backward)
-                forward_layer[span->label] = span->layer;
+            if (in_backward)
+                continue;
+            forward_layer[span->label] = span->layer;
+            layer_tree_set_source(&timeline->layers, span->layer, stacks_source_of(timeline, span));
         }
     }
     free(forward_layer);
@@ -135,14 +139,15 @@ void timeline_finish(struct timeline *timeline)
         timeline->spans.count = 0;
     intervals_sort(&timeline->spans);
     intervals_sort(&timeline->stated);
+    intervals_sort(&timeline->frames);
     intervals_sort(&timeline->steps);
     intervals_sort(&timeline->compilations);
     timeline->op_ids = allocate(timeline_span_count(timeline) + 1, sizeof *timeline->op_ids);
     mark_backward_spans(timeline);
-    if (timeline->layer_kind == SPAN_IGNORED)
-        return;
-    name_layers(timeline);
-    backward_link(timeline);
+    if (timeline->layer_kind != SPAN_IGNORED)
+        name_layers(timeline);
+    if (timeline->layer_kind != SPAN_IGNORED || timeline->frames.count)
+        backward_link(timeline);
 }
 
 uint32_t timeline_span_count(const struct timeline *timeline)

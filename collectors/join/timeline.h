@@ -56,6 +56,14 @@ struct layer_tree *timeline_layers(struct timeline *timeline);
 /* A call of the CUDA, HIP or ACL runtime. Long ones that launch no kernel become host waits. */
 void timeline_add_runtime_call(struct timeline *timeline, const struct host_span *call);
 
+/* A call of a Python function, named "file(line): function". The profiler takes the line as the
+ * function is entered, so it stands for the function and not for any call made in it. */
+void timeline_add_function(struct timeline *timeline, const struct host_span *call);
+
+/* The frames around an op, from the innermost outwards, with ";" between them. Where a trace has no
+ * function events, as before PyTorch 1.11, their lines are those of the calls. */
+void timeline_add_stack(struct timeline *timeline, const struct host_span *op, const char *stack);
+
 /* One end of a flow from a forward op to its backward node. */
 void timeline_add_flow(struct timeline *timeline, int64_t id, bool is_backward_end,
                        struct moment at);

@@ -135,6 +135,22 @@ static void copy_op(struct copy *copy, const struct query *row)
     free(addresses.items);
 }
 
+static struct source source_of(const struct query *row)
+{
+    return (struct source){query_text(row, 1), query_text(row, 2), query_integer(row, 3) == 1};
+}
+
+static void copy_op_source(struct copy *copy, const struct query *row)
+{
+    writer_op_source(copy->writer, mapped(copy, &copy->ops, query_integer(row, 0)), source_of(row));
+}
+
+static void copy_layer_source(struct copy *copy, const struct query *row)
+{
+    writer_layer_source(copy->writer, mapped(copy, &copy->layers, query_integer(row, 0)),
+                        source_of(row));
+}
+
 static void copy_task(struct copy *copy, const struct query *row)
 {
     int64_t rank = query_integer(row, 0), device = query_integer(row, 1);
@@ -221,6 +237,14 @@ static const struct {
      "  WHERE a.session_id = c.session_id AND a.op_id = c.id)"
      " FROM op_call c WHERE session_id = ? ORDER BY id",
      copy_op},
+    {"op_source",
+     "SELECT op_id, user, library, is_function FROM op_source x JOIN source_line s"
+     " ON s.session_id = x.session_id AND s.id = source_id WHERE x.session_id = ?",
+     copy_op_source},
+    {"layer_source",
+     "SELECT layer_id, user, library, is_function FROM layer_source x JOIN source_line s"
+     " ON s.session_id = x.session_id AND s.id = source_id WHERE x.session_id = ?",
+     copy_layer_source},
     {"task",
      "SELECT rank, device, stream, start_ns, duration_ns, launch_ns, step_mark, copy_bytes,"
      " read_bytes, write_bytes, kernel_id, op_id, layer_id, pass, graph, stretch, kind, phase,"

@@ -26,14 +26,17 @@ void host_event_add(struct timeline *timeline, const struct trace_event *event,
     if (event->phase != 'X')
         return;
     struct host_span span;
-    if (strcmp(category, "cpu_op") == 0 || strcmp(category, "Operator") == 0)
+    if (strcmp(category, "cpu_op") == 0 || strcmp(category, "Operator") == 0) {
         span = host_event_op(event);
-    else if (strcmp(category, "user_annotation") == 0)
+        timeline_add_stack(timeline, &span, node_text(node_member(event->args, "Call stack")));
+    } else if (strcmp(category, "user_annotation") == 0) {
         span = span_of(event, SPAN_RANGE);
-    else if (strcmp(category, "python_function") == 0)
+    } else if (strcmp(category, "python_function") == 0) {
         span = span_of(event, SPAN_IGNORED);
-    else
+        timeline_add_function(timeline, &span);
+    } else {
         return;
+    }
     span.op_details_id = op_details_id;
     timeline_add_span(timeline, &span);
 }

@@ -7,6 +7,7 @@
 /* The span of an op's event, with autograd's sequence number. */
 struct host_span host_event_op(const struct trace_event *event);
 
-/* Adds the event if it is an op, annotation, module, or a flow from forward to backward. */
+/* Adds the event if it is an op, annotation, module, Python function, or a flow from forward to
+ * backward. */
 void host_event_add(struct timeline *timeline, const struct trace_event *event,
                     uint32_t op_details_id);

@@ -47,11 +47,15 @@ SELECT c.session_id, c.id, g.name, l.path AS layer,
        d.flops,
        d.class,             -- matmul, norm, elementwise, ...; NULL for an op that is not known
        d.weight_bytes,      -- the part of tensor_bytes that is weights
-       d.matmul_batch, d.matmul_m, d.matmul_n, d.matmul_k  -- that many m x k by k x n matmuls
+       d.matmul_batch, d.matmul_m, d.matmul_n, d.matmul_k, -- that many m x k by k x n matmuls
+       coalesce(w.user, w.library) AS source, w.library AS library_source,
+       CASE w.is_function WHEN 0 THEN 'line' WHEN 1 THEN 'function' END AS source_kind
 FROM op_call c
 LEFT JOIN signature g ON g.session_id = c.session_id AND g.id = c.signature_id
 LEFT JOIN derived_signature d ON d.session_id = c.session_id AND d.id = c.signature_id
-LEFT JOIN layer l ON l.session_id = c.session_id AND l.id = c.layer_id;
+LEFT JOIN layer l ON l.session_id = c.session_id AND l.id = c.layer_id
+LEFT JOIN op_source x ON x.session_id = c.session_id AND x.op_id = c.id
+LEFT JOIN source_line w ON w.session_id = x.session_id AND w.id = x.source_id;
 
 -- What each call reads and writes, with the outputs that a trace leaves out. A tensor that is
 -- updated in place is both an input and an output.

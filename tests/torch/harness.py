@@ -52,6 +52,11 @@ class Op(NamedTuple):
     end_ns: int
     name: str
     operands: list[str]
+    lines: list[str]  # such as ["s:program.py:3", "l:library.py:12"], without folders
+
+
+def _lines_in(fields: list[str]) -> list[str]:
+    return [field[:2] + os.path.basename(field) for field in fields if field[:2] in ("s:", "l:")]
 
 
 class Process:
@@ -64,6 +69,7 @@ class Process:
         self.passes: list[tuple[str | None, bool]] = []
         self.ops: list[Op] = []
         self.periods: dict[str | None, tuple[int, int]] = {}
+        self.lines: dict[str | None, list[str]] = {}  # by layer; None is the optimizer
         self.notes: list[str] = []
         self.rank: int | None = None
         self._paths: dict[str, str | None] = {"0": None}
@@ -84,7 +90,11 @@ class Process:
             self.passes.append((self._paths[fields[3]], fields[4] == "1"))
         elif kind == "op":
             thread, start_ns, end_ns = map(int, fields[:3])
-            self.ops.append(Op(thread, start_ns, end_ns, fields[3], fields[4:]))
+            lines = _lines_in(fields)
+            operands = fields[4 : len(fields) - len(lines)]
+            self.ops.append(Op(thread, start_ns, end_ns, fields[3], operands, lines))
+        elif kind == "source":
+            self.lines[self._paths[fields[0]]] = _lines_in(fields)
         elif kind == "period":
             self.periods[self._paths[fields[0]]] = (int(fields[1]), int(fields[2]))
         elif kind == "rank":

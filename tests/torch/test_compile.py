@@ -122,6 +122,9 @@ class Inductor(unittest.TestCase):
             self.assertLessEqual({"blocks.0.act", "blocks.1.act"}, set(process.layers(phase)))
         gelu = next(op for op in process.ops if op.name.startswith("inductor::"))
         self.assertEqual(gelu.operands, ["i:0:float32:4,16:16,1::0", "o:0:float32:4,16:16,1::0"])
+        first_matmul = next(op for op in process.ops if op.name.endswith("mm"))
+        for op in (gelu, first_matmul):
+            self.assertRegex(op.lines[0], r"s:models.py:\d+")
 
     def test_compiled_module(self) -> None:
         self.check_training("step = torch.compile(model, fullgraph=True)", "Net")

@@ -106,6 +106,29 @@ static void on_op(struct torch_log *log, struct fields *fields)
     timeline_add_stated(log->timeline, op, name);
 }
 
+/* False for a field that is no place. */
+static bool take_place(struct torch_log *log, const char *field, struct source *source)
+{
+    const char **place = text_starts_with(field, "s:")   ? &source->user
+                         : text_starts_with(field, "l:") ? &source->library
+                                                         : NULL;
+    if (place)
+        *place = intern_keep(&log->places, field + strlen("s:"));
+    return place;
+}
+
+static void on_source(struct torch_log *log, struct fields *fields)
+{
+    int64_t number = field_number(fields);
+    struct source source = {0};
+    while (fields->rest && !fields->invalid)
+        fields->invalid = !take_place(log, field_text(fields), &source);
+    if (!fields->invalid)
+        layer_tree_set_source(timeline_layers(log->timeline),
+                              number ? *layer_of_number(log, number) : log->optimizer_layer,
+                              source);
+}
+
 static void on_period(struct torch_log *log, struct fields *fields)
 {
     uint32_t layer = field_layer(log, fields);
@@ -139,6 +162,8 @@ static void take_line(void *context, struct fields *fields)
         on_op(log, fields);
     else if (line_is(fields, "layer"))
         on_layer(log, fields);
+    else if (line_is(fields, "source"))
+        on_source(log, fields);
     else if (line_is(fields, "pass"))
         on_pass(log, fields);
     else if (line_is(fields, "period"))
@@ -183,12 +208,17 @@ static uint32_t store_op(void *context, const struct placement *op, uint32_t lay
     ARRAY(struct operand) operands = {0};
     ARRAY(int64_t) addresses = {0};
     struct fields fields = {log->operand_lists.items[op->op_details_id - 1]};
-    while (fields.rest && !fields.invalid)
-        if (!parse_operand(field_text(&fields), ARRAY_PUSH(&operands), ARRAY_PUSH(&addresses)))
+    struct source source = {0};
+    while (fields.rest) {
+        char *field = field_text(&fields);
+        if (!take_place(log, field, &source) &&
+            !parse_operand(field, ARRAY_PUSH(&operands), ARRAY_PUSH(&addresses)))
             fields.invalid = true;
+    }
     size_t count = fields.invalid ? 0 : operands.count;
     uint32_t signature_id = writer_signature(log->writer, op->op_name, operands.items, count);
     uint32_t op_id = writer_op(log->writer, signature_id, layer_id, addresses.items, count);
+    writer_op_source(log->writer, op_id, source);
     free(operands.items);
     free(addresses.items);
     return op_id;
@@ -208,6 +238,7 @@ void torch_log_free(struct torch_log *log)
     text_list_free(&log->operand_lists);
     free(log->periods.items);
     intern_free(&log->layers);
+    intern_free(&log->places);
 }
 
 void torch_log_store_periods(const struct torch_log *log, int64_t rank)

@@ -4,12 +4,14 @@
  *   span    THREAD START END LAYER_ID f|b|o      forward, backward or optimizer work
  *   spans   HEX      many spans, each as those five fields in little-endian 64-bit numbers
  *   pass    THREAD START END LAYER_ID INSTRUMENTED      an outermost module call
- *   op      THREAD START END NAME OPERAND...
+ *   op      THREAD START END NAME OPERAND... PLACE...
+ *   source  LAYER_ID PLACE...                    where it is called; 0 is the optimizer
  *   period  LAYER_ID CALLS MEDIAN_NS             between passes, with tracing off
  *   rank N, memory PEAK_BYTES, note TEXT
  *
  * An operand is "v:ARGUMENT:TEXT", or for an input or output tensor
- * "i:ARGUMENT:DTYPE:DIMS:STRIDES:ROLE:ADDRESS" and the same with "o". */
+ * "i:ARGUMENT:DTYPE:DIMS:STRIDES:ROLE:ADDRESS" and the same with "o".
+ * A place is "s:FILE:LINE" in the user's code, or "l:FILE:LINE" in a library. */
 #pragma once
 
 #include "collectors/join/timeline.h"
@@ -22,6 +24,7 @@ struct torch_log {
     text_list operand_lists;   /* by op_details_id */
     ARRAY(struct torch_period) periods;
     struct intern_table layers; /* the layer tree's node for each LAYER_ID */
+    struct intern_table places;
     uint32_t optimizer_layer;
 };
 

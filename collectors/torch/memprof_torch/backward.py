@@ -14,7 +14,7 @@ from typing import Any
 
 import torch
 
-from . import capture, layers, ops, passes, process, shield, timeline
+from . import capture, layers, ops, passes, process, shield, sources, timeline
 from .layers import Layer
 
 
@@ -37,12 +37,16 @@ class _Backward:
         for node in _nodes_under(outputs):
             if isinstance(node, torch._C._functions.AccumulateGrad):
                 layer = owners.get(id(node.variable))
+                source = None  # that of the node before it, which made its gradient
             else:
                 layer = self.timeline.layer_of(node)
-            self.hooks.append(node.register_prehook(functools.partial(self._enter, layer)))
+                source = self.timeline.sources.get(node._sequence_nr(), "")
+            self.hooks.append(node.register_prehook(functools.partial(self._enter, layer, source)))
 
     @shield.guarded(capture.BACKWARD)
-    def _enter(self, layer: Layer | None, gradients: Any) -> None:
+    def _enter(self, layer: Layer | None, source: str | None, gradients: Any) -> None:
+        if source is not None:
+            sources.this_thread.node = source
         thread = passes.this_thread.id
         span = self._open_spans.get(thread)
         if span is None or span[1] is not layer:

@@ -53,7 +53,7 @@ def _call(self: Module, /, *args: Any, **kwargs: Any) -> Any:
 
     caller = nest.layer
     layer = by_module.get(identity(self))
-    if layer is None or layer.is_shared or not layer.id:
+    if layer is None or layer.is_shared or not layer.was_called:
         layer = _look_up(self, caller) or caller
     nest.layer = layer
     timeline = nest.timeline
@@ -91,10 +91,10 @@ def run_outermost(
 
 @shield.guarded(capture.LAYERS)
 def _look_up(module: Module, caller: Layer) -> Layer | None:
-    """The slow way, which also declares the layer."""
+    """The slow way, which also declares the layer and its source line."""
     layers.id_of(caller)
     if capture.stood_down or shield.is_building_graph():
         return None
     layer = layers.of_inner(module, caller)
-    layers.id_of(layer)
+    passes.note_call(layer)
     return layer

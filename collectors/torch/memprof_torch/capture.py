@@ -7,7 +7,8 @@ time.time_ns(), and a launch belongs to the innermost span and op of its thread 
     spans   HEX                                   for each span, five little-endian 64-bit numbers:
                                                   TID, START, END, LAYER_ID, ord() of f, b or o
     pass    TID  START  END  LAYER_ID  INSTRUMENTED
-    op      TID  START  END  NAME  OPERAND...     see operands.py
+    op      TID  START  END  NAME  OPERAND...  PLACE...     see operands.py and sources.py
+    source  LAYER_ID  PLACE...                    where it is called; 0 is the optimizer
     period  LAYER_ID  CALLS  MEDIAN_NS            between calls, while tracing was off
     rank    N
     memory  BYTES
@@ -33,6 +34,7 @@ _SEPARATORS = str.maketrans("\t\n\r\0", "    ")
 # The features that can fail separately, as a note names them.
 LAYERS = "layer names"
 OPS = "op shapes"
+SOURCES = "source lines"
 BACKWARD = "the layers of backward work"
 OPTIMIZER = "the optimizer's row"
 COMPILED_LAYERS = "the layers inside compiled code"

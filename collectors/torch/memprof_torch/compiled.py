@@ -13,7 +13,19 @@ from typing import Any
 
 import torch
 
-from . import backward, calls, capture, history, layers, modes, operands, ops, passes, shield
+from . import (
+    backward,
+    calls,
+    capture,
+    history,
+    layers,
+    modes,
+    operands,
+    ops,
+    passes,
+    shield,
+    sources,
+)
 from .imports import when_imported
 from .layers import Layer
 
@@ -50,8 +62,10 @@ class _Run:
         self._span_start_ns = self._op_start_ns = 0
 
     @shield.guarded(capture.COMPILED_LAYERS)
-    def enter(self, sources: tuple[Source, ...]) -> None:
-        layer = _place(self._caller, sources) or self._caller
+    def enter(self, modules: tuple[Source, ...], lines: str = "") -> None:
+        if self._records_ops:
+            sources.this_thread.kernel = lines
+        layer = _place(self._caller, modules) or self._caller
         if self._records_ops and layer:
             self._learn_weights(layer.lineage()[0])
         self._op_start_ns = time.time_ns()
@@ -64,12 +78,18 @@ class _Run:
         if self._records_ops:
             numbered = list(enumerate(inputs))
             ops.write_op(
-                f"inductor::{kernel}", self._op_start_ns, time.time_ns(), numbered, outputs
+                f"inductor::{kernel}",
+                self._op_start_ns,
+                time.time_ns(),
+                numbered,
+                outputs,
+                sources.of_op(),
             )
             self._op_start_ns = time.time_ns()
 
     @shield.guarded(capture.COMPILED_LAYERS)
     def end(self) -> None:
+        sources.this_thread.kernel = ""
         self._close_span(time.time_ns())
 
     def _close_span(self, end_ns: int) -> None:
@@ -96,8 +116,8 @@ def _begin_run() -> _Run | None:
 
 
 @functools.lru_cache(maxsize=1 << 16)
-def _place(caller: Layer | None, sources: tuple[Source, ...]) -> Layer | None:
-    found = (_find_under(caller, source) or _find_traced(source) for source in sources)
+def _place(caller: Layer | None, modules: tuple[Source, ...]) -> Layer | None:
+    found = (_find_under(caller, source) or _find_traced(source) for source in modules)
     return layers.common_parent(layer for layer in found if layer)
 
 

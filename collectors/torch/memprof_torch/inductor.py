@@ -3,7 +3,7 @@
 Modules are not called when compiled code runs, so the marks say where each kernel came from:
 
     memprof_run = getattr(torch, '_memprof_begin_run', bool)()
-    if memprof_run: memprof_run.enter((("L['self'].fc", 'Linear'),))
+    if memprof_run: memprof_run.enter((("L['self'].fc", 'Linear'),), '\\ts:/src/model.py:12')
     triton_poi_fused_relu_0.run(buf1, arg1_1, 64, stream=stream0)
     if memprof_run: memprof_run.launched('triton_poi_fused_relu_0', [buf1, arg1_1], [buf1])
     if memprof_run: memprof_run.end()
@@ -22,8 +22,9 @@ from typing import Any
 from . import capture, shield
 from .compiled import Source
 from .imports import when_imported
+from .sources import of_traceback
 
-MARKS_VERSION = 1  # part of the cache key: raise it with any change to the lines written here
+MARKS_VERSION = 2  # part of the cache key: raise it with any change to the lines written here
 
 _PYTHON_WRAPPERS = ("PythonWrapperCodegen", "WrapperCodeGen")  # the second before torch 2.6
 
@@ -56,9 +57,9 @@ def _keep_cache_apart() -> None:
 
 
 def _extend_cache_key(details: Any, graph_module: Any = None, *_: Any) -> None:
-    """Graphs that differ only in their modules' names share a key, but their marks differ."""
+    """Graphs that differ only in their modules' names or lines share a key, but their marks differ."""
     nodes = graph_module.graph.nodes if hasattr(graph_module, "graph") else ()
-    details.memprof_marks = repr((MARKS_VERSION, _sources_of(nodes)))
+    details.memprof_marks = repr((MARKS_VERSION, _sources_of(nodes), list(map(_lines_of, nodes))))
 
 
 def _mark_wrappers() -> None:
@@ -97,8 +98,11 @@ def _mark_node(scheduler: Any, node: Any) -> None:
     # An op made by a rewrite may have no module, though the view of a weight that it reads has.
     sources = _sources_of(work - wrapper.memprof_done) or _sources_of(work) or _sources_of(origins)
     sources = sources or _sources_of_weights(origins)
+    # A fused kernel has the line of its last op.
+    candidates = sorted(work - wrapper.memprof_done or work or origins, reverse=True)
+    lines = next(filter(None, map(_lines_of, candidates)), "")
     wrapper.memprof_done |= origins
-    _write_mark(f"enter({sources!r})")
+    _write_mark(f"enter({sources!r}, {lines!r})")
 
 
 def _mark_launch(kernel: str | None = None, arguments: Iterable[Any] = (), *_: Any) -> None:
@@ -143,6 +147,11 @@ def _origins_of(node: Any) -> set[Any]:
         own = part.node.get_origin_node() if part.is_extern() else None
         origins += [own] if own is not None and _sources_of([own]) else part.node.origins
     return set(origins)
+
+
+def _lines_of(fx_node: Any) -> str:
+    is_call = fx_node.op.startswith("call_")
+    return of_traceback(fx_node.meta.get("stack_trace") or "") if is_call else ""
 
 
 def _sources_of(fx_nodes: Iterable[Any]) -> tuple[Source, ...]:

@@ -27,6 +27,7 @@ class Layer:
 
     def __init__(self, parent: Layer | None, class_name: str, path: str) -> None:
         self.id = 0  # until id_of() declares it
+        self.was_called = False  # as a module, and so has its source line
         self.parent = parent
         self.class_name = class_name
         self.path = path

@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from . import capture, modes, operands, shield
+from . import capture, modes, operands, shield, sources
 
 MAX_OPS = 200_000  # in one process
 
@@ -93,12 +93,16 @@ class Recorder(modes.QuietMode):
                 return op._op_dk(_Key.CompositeImplicitAutograd, *args, **kwargs)
             finally:
                 modes.pop(None)
+        source = _source_of_op() or ""  # of a view too, whose backward may launch something
         if schema.is_idle:
             return op(*args, **kwargs)
         start_ns = time.time_ns()
         result = op(*args, **kwargs)
-        _record(schema, start_ns, time.time_ns(), args, kwargs, result)
+        _record(schema, start_ns, time.time_ns(), args, kwargs, result, source)
         return result
+
+
+_source_of_op = shield.guarded(capture.SOURCES)(sources.of_op)
 
 
 def _are_dense(args: Sequence[Any]) -> bool:
@@ -126,6 +130,7 @@ def _record(
     args: Sequence[Any],
     kwargs: dict[str, Any],
     result: Any,
+    source: str,
 ) -> None:
     values = schema.bind(args, kwargs)
     inputs = [(i, value) for i, value in enumerate(values) if not schema.arguments[i].is_out]
@@ -135,11 +140,16 @@ def _record(
         outputs = list(result) if schema.result_count > 1 else [result]
     if schema.name == "aten::_to_copy":
         operands.learn_cast(args[0], result)
-    write_op(schema.name, start_ns, end_ns, inputs, outputs)
+    write_op(schema.name, start_ns, end_ns, inputs, outputs, source)
 
 
 def write_op(
-    name: str, start_ns: int, end_ns: int, inputs: Sequence[tuple[int, Any]], outputs: Sequence[Any]
+    name: str,
+    start_ns: int,
+    end_ns: int,
+    inputs: Sequence[tuple[int, Any]],
+    outputs: Sequence[Any],
+    source: str,
 ) -> None:
     """Each input comes with its index among the arguments."""
     global _recorded_ops
@@ -152,7 +162,7 @@ def write_op(
         fields += operands.describe("i", index, value)
     for index, value in enumerate(outputs):
         fields += operands.describe("o", index, value)
-    capture.write("\t".join(fields) + "\n")
+    capture.write("\t".join(fields) + source + "\n")
 
 
 def is_observed() -> bool:
@@ -178,4 +188,5 @@ def start(model: torch.nn.Module | None = None) -> Recorder | None:
 
 def stop(mode: Recorder | None) -> None:
     if mode:
+        sources.this_thread.kernel = ""  # compiled code may have raised
         modes.remove(mode)

@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from . import capture, history, ops, passes, process, shield
+from . import capture, history, ops, passes, process, shield, sources
 
 _Span = tuple[int, "ops.Recorder | None"]
 
@@ -56,6 +56,8 @@ def _begin(function: object) -> _Span | None:
     # With a closure the passes come after this point, and with accumulated gradients the last
     # pass may never be an instrumented one, so the optimizer counts for itself as well.
     instrumented = passes.step.instrumented or _traced_calls[function] in history.INSTRUMENTED_CALLS
+    if not _traced_calls[function] and getattr(function, "__name__", "") == "step":
+        sources.write_layer(0)
     _traced_calls[function] += 1
     return time.time_ns(), ops.start() if instrumented else None
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import torch
 
-from . import bypass, capture, history, layers, ops, periods, process, shield, timeline
+from . import bypass, capture, history, layers, ops, periods, process, shield, sources, timeline
 from .layers import Layer
 
 _ALWAYS, _NEVER = (1,), (0,)
@@ -82,7 +82,16 @@ def begin_module(module: torch.nn.Module, arguments: Iterable[Any]) -> Nest | No
     tensors = history.tensors_in(arguments)
     if _is_host_transform(module, tensors):
         return None
-    return begin(layers.of_outermost(module), vars(module).get("training"), tensors)
+    layer = layers.of_outermost(module)
+    if capture.control[0]:
+        note_call(layer)
+    return begin(layer, vars(module).get("training"), tensors)
+
+
+def note_call(layer: Layer) -> None:
+    if not layer.was_called:
+        layer.was_called = True
+        sources.write_layer(layers.id_of(layer))
 
 
 def _is_host_transform(module: torch.nn.Module, tensors: list[torch.Tensor]) -> bool:

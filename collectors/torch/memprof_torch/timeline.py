@@ -22,6 +22,7 @@ class Timeline:
     def __init__(self) -> None:
         self.numbers: list[int] = [-1]
         self.layers: list[Layer | None] = [None]
+        self.sources: dict[int, str] = {}  # by node, for those made while ops were recorded
 
     def switch(self, layer: Layer | None) -> None:
         self.numbers.append(next_node_number())
@@ -30,9 +31,15 @@ class Timeline:
     def layer_of(self, node: Any) -> Layer | None:
         return self.layers[bisect.bisect_right(self.numbers, node._sequence_nr()) - 1]
 
+    def note_source(self, source: str) -> None:
+        """For the latest node. Ops that make no node come after the one that made it."""
+        self.sources.setdefault(next_node_number() - 1, source)
+
     def trim(self) -> None:
         if len(self.numbers) > MAX_ENTRIES:
             del self.numbers[1 : MAX_ENTRIES // 2], self.layers[1 : MAX_ENTRIES // 2]
+        if len(self.sources) > MAX_ENTRIES:
+            self.sources.clear()
 
 
 _local = threading.local()
