@@ -1,6 +1,7 @@
 #include "analyzers/regions.h"
 
 #include "analyzers/coverage.h"
+#include "analyzers/regions/floor.h"
 #include "analyzers/regions/merge.h"
 
 struct layer_times {
@@ -143,6 +144,7 @@ static void store_kind(const struct run *run, const struct mean_step *busiest, i
         if (step == busiest) {
             store_regions(run, &pace, region_ids, last_id);
             store_step(run, &pace);
+            store_floor(run, step, pace.time_ns);
         }
         store_site_bounds(run, &pace, region_ids, layers);
         free(region_ids);

@@ -1,5 +1,7 @@
 #include "analyzers/regions/roofline.h"
 
+#include "analyzers/ops/cost.h"
+
 #include <string.h>
 
 /* Starting and draining a kernel takes a few microseconds, whatever it does. */
@@ -9,6 +11,7 @@ static const double SHORT_TASK_NS = 10e3;
 static const double TINY_TASK_NS = 3e3;
 
 /* Shares of a peak, or of a task's time that a pipe works. */
+static const double TRACE_OF_USE = 0.02;
 static const double BARELY_USED = 0.125;
 static const double UNDERUSED = 0.25;
 static const double WELL_USED = 0.5;
@@ -17,18 +20,6 @@ static const double SATURATED = 0.7;
 /* The scalar pipe also issues the arithmetic pipes' instructions, so it is busy whenever they are.
  * It sets the pace only where it works this many times as long. */
 static const double SCALAR_LEAD = 2;
-
-const char *bound_name(enum bound bound)
-{
-    static const char *const names[BOUND_COUNT] = {[BOUND_MEMORY] = "memory",
-                                                   [BOUND_COMPUTE] = "compute",
-                                                   [BOUND_LATENCY] = "latency",
-                                                   [BOUND_LAUNCH] = "launch",
-                                                   [BOUND_COMMUNICATION] = "communication",
-                                                   [BOUND_HOST] = "host",
-                                                   [BOUND_SCALAR] = "scalar"};
-    return names[bound];
-}
 
 static double time_at_rate_ns(double work, double per_s)
 {
@@ -86,7 +77,7 @@ static enum arithmetic site_arithmetic(const struct run *run, const struct site 
                                                                   : ARITHMETIC_TF32;
 }
 
-double site_peak_flops_per_s(const struct run *run, const struct site *site)
+static double type_peak_flops_per_s(const struct run *run, const struct site *site)
 {
     /* For a chip whose table row lacks the type: the usual multiple of the 16-bit peak. */
     static const double usual_ratios[ARITHMETIC_COUNT] = {
@@ -95,9 +86,18 @@ double site_peak_flops_per_s(const struct run *run, const struct site *site)
         return NAN;
     enum arithmetic arithmetic = site_arithmetic(run, site);
     double peak = device_peak_flops_per_s(&run->device, arithmetic);
-    if (peak == 0)
-        peak = usual_ratios[arithmetic] * run->device.matrix_flops_per_s;
-    /* A faster task does fewer operations than its shapes imply, as Winograd convolutions do. */
+    return peak > 0 ? peak : usual_ratios[arithmetic] * run->device.matrix_flops_per_s;
+}
+
+double flops_at_peak_ns(const struct run *run, const struct site *site)
+{
+    return time_at_rate_ns(site->flops, type_peak_flops_per_s(run, site));
+}
+
+/* A faster task does fewer operations than its shapes imply, as Winograd convolutions do. */
+double site_peak_flops_per_s(const struct run *run, const struct site *site)
+{
+    double peak = type_peak_flops_per_s(run, site);
     return peak > 0 && !(time_at_rate_ns(site->flops, peak) > site->duration_ns) ? peak : NAN;
 }
 
@@ -148,17 +148,27 @@ static enum bound bound_by_pipes(const struct run *run, const struct site *site)
 }
 
 /* The words that vendors' libraries put in the names of matmul, convolution and attention kernels.
- */
+ * A bare "mma" or "conv" would match "gamma" and "convert". */
 static bool is_named_like_a_matmul(const struct run *run, const struct site *site)
 {
-    static const char *const words[] = {"gemm",   "mma",   "nvjet",   "cutlass", "cijk",
-                                        "matmul", "conv",  "flash",   "fmha",    "fprop",
-                                        "dgrad",  "wgrad", "winograd"};
+    static const char *const words[] = {"gemm",   "xmma",   "wmma",    "hmma",    "gmma",   "imma",
+                                        "_mma",   "nvjet",  "cutlass", "cijk",    "matmul", "conv_",
+                                        "convol", "conv1d", "conv2d",  "conv3d",  "flash",  "fmha",
+                                        "fprop",  "dgrad",  "wgrad",   "winograd"};
     const char *name = run->kernels.items[site->kernel_id].name;
     for (size_t i = 0; name && i < COUNT_OF(words); i++)
         if (strcasestr(name, words[i]))
             return true;
     return false;
+}
+
+bool looks_like_a_matmul(const struct run *run, const struct site *site)
+{
+    enum op_class op_class = op_cost_of_call(run, site->op_id)->op_class;
+    if (op_class != OP_UNKNOWN && op_class != OP_FUSED)
+        return op_class == OP_MATMUL || op_class == OP_CONVOLUTION || op_class == OP_ATTENTION;
+    return site_metric(site, METRIC_TENSOR_ACTIVE) >= TRACE_OF_USE ||
+           is_named_like_a_matmul(run, site);
 }
 
 /* Without FLOPs, a matmul that leaves the bandwidth idle is compute-bound by elimination. */
@@ -183,7 +193,7 @@ static enum bound bound_by_rates(const struct run *run, const struct site *site)
     return streaming < BARELY_USED ? BOUND_LATENCY : BOUND_MEMORY;
 }
 
-static bool leaves_the_device(const struct run *run, const struct site *site)
+bool leaves_the_device(const struct run *run, const struct site *site)
 {
     const char *name = run->kernels.items[site->kernel_id].name;
     return site->kind == TASK_MEMCPY && name &&

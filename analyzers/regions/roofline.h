@@ -1,22 +1,8 @@
 /* What limits a task once it is running. */
 #pragma once
 
+#include "analyzers/bound.h"
 #include "analyzers/regions/site.h"
-
-enum bound {
-    BOUND_UNKNOWN,
-    BOUND_MEMORY,
-    BOUND_COMPUTE,
-    BOUND_LATENCY,
-    BOUND_LAUNCH,
-    BOUND_COMMUNICATION,
-    BOUND_HOST,   /* a stall, in which no task runs */
-    BOUND_SCALAR, /* an Ascend core works on one element at a time */
-    BOUND_COUNT
-};
-
-/* As the views spell it. BOUND_UNKNOWN gives NULL. */
-const char *bound_name(enum bound bound);
 
 /* The device's peak for the type that the site computes in; NAN if that or its true FLOPs are
  * unknown.
@@ -26,6 +12,16 @@ double site_peak_flops_per_s(const struct run *run, const struct site *site);
 /* The time that this much work takes at the device's peak; NAN where either is unknown. */
 double least_memory_ns(const struct run *run, double bytes);
 double least_compute_ns(const struct run *run, const struct site *site);
+
+/* As least_compute_ns(), but also where that is more than the site takes. */
+double flops_at_peak_ns(const struct run *run, const struct site *site);
+
+/* Whether it is part of a matmul, a convolution or attention: by its op, or else by its name or by
+ * work on the tensor cores. Needs run->costs. */
+bool looks_like_a_matmul(const struct run *run, const struct site *site);
+
+/* Whether it is a copy to or from the host or another device. */
+bool leaves_the_device(const struct run *run, const struct site *site);
 
 /* How long an Ascend core's busiest load or store pipe, and arithmetic pipe, worked; or NAN. */
 double transfer_pipe_ns(const struct site *site);

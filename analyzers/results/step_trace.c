@@ -30,7 +30,7 @@ bool step_trace_load(sqlite3 *db, const struct summary *summary, int64_t rank, b
     bool ok = QUERY_ROWS(select_from(&selection, fields, SELECTED_SITES_WITH_BOUNDS " ORDER BY id"),
                          &trace->sites, &trace->texts, error);
     ARRAY_EACH (site, &trace->sites) {
-        site->bound = bound_index(site->bound_name);
+        site->bound = bound_from_name(site->bound_name);
         trace->is_unsplit |=
             !isnan(site->total_bytes) && isnan(sum_known(site->read_bytes, site->write_bytes));
         trace->has_times |= !isnan(site->start_ns);

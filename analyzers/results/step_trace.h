@@ -9,7 +9,7 @@ struct traced_site {
     double read_bytes, write_bytes, total_bytes;
     const char *place; /* its layer, or where the step has none its op or kernel */
     const char *bound_name;
-    int bound;
+    enum bound bound;
 };
 
 struct step_trace {
@@ -38,7 +38,7 @@ size_t step_trace_find(const struct step_trace *trace, double time_ns);
 
 struct slice {
     double read_bytes_per_s, write_bytes_per_s;
-    double bound_ns[BOUND_COUNT + 1];
+    double bound_ns[BOUND_COUNT];
     const struct traced_site *longest; /* NULL where nothing ran */
     double longest_ns;
 };

@@ -114,6 +114,14 @@ static struct query select_kinds(sqlite3 *db, int64_t session_id)
         GET(row, scalar_percent),
         GET(row, idle_percent),
         GET(row, kernel_coverage),
+        GET(row, bandwidth_percent),
+        GET(row, matmul_flops),
+        GET(row, mfu_percent),
+        GET(row, flops_coverage),
+        GET(row, floor_bytes),
+        GET(row, floor_ns),
+        GET(row, floor_coverage),
+        GET(row, floor_bound),
         GET(row, verdict),
         GET(row, no_curve_reason),
         GET_AS(row, bytes, "total_bytes"),
@@ -130,6 +138,7 @@ static struct query select_kinds(sqlite3 *db, int64_t session_id)
         db, fields,
         "FROM step_kinds k"
         " LEFT JOIN step_bounds b ON b.session_id = k.session_id AND b.step_kind = k.name"
+        " LEFT JOIN step_floors f ON f.session_id = k.session_id AND f.step_kind = k.name"
         " LEFT JOIN verdicts v ON v.session_id = k.session_id AND v.step_kind = k.name"
         " WHERE k.session_id = ? ORDER BY is_main DESC, steady_steps = 0, k.id",
         "i", session_id);

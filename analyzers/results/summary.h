@@ -31,6 +31,9 @@ struct kind_summary {
     double bytes_spread_percent;
     double memory_percent, compute_percent, latency_percent, launch_percent, communication_percent;
     double host_percent, scalar_percent, idle_percent;
+    double bandwidth_percent, matmul_flops, mfu_percent, flops_coverage;
+    double floor_bytes, floor_ns, floor_coverage;
+    const char *floor_bound;
     const char *verdict, *no_curve_reason;
 };
 

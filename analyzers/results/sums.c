@@ -2,8 +2,6 @@
 
 #include "schema/facts.h"
 
-#include <string.h>
-
 #define LAYER_KEY "coalesce(layer, '" NO_LAYER "')"
 
 static const struct {
@@ -16,9 +14,6 @@ static const struct {
     [BY_OP] = {"op", "coalesce(op, '" NO_OP "')"},
     [BY_KERNEL] = {"kernel", "coalesce(name, '')"},
 };
-
-const char *const bound_names[] = {"memory",        "compute", "latency", "launch",
-                                   "communication", "host",    "scalar",  NULL};
 
 const char *grouping_name(enum grouping grouping)
 {
@@ -83,21 +78,4 @@ void finish_sum(struct ranking_row *sum, const struct ranking_row *total,
     sum->bytes_per_s = 1e9 * ratio_of(sum->bytes, sum->time_ns);
     sum->percent_of_peak = 100 * ratio_of(sum->bytes_per_s, summary->peak_bytes_per_s);
     sum->tensor_ratio = ratio_of(sum->bytes, sum->tensor_bytes);
-}
-
-int bound_index(const char *name)
-{
-    for (int i = 0; name && i < BOUND_COUNT; i++)
-        if (strcmp(name, bound_names[i]) == 0)
-            return i;
-    return NO_BOUND;
-}
-
-int main_bound(const double time_ns[BOUND_COUNT])
-{
-    int most = 0;
-    for (int bound = 1; bound < BOUND_COUNT; bound++)
-        if (time_ns[bound] > time_ns[most])
-            most = bound;
-    return time_ns[most] > 0 ? most : NO_BOUND;
 }

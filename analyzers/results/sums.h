@@ -2,6 +2,7 @@
  * and the basis of a sum from here. */
 #pragma once
 
+#include "analyzers/bound.h"
 #include "analyzers/results/summary.h"
 
 /* In the order of GROUPING_CHOICES. */
@@ -95,13 +96,3 @@ void add_to_sum(struct ranking_row *sum, const struct ranking_row *row);
 /* Works out a sum's shares and rates. */
 void finish_sum(struct ranking_row *sum, const struct ranking_row *total,
                 const struct summary *summary);
-
-/* In the order of the step_bounds view's columns. */
-enum { BOUND_COUNT = 7, MEMORY_BOUND = 0, NO_BOUND = BOUND_COUNT };
-extern const char *const bound_names[BOUND_COUNT + 1];
-
-/* NO_BOUND for any other text. */
-int bound_index(const char *name);
-
-/* The known bound that has most time, or NO_BOUND. */
-int main_bound(const double time_ns[BOUND_COUNT]);

@@ -52,6 +52,8 @@ void html_element(FILE *out, const char *tag, const char *text)
 
 static void print_owned(FILE *out, const char *tag, char *text)
 {
+    if (!text)
+        return;
     html_element(out, tag, text);
     fputc('\n', out);
     free(text);
@@ -194,6 +196,7 @@ bool export_html(FILE *out, sqlite3 *db, const struct report *report, struct err
     print_owned(out, "title", text_format("memprof: %s", summary->name));
     print_owned(out, "h1", report_describe_run(summary));
     print_owned(out, "p", report_describe_step(summary));
+    print_owned(out, "p", report_describe_peaks(summary));
     print_ranking(out, &report->ranking, report->ranked_rows);
     print_stalls(out, summary);
     print_advice(out, summary);

@@ -43,6 +43,14 @@ static const struct column kind_columns[] = {
     KIND(host_percent, AS_PERCENT),
     KIND(scalar_percent, AS_PERCENT),
     KIND(idle_percent, AS_PERCENT),
+    KIND(bandwidth_percent, AS_PERCENT),
+    KIND(matmul_flops, AS_NUMBER),
+    KIND(mfu_percent, AS_PERCENT),
+    KIND(flops_coverage, AS_NUMBER),
+    KIND(floor_bytes, AS_BYTES),
+    KIND(floor_ns, AS_NS),
+    KIND(floor_bound, AS_TEXT),
+    KIND(floor_coverage, AS_NUMBER),
 };
 
 static const struct column stall_columns[] = {

@@ -5,6 +5,7 @@
 #include "schema/util/sentence.h"
 #include "schema/util/shell.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
@@ -13,6 +14,9 @@ enum { REGION_OPS_WIDTH = 80, NOTABLE_COMMUNICATION_PERCENT = 20 };
 
 /* A report that stands for less of the run than this says so. */
 static const double NOTABLE_RUN_SHARE = 0.9;
+
+/* A floor for less of the tasks' time than this says little about the step. */
+static const double LEAST_FLOOR_COVERAGE = 0.5;
 
 /* Where the longest stall is this many times the mean, the mean alone would mislead. */
 static const double UNEVEN_STALLS = 3;
@@ -204,6 +208,36 @@ char *report_describe_step(const struct summary *summary)
     if (summary->mean_time_ns > NOTABLE_MEAN * kind->traced_time_ns)
         sentence_add(&line, "; with recurring stalls, the mean traced step takes %s",
                      show_ns(summary->mean_time_ns).text);
+    return line.text;
+}
+
+static bool is_partial(double coverage)
+{
+    return 100 * (1 - coverage) >= PARTIAL_PERCENT;
+}
+
+char *report_describe_peaks(const struct summary *summary)
+{
+    const struct kind_summary *kind = summary->kind;
+    struct sentence line = {0};
+    if (!isnan(kind->bandwidth_percent))
+        sentence_add(&line, "%s%s of peak bandwidth", kind_lacks_kernels(kind) ? "at least " : "",
+                     show_percent(kind->bandwidth_percent).text);
+    if (!isnan(kind->mfu_percent))
+        sentence_list(&line, ", ", "%s%s of peak FLOP/s (MFU)",
+                      is_partial(kind->flops_coverage) ? "at least " : "",
+                      show_percent(kind->mfu_percent).text);
+    if (!line.text)
+        return NULL;
+    line.text[0] = (char)toupper((unsigned char)line.text[0]);
+    if (!(kind->floor_coverage >= LEAST_FLOOR_COVERAGE)) {
+        sentence_add(&line, "; too few shapes for a floor");
+        return line.text;
+    }
+    sentence_add(&line, "; estimated floor %s", show_ns(kind->floor_ns).text);
+    if (is_partial(kind->floor_coverage))
+        sentence_add(&line, " for %s of the tasks' time",
+                     show_percent(100 * kind->floor_coverage).text);
     return line.text;
 }
 

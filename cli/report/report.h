@@ -39,9 +39,10 @@ bool report_load_findings(sqlite3 *db, const struct report_request *request, str
                           struct error *error);
 void report_free(struct report *report);
 
-/* One line each, which the caller frees. The first two open a report. */
+/* One line each, which the caller frees. The first three open a report. */
 char *report_describe_run(const struct summary *summary);
 char *report_describe_step(const struct summary *summary);
+char *report_describe_peaks(const struct summary *summary); /* NULL where nothing is known */
 char *report_describe_region(const struct region_summary *region);
 char *report_describe_stall(const struct stall_summary *stall);
 char *report_describe_advice(const struct kind_summary *kind, const struct advice_summary *item);

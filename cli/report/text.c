@@ -135,6 +135,7 @@ void report_print_text(FILE *out, const struct report *report, const struct hier
 {
     text_print_paragraph(out, "", report_describe_run(&report->summary));
     text_print_paragraph(out, "", report_describe_step(&report->summary));
+    text_print_paragraph(out, "", report_describe_peaks(&report->summary));
     report_print_selection(out, report);
     fputc('\n', out);
     print_ranking(out, report);

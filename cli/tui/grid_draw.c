@@ -184,7 +184,7 @@ static void draw_cell(const struct grid *grid, const struct grid_row *row,
         draw_aligned(column, area, STYLE_PLAIN, marked);
         free(marked);
     } else if (column->holds_bound) {
-        draw_aligned(column, area, bound_styles[bound_index(text)].style, text);
+        draw_aligned(column, area, bound_styles[bound_from_name(text)].style, text);
     } else if (column == grid->columns.items && cell.type == CELL_TEXT && !column->aligns_right) {
         draw_name(grid, row, area, text);
     } else {

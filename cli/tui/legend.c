@@ -18,14 +18,14 @@ static const struct {
 };
 
 const struct bound_style bound_styles[] = {
-    {STYLE_MEMORY_BOUND, GLYPH_MEMORY_BOUND},
-    {STYLE_COMPUTE_BOUND, GLYPH_COMPUTE_BOUND},
-    {STYLE_PLAIN, GLYPH_LATENCY_BOUND},
-    {STYLE_PLAIN, GLYPH_LAUNCH_BOUND},
-    {STYLE_COMMUNICATION_BOUND, GLYPH_COMMUNICATION_BOUND},
-    {STYLE_PLAIN, GLYPH_HOST_BOUND},
-    {STYLE_COMPUTE_BOUND, GLYPH_SCALAR_BOUND},
-    {STYLE_PLAIN, GLYPH_BLANK},
+    [BOUND_MEMORY] = {STYLE_MEMORY_BOUND, GLYPH_MEMORY_BOUND},
+    [BOUND_COMPUTE] = {STYLE_COMPUTE_BOUND, GLYPH_COMPUTE_BOUND},
+    [BOUND_LATENCY] = {STYLE_PLAIN, GLYPH_LATENCY_BOUND},
+    [BOUND_LAUNCH] = {STYLE_PLAIN, GLYPH_LAUNCH_BOUND},
+    [BOUND_COMMUNICATION] = {STYLE_COMMUNICATION_BOUND, GLYPH_COMMUNICATION_BOUND},
+    [BOUND_HOST] = {STYLE_PLAIN, GLYPH_HOST_BOUND},
+    [BOUND_SCALAR] = {STYLE_COMPUTE_BOUND, GLYPH_SCALAR_BOUND},
+    [BOUND_UNKNOWN] = {STYLE_PLAIN, GLYPH_BLANK},
 };
 
 static enum basis basis_of(const char *name)
@@ -64,12 +64,12 @@ enum glyph basis_point(const char *basis)
 }
 
 /* Empty for a bound that is not worth naming. */
-static struct shown legend_entry(int bound, double percent, bool with_figure)
+static struct shown legend_entry(enum bound bound, double percent, bool with_figure)
 {
     struct shown entry = {""};
-    if (percent >= 0.5)
+    if (bound != BOUND_UNKNOWN && percent >= 0.5)
         snprintf(entry.text, sizeof entry.text, with_figure ? " %s %.0f%%" : " %s",
-                 bound_names[bound], percent);
+                 bound_name(bound), percent);
     return entry;
 }
 

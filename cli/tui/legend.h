@@ -21,8 +21,7 @@ struct bound_style {
     enum glyph fill;
 };
 
-/* In the order of bound_names. */
-extern const struct bound_style bound_styles[BOUND_COUNT + 1];
+extern const struct bound_style bound_styles[BOUND_COUNT];
 
 /* Names each bound that has a part of the time, with that part if `with_figures`. */
 void draw_bound_legend(struct area *line, const double percents[BOUND_COUNT], bool with_figures);

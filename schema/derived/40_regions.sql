@@ -64,6 +64,22 @@ CREATE TABLE derived_step_bound (
     PRIMARY KEY (session_id, step_kind)
 ) WITHOUT ROWID;
 
+CREATE TABLE derived_step_floor (
+    session_id        INTEGER NOT NULL,
+    step_kind         TEXT NOT NULL,
+    rank              INTEGER NOT NULL,
+    time_ns           INTEGER,
+    bandwidth_percent REAL,
+    matmul_flops      REAL,
+    mfu_percent       REAL,
+    flops_coverage    REAL,
+    floor_bytes       INTEGER,
+    floor_ns          INTEGER,
+    floor_bound       TEXT,
+    floor_coverage    REAL,
+    PRIMARY KEY (session_id, step_kind)
+) WITHOUT ROWID;
+
 CREATE TABLE derived_layer_bound (
     session_id    INTEGER NOT NULL,
     step_kind     TEXT NOT NULL,
@@ -157,6 +173,18 @@ SELECT session_id, step_kind, rank,
        has_enough_bytes, -- 0 where that is under a half
        scalar_percent
 FROM derived_step_bound;
+
+-- How near each kind of step comes to the device's peaks, on its busiest rank.
+DROP VIEW IF EXISTS step_floors;
+CREATE VIEW step_floors AS
+SELECT session_id, step_kind, rank, time_ns,
+       bandwidth_percent,          -- of the peak, over all of time_ns
+       matmul_flops, mfu_percent,  -- of matmuls, convolutions and attention
+       flops_coverage,             -- 1, less the share of task time in those with unknown FLOPs
+       floor_bytes, floor_ns,      -- the least that the tasks with known shapes could move and take
+       floor_bound,                -- 'memory' or 'compute': what sets most of floor_ns
+       floor_coverage              -- the share of task time that is in those tasks
+FROM derived_step_floor;
 
 -- The bound that takes most of a layer's time, over all ranks.
 DROP VIEW IF EXISTS layer_bounds;

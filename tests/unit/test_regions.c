@@ -51,6 +51,28 @@ TEST_CASE(judges_measured_tasks_without_shapes_by_their_bandwidth)
     assert_string_equal(bound_of("scale"), "memory");
 }
 
+TEST_CASE(the_floor_takes_each_ops_flops_or_the_bytes_that_it_needs)
+{
+    struct script_op ops[] = {MATMUL, RELU, {"gamma_convert", NULL, 810, .read_mb = 1000}};
+    ops[1].read_mb = 900;
+    script_run((struct script){SCRIPT_OPS(ops)});
+    double matmul_ns = 2.0 * 16384 * 8192 * 8192 / 989e3, relu_ns = 4.0 * 16384 * 8192 / 3350;
+    assert_near(sql_number("SELECT floor_ns FROM step_floors"), matmul_ns + relu_ns, 0.5);
+    assert_near(sql_number("SELECT mfu_percent FROM step_floors"), 100 * matmul_ns / 4e6, 0.5);
+    assert_string_equal(sql_text("SELECT floor_bound, round(floor_coverage, 2), flops_coverage"
+                                 " FROM step_floors"),
+                        "compute|0.8|1.0");
+}
+
+TEST_CASE(a_step_without_shapes_has_no_floor_and_no_mfu)
+{
+    const struct script_op ops[] = {{"sgemm", NULL, 100, .read_mb = 67}};
+    script_run((struct script){SCRIPT_OPS(ops)});
+    assert_string_equal(sql_text("SELECT round(bandwidth_percent), mfu_percent, floor_ns,"
+                                 " floor_coverage FROM step_floors"),
+                        "20.0|NULL|NULL|0.0");
+}
+
 TEST_CASE(gives_no_bound_where_only_the_time_is_known)
 {
     const struct script_op ops[] = {{"mystery", NULL, 100}};
@@ -223,6 +245,8 @@ int main(void)
         TEST(the_optimizer_is_a_region_of_its_own),
         TEST(places_tasks_on_the_roofline),
         TEST(judges_measured_tasks_without_shapes_by_their_bandwidth),
+        TEST(the_floor_takes_each_ops_flops_or_the_bytes_that_it_needs),
+        TEST(a_step_without_shapes_has_no_floor_and_no_mfu),
         TEST(gives_no_bound_where_only_the_time_is_known),
         TEST(reads_ascend_pipes),
         TEST(keeps_a_gm_rate_above_the_peak),

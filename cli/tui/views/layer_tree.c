@@ -130,7 +130,7 @@ static void add_row(struct layer_tree *tree, int holder, const struct ranking_ro
         node->figures.main_op = row->main_op;
     for (;; node = &tree->nodes.items[node->parent]) {
         add_to_sum(&node->figures, row);
-        node->bound_ns[bound_index(row->bound)] += fmax(row->time_ns, 1);
+        node->bound_ns[bound_from_name(row->bound)] += fmax(row->time_ns, 1);
         if (!tree->is_nested || node->parent == NO_ROW)
             break;
     }
@@ -156,7 +156,7 @@ void layer_tree_build(struct layer_tree *tree, const struct ranking *ranking,
             add_row(tree, tree->node_of_row[row], &ranking->rows.items[row]);
     ARRAY_EACH (node, &tree->nodes) {
         finish_sum(&node->figures, &ranking->total, summary);
-        node->figures.bound = bound_names[main_bound(node->bound_ns)];
+        node->figures.bound = bound_name(main_known_bound(node->bound_ns));
     }
     intern_free(&builder.row_names);
     intern_free(&builder.node_keys);

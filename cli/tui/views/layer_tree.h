@@ -11,7 +11,7 @@ struct layer_node {
     const char *label;          /* the part of the name after its parent's */
     int parent;                 /* an earlier node, or NO_ROW */
     int repeats;
-    double bound_ns[BOUND_COUNT + 1];
+    double bound_ns[BOUND_COUNT];
 };
 
 struct layer_tree {

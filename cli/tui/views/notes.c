@@ -14,6 +14,7 @@ static void draw(struct app *app, struct pane *pane, struct area area)
     draw_heading(&text, "Session");
     draw_description(&text, report_describe_run(summary));
     draw_description(&text, report_describe_step(summary));
+    draw_description(&text, report_describe_peaks(summary));
     draw_wrapped(&text, STYLE_PLAIN, summary->kind->verdict);
     ARRAY_EACH (stall, &summary->stalls)
         draw_description(&text, report_describe_stall(stall));

@@ -99,10 +99,13 @@ static void draw_bound_tile(const struct summary *summary, struct area tile)
 /* The step's time, split by what sets the pace. */
 static void draw_bounds(const struct kind_summary *kind, struct area line)
 {
-    const double percents[BOUND_COUNT] = {kind->memory_percent,        kind->compute_percent,
-                                          kind->latency_percent,       kind->launch_percent,
-                                          kind->communication_percent, kind->host_percent,
-                                          kind->scalar_percent};
+    const double percents[BOUND_COUNT] = {[BOUND_MEMORY] = kind->memory_percent,
+                                          [BOUND_COMPUTE] = kind->compute_percent,
+                                          [BOUND_LATENCY] = kind->latency_percent,
+                                          [BOUND_LAUNCH] = kind->launch_percent,
+                                          [BOUND_COMMUNICATION] = kind->communication_percent,
+                                          [BOUND_HOST] = kind->host_percent,
+                                          [BOUND_SCALAR] = kind->scalar_percent};
     struct area bar = take_left(&line, line.width - bound_legend_cells(percents, true) - 2);
     take_left(&line, 2);
     draw_bound_legend(&line, percents, true);
@@ -205,8 +208,14 @@ static void draw(struct app *app, struct pane *pane, struct area area)
     bool is_tall = area.height >= TALL_ROWS;
     int gap = area.height >= 20;
 
-    take_top(&area, gap);
+    char *peaks = gap ? report_describe_peaks(summary) : NULL;
+    take_top(&area, peaks ? is_tall : gap);
     draw_headline(summary, &area);
+    if (peaks) {
+        struct area line = take_top(&area, 1);
+        draw_cut(&line, STYLE_PLAIN, peaks);
+        free(peaks);
+    }
     if (summary->advice.count && (is_tall || (gap && report_waits_for_host(summary))))
         draw_wrapped(&area, STYLE_PLAIN, summary->kind->verdict);
     take_top(&area, gap);

@@ -85,7 +85,7 @@ void draw_pace(struct area *line, const struct ranking_row *row)
     if (!isnan(row->percent_of_peak))
         draw_item(line, STYLE_PLAIN, "%.0f%% of peak", row->percent_of_peak);
     if (row->bound)
-        draw_item(line, bound_styles[bound_index(row->bound)].style, "%s-bound", row->bound);
+        draw_item(line, bound_styles[bound_from_name(row->bound)].style, "%s-bound", row->bound);
     if (!isnan(row->tensor_ratio))
         draw_item(line, STYLE_PLAIN, "%s its tensors", show(AS_RATIO, row->tensor_ratio).text);
 }

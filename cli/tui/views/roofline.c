@@ -157,7 +157,7 @@ static void draw_points(const struct grid *grid, const struct plot *plot)
         double x = point->flops_per_byte, y = point->teraflops_per_s;
         if (x < plot->x.min || x > plot->x.max || y < plot->y.min || y > plot->y.max)
             continue;
-        plot_mark(plot, x, y, bound_styles[bound_index(point->figures.bound)].style,
+        plot_mark(plot, x, y, bound_styles[bound_from_name(point->figures.bound)].style,
                   basis_point(point->figures.basis));
         struct area cell = area_at(plot->area, plot_column(plot, x), plot_row(plot, y));
         hotspot_add(take_left(&cell, 1), ACTION_SELECT, place);

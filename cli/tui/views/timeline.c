@@ -24,7 +24,7 @@ static bool point_at(struct app *app, struct timeline *timeline, size_t index, s
     *pointed = (struct site_call){empty_sum(NULL)};
     bool ok = query_row(select_site_call(app->db, app->report.summary.id, site->id), pointed,
                         &timeline->trace.texts, error);
-    pointed->figures.bound = bound_names[site->bound];
+    pointed->figures.bound = bound_name(site->bound);
     finish_sum(&pointed->figures, &app->report.ranking.total, &app->report.summary);
     return ok;
 }

@@ -31,9 +31,9 @@ static void draw_bandwidth(const struct summary *summary, const struct plot *plo
 
 static void draw_bounds(const struct slice *slices, struct area line, struct area *title)
 {
-    double percents[BOUND_COUNT + 1] = {0};
+    double percents[BOUND_COUNT] = {0};
     for (int i = 0; i < line.width; i++) {
-        int bound = main_bound(slices[i].bound_ns);
+        enum bound bound = main_known_bound(slices[i].bound_ns);
         percents[bound] = 100;
         draw_glyph(line, i, 0, bound_styles[bound].style, bound_styles[bound].fill);
     }
