@@ -99,7 +99,7 @@ class Process:
             self.periods[self._paths[fields[0]]] = (int(fields[1]), int(fields[2]))
         elif kind == "rank":
             self.rank = int(fields[0])
-        else:
+        elif kind != "memory":
             assert kind == "note", kind
             self.notes += fields
 
@@ -126,6 +126,7 @@ class Run(NamedTuple):
     stdout: str
     processes: list[Process]
     tracer_calls: list[str]
+    files: dict[str, str]  # about device memory, by extension
 
     @property
     def only(self) -> Process:
@@ -204,7 +205,9 @@ def run(
         stdout, stderr = ((folder / name).read_text() for name in ("stdout", "stderr"))
         processes = [Process(path) for path in sorted(folder.glob("*.torch"))]
         calls = (folder / "calls").read_text().splitlines()
+        paths = (*folder.glob("*.memory"), *folder.glob("*.oom"))
+        files = {path.suffix[1:]: path.read_text() for path in paths}
     if not faulty:
         notes = [note for process in processes for note in process.notes]
         assert status == 0 and not notes, f"{stderr}\n{notes}"
-    return Run(status, stdout, processes, calls)
+    return Run(status, stdout, processes, calls, files)

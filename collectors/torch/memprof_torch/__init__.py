@@ -46,12 +46,24 @@ def _install(install_hooks: Callable[[], None]) -> None:
 
 
 def _install_cuda() -> None:
-    from . import backward, calls, capture, compiled, graphs, inductor, modes, optimizer, process
+    from . import (
+        backward,
+        calls,
+        capture,
+        compiled,
+        graphs,
+        inductor,
+        memory,
+        modes,
+        optimizer,
+        process,
+    )
 
     for feature, install in (
         (capture.GRAPHS, graphs.install),
         (capture.LAYERS, calls.install),
         (capture.PROCESS, process.install),
+        (capture.MEMORY, memory.install),
         (capture.OPS, modes.install),
         (capture.OPTIMIZER, optimizer.install),
         (capture.COMPILED_LAYERS, compiled.install),

@@ -14,7 +14,7 @@ from typing import Any
 
 import torch
 
-from . import capture, layers, ops, passes, process, shield, sources, timeline
+from . import capture, layers, memory, ops, passes, process, shield, sources, timeline
 from .layers import Layer
 
 
@@ -125,6 +125,8 @@ def _begin(outputs: Iterable[Any]) -> _Backward | None:
         backward.mode = ops.start() if instrumented else None
     if backward.nest:
         backward.nest.phase = capture.BACKWARD_PHASE
+    if not _running:
+        memory.begin_backward()
     _running.append(backward)
     return backward
 
@@ -140,4 +142,6 @@ def _end(backward: _Backward) -> None:
     elif not passes.is_in_backward():
         passes.step.had_backward = True
     backward.close_spans()
+    if not _running:
+        memory.end_backward()
     process.flush(with_figures=backward.mode is not None)

@@ -13,7 +13,7 @@ from typing import Any
 
 from torch.nn import Module
 
-from . import bypass, capture, layers, passes, shield
+from . import bypass, capture, layers, memory, passes, shield
 from .capture import add_span, control
 from .layers import Layer, by_module, identity
 from .passes import Nest, this_thread
@@ -80,7 +80,10 @@ def run_outermost(
         this_thread.nest = nest or passes.IGNORED
         if nest and nest.is_bypassed:
             _begin_bypass()
-        return function(*args, **kwargs)
+        memory.see_arguments(args, kwargs)
+        result = function(*args, **kwargs)
+        memory.see_result(result)
+        return result
     finally:
         if nest and nest.is_bypassed:
             _end_bypass()

@@ -42,6 +42,7 @@ COMPILED_OPS = "the shapes of compiled kernels"
 GRAPHS = "the layers of CUDA graphs"
 PERIODS = "the untraced step time"
 PROCESS = "the rank and the peak of device memory"
+MEMORY = "what is in device memory"
 TRACER = "the timing of capture windows by steps"
 PROFILER = "the kernels in the program's own torch.profiler trace"
 

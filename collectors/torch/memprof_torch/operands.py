@@ -38,16 +38,16 @@ def learn_weights(model: torch.nn.Module) -> None:
         tensors += known.parameters()
         tensors += (buffer for name, buffer in known.named_buffers() if "cache" not in name)
     _weights.clear()
-    _weights.update(_storage_id(part) for tensor in tensors for part in _plain_parts(tensor))
+    _weights.update(_storage_id(part) for tensor in tensors for part in plain_parts(tensor))
 
 
-def _plain_parts(tensor: Any) -> Iterator[torch.Tensor]:
+def plain_parts(tensor: Any) -> Iterator[torch.Tensor]:
     """Ops run on the tensors inside a DTensor or a quantised tensor."""
     if _is_plain(tensor):
         yield tensor
     elif hasattr(tensor, "__tensor_flatten__"):
         for name in tensor.__tensor_flatten__()[0]:
-            yield from _plain_parts(getattr(tensor, name))
+            yield from plain_parts(getattr(tensor, name))
 
 
 def learn_cast(source: torch.Tensor, copy: torch.Tensor) -> None:
@@ -86,7 +86,7 @@ def _is_plain(value: Any) -> bool:
     )
 
 
-def _address(tensor: torch.Tensor) -> int:
+def address_of(tensor: torch.Tensor) -> int:
     try:
         return int(tensor.data_ptr())
     except RuntimeError:  # autograd's tensors of zeros have no memory
@@ -102,7 +102,7 @@ def _is_weight(tensor: torch.Tensor) -> bool:
 
 
 @functools.cache
-def _dtype_name(dtype: torch.dtype) -> str:
+def dtype_name(dtype: torch.dtype) -> str:
     name = str(dtype).removeprefix("torch.")
     if name.startswith("float4"):  # two to an element, and the shape counts the pairs
         return "uint8"
@@ -113,5 +113,5 @@ def _describe_tensor(direction: str, index: int, tensor: torch.Tensor) -> str:
     dims = ",".join(map(str, tensor.shape))
     strides = ",".join(map(str, tensor.stride()))
     role = "weight" if _is_weight(tensor) else ""
-    address = _address(tensor) if tensor.is_cuda else 0
-    return f"{direction}:{index}:{_dtype_name(tensor.dtype)}:{dims}:{strides}:{role}:{address}"
+    address = address_of(tensor) if tensor.is_cuda else 0
+    return f"{direction}:{index}:{dtype_name(tensor.dtype)}:{dims}:{strides}:{role}:{address}"

@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from . import capture, history, ops, passes, process, shield, sources
+from . import capture, history, memory, ops, passes, process, shield, sources
 
 _Span = tuple[int, "ops.Recorder | None"]
 
@@ -32,6 +32,7 @@ def _wrap(function: Callable[..., Any]) -> Callable[..., Any]:
     def run(*args: Any, **kwargs: Any) -> Any:
         if shield.is_dynamo_compiling():
             return function(*args, **kwargs)
+        memory.begin_optimizer(args[0] if args else None)
         span = _begin(function)
         was_in_optimizer = passes.this_thread.in_optimizer
         try:
@@ -41,6 +42,7 @@ def _wrap(function: Callable[..., Any]) -> Callable[..., Any]:
             passes.this_thread.in_optimizer = was_in_optimizer
             if span:
                 _end(span)
+            memory.end_optimizer()
 
     return run
 

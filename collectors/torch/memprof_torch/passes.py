@@ -11,7 +11,19 @@ from typing import Any
 
 import torch
 
-from . import bypass, capture, history, layers, ops, periods, process, shield, sources, timeline
+from . import (
+    bypass,
+    capture,
+    history,
+    layers,
+    memory,
+    ops,
+    periods,
+    process,
+    shield,
+    sources,
+    timeline,
+)
 from .layers import Layer
 
 _ALWAYS, _NEVER = (1,), (0,)
@@ -118,7 +130,7 @@ def begin(layer: Layer, state: Hashable, tensors: list[torch.Tensor]) -> Nest:
     return nest
 
 
-def _begin_pass(nest: Nest, state: Hashable, tensors: list[torch.Tensor]) -> None:
+def _begin_pass(nest: Nest, state: tuple[Hashable, bool], tensors: list[torch.Tensor]) -> None:
     past = history.histories[nest.root]
     tally = past.tally(state, [tuple(tensor.shape) for tensor in tensors])
     if not tally.calls and not capture.is_tracing():
@@ -132,6 +144,8 @@ def _begin_pass(nest: Nest, state: Hashable, tensors: list[torch.Tensor]) -> Non
     if traced and not capture.is_capturing_graph() and not ops.is_observed():
         nest.instrumented = past.claim_instrumented_call(tally)
         tally.traced_calls += 1
+    if memory.begin_pass((nest.root, *state), tally, nest.instrumented, tensors):
+        periods.stopwatches[nest.root].skip_period()
     # Once the tracer hears of a call, it relies on us to tell it of CUDA graphs too.
     if traced and capture.GRAPHS not in capture.failed_features:
         _tell_tracer("memprof_pass_begins", -1 if nest.instrumented else tally.calls)
@@ -169,6 +183,7 @@ def end(nest: Nest) -> None:
     if nest.phase == capture.FORWARD_PHASE:
         history.histories[nest.root].was_short = end_ns - nest.start_ns < bypass.LONGEST_CALL_NS
         end_timing(nest.root, nest.device)
+        memory.end_pass()
     if nest.timeline:
         nest.timeline.switch(None)
     if nest.is_pass or capture.control[0]:

@@ -61,6 +61,10 @@ class Stopwatch:
             self._marks_left -= 1
             self._mark(device)
 
+    def skip_period(self) -> None:
+        """Leaves out the period that is under way."""
+        self._last_mark = None
+
     def _request_pause(self) -> None:
         global _pauses
         is_capturing = capture.is_capturing_graph()

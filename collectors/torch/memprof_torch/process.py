@@ -11,7 +11,7 @@ from typing import Any
 
 import torch
 
-from . import capture, history, layers, periods, shield
+from . import capture, history, layers, memory, periods, shield
 
 FIGURES_INTERVAL_S = 1.0
 RANK_VARIABLES = ("RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID")
@@ -73,6 +73,7 @@ def find_rank() -> int | None:
 @shield.guarded(capture.PROCESS)
 def _finish() -> None:
     if not capture.stood_down and (history.histories or torch.cuda.is_initialized()):
+        memory.close()
         flush(with_figures=True)
 
 
