@@ -31,11 +31,7 @@ void device_ranks_add(struct device_ranks *ranks, const struct task *task)
     use->kernel_ns += task->duration_ns > 0 ? task->duration_ns : 0;
 }
 
-static int compare_uses(const void *left, const void *right)
-{
-    const struct device_use *a = left, *b = right;
-    return a->rank != b->rank ? COMPARE(a->rank, b->rank) : COMPARE(a->device, b->device);
-}
+ORDER_BY(compare_uses, struct device_use, RISING(rank), RISING(device));
 
 struct split {
     sqlite3 *db;

@@ -38,12 +38,7 @@ void addresses_free(struct addresses *addresses)
     range_set_free(&addresses->tenants);
 }
 
-static int by_operand(const void *a, const void *b)
-{
-    const struct operand_address *first = a, *second = b;
-    int order = COMPARE(first->op_id, second->op_id);
-    return order ? order : COMPARE(first->position, second->position);
-}
+ORDER_BY(by_operand, struct operand_address, RISING(op_id), RISING(position));
 
 int64_t address_of_operand(const struct addresses *addresses, uint32_t op_id, int position)
 {

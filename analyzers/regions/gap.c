@@ -51,14 +51,8 @@ static double since_origin(const struct timeline *timeline, int64_t time_ns)
                : NAN;
 }
 
-static int by_step_and_start(const void *left, const void *right)
-{
-    const struct placed_task *a = left, *b = right;
-    if (a->step_index != b->step_index)
-        return COMPARE(a->step_index, b->step_index);
-    return a->start_ns != b->start_ns ? COMPARE(a->start_ns, b->start_ns)
-                                      : COMPARE(a->site_id, b->site_id);
-}
+ORDER_BY(by_step_and_start, struct placed_task, RISING(step_index), RISING(start_ns),
+         RISING(site_id));
 
 static void load_tasks(struct timeline *timeline)
 {

@@ -4,12 +4,6 @@
 #include "analyzers/run.h"
 #include "schema/query.h"
 
-/* 0 for NAN, for sums over whatever is known. */
-static inline double or_zero(double value)
-{
-    return isnan(value) ? 0 : value;
-}
-
 /* Reads and writes of one call; NAN where neither is known. */
 double site_bytes(const struct site *site);
 

@@ -33,11 +33,7 @@ static double *time_of(struct diff *diff, const char *work, enum side side)
     return side == BEFORE ? &found->before_ns : &found->after_ns;
 }
 
-static int compare_shifts(const void *left, const void *right)
-{
-    return COMPARE(((const struct diff_shift *)right)->change_ns,
-                   ((const struct diff_shift *)left)->change_ns);
-}
+ORDER_BY(compare_shifts, struct diff_shift, FALLING(change_ns));
 
 static void keep_large_shifts(struct diff *diff)
 {

@@ -1,10 +1,6 @@
 #include "analyzers/results/step_trace.h"
 
-static int compare_starts(const void *left, const void *right)
-{
-    const struct traced_site *a = left, *b = right;
-    return a->start_ns != b->start_ns ? COMPARE(a->start_ns, b->start_ns) : COMPARE(a->id, b->id);
-}
+ORDER_BY(compare_starts, struct traced_site, RISING(start_ns), RISING(id));
 
 /* Whatever the file says, times are finite and not negative afterwards. */
 static double sane_ns(double ns)

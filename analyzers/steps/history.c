@@ -196,11 +196,7 @@ static struct timed_task read_task(struct loader *loader, const struct query *qu
     return task;
 }
 
-static int compare_lanes(const void *left, const void *right)
-{
-    const struct lane *a = left, *b = right;
-    return a->rank != b->rank ? COMPARE(a->rank, b->rank) : COMPARE(a->stretch, b->stretch);
-}
+ORDER_BY(compare_lanes, struct lane, RISING(rank), RISING(stretch));
 
 /* Replaces the ids that lanes got as they turned up with their places in sorted order. */
 static void number_lanes(struct history *history, const struct intern_table *found)
@@ -217,13 +213,7 @@ static void number_lanes(struct history *history, const struct intern_table *fou
     free(places);
 }
 
-static int compare_tasks(const void *left, const void *right)
-{
-    const struct timed_task *a = left, *b = right;
-    if (a->lane != b->lane)
-        return COMPARE(a->lane, b->lane);
-    return a->start_ns != b->start_ns ? COMPARE(a->start_ns, b->start_ns) : COMPARE(a->row, b->row);
-}
+ORDER_BY(compare_tasks, struct timed_task, RISING(lane), RISING(start_ns), RISING(row));
 
 static void sort_tasks(struct history *history)
 {

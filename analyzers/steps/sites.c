@@ -169,11 +169,7 @@ static void borrow_labels(struct builder *builder, const struct step *const *don
     free(matches);
 }
 
-static int compare_drafts(const void *left, const void *right)
-{
-    const struct site_draft *a = left, *b = right;
-    return a->follows != b->follows ? COMPARE(a->follows, b->follows) : COMPARE(a->index, b->index);
-}
+ORDER_BY(compare_drafts, struct site_draft, RISING(follows), RISING(index));
 
 static void finish_sites(struct builder *builder, size_t averaged_steps)
 {

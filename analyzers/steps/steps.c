@@ -126,11 +126,7 @@ static void find_steps_of_ranks(struct run *run, struct history *history, struct
     free(cuts);
 }
 
-static int compare_mean_steps(const void *left, const void *right)
-{
-    const struct mean_step *a = left, *b = right;
-    return a->kind_id != b->kind_id ? COMPARE(a->kind_id, b->kind_id) : COMPARE(a->rank, b->rank);
-}
+ORDER_BY(compare_mean_steps, struct mean_step, RISING(kind_id), RISING(rank));
 
 /* Gives sites their final ids, which ascend by kind, rank and position. */
 static void number_sites(struct run *run, struct step_set *set)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzers/run.h"
+#include "schema/util/series.h"
 
 /* Empty when zeroed. */
 struct mean {
@@ -33,16 +34,6 @@ void scatter_add(struct scatter *scatter, double value);
 
 /* The standard deviation over the mean; NAN for fewer than two values. */
 double scatter_spread(const struct scatter *scatter);
-
-/* Values kept for their median. Empty when zeroed. */
-struct series {
-    ARRAY(double) values;
-};
-
-void series_add(struct series *series, double value);
-
-/* Empties the series. */
-double series_take_median(struct series *series);
 
 struct traffic {
     double read_bytes;

@@ -111,12 +111,7 @@ static void sort_out_op_spans(struct host *host)
     memset(&host->op_spans, 0, sizeof host->op_spans);
 }
 
-static int compare_launches(const void *left, const void *right)
-{
-    const struct task_launch *a = left, *b = right;
-    return a->task_start_ns != b->task_start_ns ? COMPARE(a->task_start_ns, b->task_start_ns)
-                                                : COMPARE(a->at.time_ns, b->at.time_ns);
-}
+ORDER_BY(compare_launches, struct task_launch, RISING(task_start_ns), RISING(at.time_ns));
 
 void host_finish(struct host *host)
 {

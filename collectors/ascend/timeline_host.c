@@ -75,14 +75,7 @@ static void add_event(void *context, const struct trace_event *event)
         host_event_add(reading->host->timeline, event, 0);
 }
 
-static int compare_flow_ends(const void *left, const void *right)
-{
-    const struct flow_end *a = left, *b = right;
-    if (a->id != b->id)
-        return COMPARE(a->id, b->id);
-    return a->time_ns != b->time_ns ? COMPARE(a->time_ns, b->time_ns)
-                                    : COMPARE(a->is_device_end, b->is_device_end);
-}
+ORDER_BY(compare_flow_ends, struct flow_end, RISING(id), RISING(time_ns), RISING(is_device_end));
 
 /* An id may be used again, so a task takes the last launch before it. The two clocks are only
  * roughly aligned, so failing that it takes the one just after. */

@@ -43,12 +43,7 @@ bool twins_hold(struct twins *twins, const struct dump_task *task)
     return true;
 }
 
-static int compare_spans(const void *left, const void *right)
-{
-    const struct collective_span *a = left, *b = right;
-    return a->device != b->device ? COMPARE(a->device, b->device)
-                                  : COMPARE(a->start_ns, b->start_ns);
-}
+ORDER_BY(compare_spans, struct collective_span, RISING(device), RISING(start_ns));
 
 static bool starts_by(const void *span, const void *key)
 {

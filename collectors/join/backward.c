@@ -9,13 +9,7 @@ struct forward_op {
 
 typedef ARRAY(struct forward_op) forward_op_list;
 
-static int compare_flow_ends(const void *left, const void *right)
-{
-    const struct flow_end *a = left, *b = right;
-    if (a->id != b->id)
-        return COMPARE(a->id, b->id);
-    return COMPARE(a->at.time_ns, b->at.time_ns);
-}
+ORDER_BY(compare_flow_ends, struct flow_end, RISING(id), RISING(at.time_ns));
 
 static uint32_t *forward_op_of(const struct timeline *timeline, const struct interval *backward)
 {
@@ -52,13 +46,7 @@ static void link_by_flows(struct timeline *timeline)
     }
 }
 
-static int compare_forward_ops(const void *left, const void *right)
-{
-    const struct forward_op *a = left, *b = right;
-    if (a->number != b->number)
-        return COMPARE(a->number, b->number);
-    return COMPARE(a->at.time_ns, b->at.time_ns);
-}
+ORDER_BY(compare_forward_ops, struct forward_op, RISING(number), RISING(at.time_ns));
 
 static bool is_before(const void *op, const void *key)
 {

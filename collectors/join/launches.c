@@ -19,11 +19,7 @@ bool launch_kind_of_call(const char *name, enum launch_kind *kind)
     return is_launch || strstr(name, "Memcpy") || strstr(name, "Memset");
 }
 
-static int compare_launches(const void *left, const void *right)
-{
-    const struct launch *a = left, *b = right;
-    return COMPARE(a->correlation, b->correlation);
-}
+ORDER_BY(compare_launches, struct launch, RISING(correlation));
 
 void launches_sort(launch_list *launches)
 {

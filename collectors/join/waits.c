@@ -54,15 +54,7 @@ static int compare_times(const void *left, const void *right)
 }
 
 /* Outer calls come before the calls inside them. */
-static int compare_calls(const void *left, const void *right)
-{
-    const struct long_call *a = left, *b = right;
-    if (a->start_ns != b->start_ns)
-        return COMPARE(a->start_ns, b->start_ns);
-    if (a->end_ns != b->end_ns)
-        return COMPARE(b->end_ns, a->end_ns);
-    return COMPARE(a->is_host_work, b->is_host_work);
-}
+ORDER_BY(compare_calls, struct long_call, RISING(start_ns), FALLING(end_ns), RISING(is_host_work));
 
 static int locate_in_call(const void *call, const void *time)
 {

@@ -208,11 +208,7 @@ static void number_ranks(struct trace_file *file)
     file->ranks_are_guessed = count > 1 && !labels_tell;
 }
 
-static int compare_events(const void *left, const void *right)
-{
-    const struct device_event *a = left, *b = right;
-    return COMPARE(a->start_ns, b->start_ns);
-}
+ORDER_BY(compare_events, struct device_event, RISING(start_ns));
 
 int compare_op_calls(const void *left, const void *right)
 {

@@ -2,6 +2,7 @@
 
 #include "collectors/kineto/trace_file.h"
 #include "collectors/samples/measure.h"
+#include "schema/util/series.h"
 
 /* A shorter task would mostly get the mean rate of its neighbours, which is no measurement. */
 enum { MIN_SAMPLES_PER_TASK = 2 };
@@ -32,30 +33,18 @@ void samples_add(struct counter_samples *samples, const struct trace_event *even
         event->pid, {event->start_ns, end_ns, read > 0 ? read : 0, written > 0 ? written : 0}};
 }
 
-static int compare_samples(const void *left, const void *right)
-{
-    const struct dram_sample *a = left, *b = right;
-    return COMPARE(a->start_ns, b->start_ns);
-}
-
-static int compare_lengths(const void *left, const void *right)
-{
-    return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
-}
+ORDER_BY(compare_samples, struct dram_sample, RISING(start_ns));
 
 /* The median, so that lost samples do not count. 0 where a single sample has no duration. */
 static int64_t find_period_ns(const struct dram_sample *samples, size_t count)
 {
-    ARRAY(int64_t) lengths = {0};
+    struct series lengths = {0};
     for (size_t i = 0; i < count; i++)
-        if (is_known(samples[i].end_ns) || i + 1 < count)
-            *ARRAY_PUSH(&lengths) =
-                (is_known(samples[i].end_ns) ? samples[i].end_ns : samples[i + 1].start_ns) -
-                samples[i].start_ns;
-    ARRAY_SORT(&lengths, compare_lengths);
-    int64_t period_ns = lengths.count ? lengths.items[lengths.count / 2] : 0;
-    free(lengths.items);
-    return period_ns;
+        if (is_known(samples[i].end_ns))
+            series_add(&lengths, samples[i].end_ns - samples[i].start_ns);
+        else if (i + 1 < count)
+            series_add(&lengths, samples[i + 1].start_ns - samples[i].start_ns);
+    return or_zero(series_take_median(&lengths));
 }
 
 /* A counter event has only a start. It ends at the next one, unless samples were lost between. */

@@ -104,13 +104,7 @@ static struct task task_of(const struct ncu_launches *launches, const struct ncu
     return task;
 }
 
-static int compare_launches(const void *left, const void *right)
-{
-    const struct ncu_launch *a = left, *b = right;
-    if (a->rank != b->rank)
-        return COMPARE(a->rank, b->rank);
-    return a->id != b->id ? COMPARE(a->id, b->id) : COMPARE(a->name, b->name);
-}
+ORDER_BY(compare_launches, struct ncu_launch, RISING(rank), RISING(id), RISING(name));
 
 static void store_tasks(const struct ncu_launches *launches, struct writer *writer)
 {

@@ -47,11 +47,7 @@ static bool load_epoch(struct nsys_export *export, struct error *error)
     return ok;
 }
 
-static int compare_processes(const void *left, const void *right)
-{
-    const struct nsys_process *a = left, *b = right;
-    return COMPARE(a->id, b->id);
-}
+ORDER_BY(compare_processes, struct nsys_process, RISING(id));
 
 struct nsys_process *nsys_process_of(const struct nsys_export *export, int64_t global_id)
 {

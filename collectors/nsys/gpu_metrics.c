@@ -1,6 +1,7 @@
 /* Turns the percentages of `nsys profile --gpu-metrics-devices` into samples like a recording's. */
 #include "collectors/nsys/export.h"
 #include "collectors/samples/measure.h"
+#include "schema/util/series.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -89,29 +90,16 @@ static bool read_readings(const struct nsys_export *export, struct gpu_readings 
     return query_end(&rows, error);
 }
 
-static int compare_readings(const void *left, const void *right)
-{
-    const struct reading *a = left, *b = right;
-    return a->time_ns != b->time_ns ? COMPARE(a->time_ns, b->time_ns)
-                                    : COMPARE(a->channel, b->channel);
-}
-
-static int compare_lengths(const void *left, const void *right)
-{
-    return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
-}
+ORDER_BY(compare_readings, struct reading, RISING(time_ns), RISING(channel));
 
 /* The median, so that lost samples do not count. 0 with fewer than two samples. */
 static int64_t find_period_ns(const struct gpu_readings *gpu)
 {
-    ARRAY(int64_t) lengths = {0};
+    struct series lengths = {0};
     ARRAY_EACH (reading, &gpu->all)
         if (reading > gpu->all.items && reading->time_ns > reading[-1].time_ns)
-            *ARRAY_PUSH(&lengths) = reading->time_ns - reading[-1].time_ns;
-    ARRAY_SORT(&lengths, compare_lengths);
-    int64_t period_ns = lengths.count ? lengths.items[lengths.count / 2] : 0;
-    free(lengths.items);
-    return period_ns;
+            series_add(&lengths, reading->time_ns - reading[-1].time_ns);
+    return or_zero(series_take_median(&lengths));
 }
 
 /* Takes the readings that share the time of the one at `*next`, and gives that time. */

@@ -57,11 +57,7 @@ static size_t count_kernels(const struct rocprof_process *process)
 
 /* Dispatch ids follow the order of launching, which is the same in each run even where streams
  * overlap. Copies have none, and come first. */
-static int compare_dispatches(const void *left, const void *right)
-{
-    const struct dispatch *a = left, *b = right;
-    return a->id != b->id ? COMPARE(a->id, b->id) : COMPARE(a->start_ns, b->start_ns);
-}
+ORDER_BY(compare_dispatches, struct dispatch, RISING(id), RISING(start_ns));
 
 /* Each copy then takes the id of the kernel that ran before it. */
 static void sort_dispatches(struct rocprof_process *process)
@@ -131,12 +127,7 @@ static bool join_pass(struct join *join, struct rocprof_process *base,
                 base->path, pass->path, matched_count);
 }
 
-static int compare_timings(const void *left, const void *right)
-{
-    const struct timing *a = left, *b = right;
-    return a->dispatch != b->dispatch ? COMPARE(a->dispatch, b->dispatch)
-                                      : COMPARE(a->duration_ns, b->duration_ns);
-}
+ORDER_BY(compare_timings, struct timing, RISING(dispatch), RISING(duration_ns));
 
 static void take_median_durations(struct rocprof_process *base, timing_list *timings)
 {

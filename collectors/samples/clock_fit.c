@@ -195,10 +195,7 @@ static void scan_drifts(const struct search *search, bool may_drift, struct cand
     }
 }
 
-static int compare_best_first(const void *a, const void *b)
-{
-    return COMPARE(((const struct candidate *)b)->score, ((const struct candidate *)a)->score);
-}
+ORDER_BY(compare_best_first, struct candidate, FALLING(score));
 
 static struct candidate best_fit(struct search *search, bool may_drift)
 {

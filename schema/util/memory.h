@@ -56,6 +56,22 @@ void text_list_free(text_list *list);
 /* -1, 0 or 1, for the comparison functions of qsort. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* Defines such a function. The first of up to four keys that differs decides:
+ * `ORDER_BY(compare_calls, struct call, RISING(start_ns), FALLING(end_ns));` */
+#define ORDER_BY(function, type, ...) ORDER_BY_FOUR(function, type, __VA_ARGS__, 0, 0, 0, 0)
+#define RISING(member) COMPARE(a->member, b->member)
+#define FALLING(member) COMPARE(b->member, a->member)
+#define ORDER_BY_FOUR(function, type, first, second, third, fourth, ...)                           \
+    static int function(const void *left, const void *right)                                       \
+    {                                                                                              \
+        const __typeof__(type) *a = left, *b = right;                                              \
+        int order = (first);                                                                       \
+        order = order ? order : (second);                                                          \
+        order = order ? order : (third);                                                           \
+        return order ? order : (fourth);                                                           \
+    }                                                                                              \
+    static int function(const void *, const void *)
+
 void *array_grow(void *items, size_t count, size_t *capacity, size_t item_bytes)
     __attribute__((returns_nonnull));
 void array_sort(void *items, size_t count, size_t item_bytes,

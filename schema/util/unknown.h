@@ -26,6 +26,12 @@ static inline double sum_known(double a, double b)
     return isnan(a) ? b : isnan(b) ? a : a + b;
 }
 
+/* 0 for NAN, for sums over whatever is known. */
+static inline double or_zero(double value)
+{
+    return isnan(value) ? 0 : value;
+}
+
 /* Unknown unless `whole` is positive. */
 static inline double ratio_of(double part, double whole)
 {

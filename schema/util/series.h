@@ -1,0 +1,15 @@
+/* Values kept for their median. */
+#pragma once
+
+#include "schema/util/memory.h"
+
+/* Empty when zeroed. */
+struct series {
+    ARRAY(double) values;
+};
+
+/* Leaves out NAN. */
+void series_add(struct series *series, double value);
+
+/* Empties the series. NAN if it was empty. */
+double series_take_median(struct series *series);
