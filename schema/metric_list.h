@@ -25,9 +25,16 @@ METRIC(L2_HIT_RATE, "l2_hit_rate", UNIT_FRACTION,
 
 /* A GPU's L2 and SMs. Names with spaces are the labels on Nsight Compute's details page. */
 METRIC(L2_BYTES, "l2_bytes", UNIT_BYTES,
-       {{FROM_NCU, "lts__t_bytes.sum"}, {FROM_NCU, "lts__t_sectors.sum", .scale = 32}})
+       {{FROM_CUPTI, "lts__t_bytes.sum"},
+        {FROM_CUPTI, "lts__t_sectors.sum", .scale = 32},
+        {FROM_NCU, "lts__t_bytes.sum"},
+        {FROM_NCU, "lts__t_sectors.sum", .scale = 32}})
+METRIC(L2_REQUEST_BYTES, "l2_request_bytes", UNIT_BYTES,
+       {{FROM_CUPTI, "lts__t_sectors_srcunit_tex.sum", .scale = 32},
+        {FROM_NCU, "lts__t_sectors_srcunit_tex.sum", .scale = 32}})
 METRIC(SM_ACTIVE, "sm_active", UNIT_FRACTION,
-       {{FROM_NCU, "sm__cycles_active.avg.pct_of_peak_sustained_elapsed", .scale = 0.01},
+       {{FROM_CUPTI, "sm__cycles_active.avg.pct_of_peak_sustained_elapsed", .scale = 0.01},
+        {FROM_NCU, "sm__cycles_active.avg.pct_of_peak_sustained_elapsed", .scale = 0.01},
         {FROM_NCU, "sm__cycles_active.sum", .per = "sm__cycles_elapsed.sum"},
         {FROM_NCU, "sm__cycles_active.avg", .per = "sm__cycles_elapsed.avg"},
         {FROM_NCU, "sm__cycles_active.avg", .per = "gpc__cycles_elapsed.max"},
@@ -35,9 +42,18 @@ METRIC(SM_ACTIVE, "sm_active", UNIT_FRACTION,
         {FROM_NSYS, "SMs Active", .scale = 0.01},
         {FROM_NSYS, "SM Active", .scale = 0.01}})
 METRIC(TENSOR_ACTIVE, "tensor_active", UNIT_FRACTION,
-       {{FROM_NCU, "sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_elapsed",
+       {{FROM_CUPTI, "sm__pipe_tensor_cycles_active_realtime.avg.pct_of_peak_sustained_elapsed",
+         .scale = 0.01},
+        {FROM_NCU, "sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_elapsed",
          .scale = 0.01},
         {FROM_NCU, "sm__pipe_tensor_cycles_active_realtime.avg.pct_of_peak_sustained_elapsed",
          .scale = 0.01},
         {FROM_NCU, "sm__pipe_tensor_cycles_active_realtime.sum", .per = "sm__cycles_elapsed.sum"},
         {FROM_NSYS, "Tensor Active", .scale = 0.01}})
+
+/* The link to the host, as the GPU sees it: an upload is read. These come last, because the sampler
+ * drops metrics from the end when a set gives no samples, as PCIe's can in a virtual machine. */
+METRIC(PCIE_READ_BYTES, "pcie_read_bytes", UNIT_BYTES,
+       {{FROM_CUPTI, "pcie__read_bytes.sum"}, {FROM_NCU, "pcie__read_bytes.sum"}})
+METRIC(PCIE_WRITE_BYTES, "pcie_write_bytes", UNIT_BYTES,
+       {{FROM_CUPTI, "pcie__write_bytes.sum"}, {FROM_NCU, "pcie__write_bytes.sum"}})

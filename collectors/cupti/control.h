@@ -7,9 +7,10 @@
  *   PID.torch    from the Python module inside each process of the program
  *   N.device     from the sampler of the Nth device that the program used
  *   N.samples    from the same: as collectors/samples/sample.h describes
+ *   N.metrics    from the same: those of the samples that have further metrics, with them
  *
- * All but the first and last are lines of tab-separated fields, described where they are read, in
- * capture/. Times are nanoseconds of CLOCK_REALTIME, which is also CUPTI's clock. */
+ * All but the first and the samples are lines of tab-separated fields, described where they are
+ * read, in capture/. Times are nanoseconds of CLOCK_REALTIME, which is also CUPTI's clock. */
 #pragma once
 
 #include "collectors/samples/sample.h"
@@ -41,6 +42,9 @@ struct device_control {
     /* A tracer asks for a burst of fine samples by storing how long its repeating work takes, and
      * waits until the sampler has put 0 back. */
     atomic_llong burst_period_ns;
+    /* The same for a burst of the wide set of counters, but only while the sampler offers one. */
+    atomic_llong wide_period_ns;
+    atomic_uchar offers_wide;
 };
 
 struct control {

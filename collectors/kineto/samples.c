@@ -66,7 +66,7 @@ static void attribute(struct dram_sample *samples, size_t count, struct task *ta
     FILE *stream = fmemopen(samples, count * sizeof *samples, "r");
     if (!stream)
         memory_exhausted();
-    measure_device(stream, tasks, task_count, device);
+    measure_device(stream, NULL, tasks, task_count, device);
     fclose(stream);
 }
 

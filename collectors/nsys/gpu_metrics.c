@@ -185,7 +185,7 @@ static void apply_gpu(const struct nsys_export *export, struct gpu_readings *gpu
     if (!samples || ferror(samples) || fclose(samples) ||
         !(samples = fmemopen(bytes, size_bytes, "r")))
         memory_exhausted();
-    struct measurement result = measure_device(samples, tasks, task_count, gpu_id);
+    struct measurement result = measure_device(samples, samples, tasks, task_count, gpu_id);
     fclose(samples);
     free(bytes);
 

@@ -322,10 +322,27 @@ struct attribution attribute_samples(FILE *samples, struct task *const *tasks, s
     /* Weighted by time, so that the many samples of a short burst do not decide it. */
     sharing.totals.interval_ns = llround(sharing.busy_squared_ns / fmax(sharing.busy_ns, 1));
     free(sharing.tallies);
+    return sharing.totals;
+}
+
+/* Further metrics come in short bursts, so most tasks need not take part in their sharing. */
+void attribute_metrics(FILE *samples, struct task *const *tasks, size_t task_count)
+{
+    struct sample_reader reader = sample_reader_begin(samples);
+    if (!reader.further_count)
+        return;
+    ARRAY(struct task *) sampled = {0};
+    bool has_sample = sample_reader_next(&reader);
+    for (size_t i = 0; has_sample && i < task_count; i++) {
+        while (has_sample && reader.sample.end_ns <= tasks[i]->start_ns)
+            has_sample = sample_reader_next(&reader);
+        if (has_sample && reader.sample.start_ns < end_of(tasks[i]))
+            *ARRAY_PUSH(&sampled) = tasks[i];
+    }
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
         if (sample_reader_begin_metric(&reader, samples, metric))
-            attribute_metric(&reader, metric, tasks, task_count);
-    return sharing.totals;
+            attribute_metric(&reader, metric, sampled.items, sampled.count);
+    free(sampled.items);
 }
 
 void attribution_store(const struct attribution *totals, int64_t gpu, struct writer *writer)

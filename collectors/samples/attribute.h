@@ -14,9 +14,12 @@ struct attribution {
     int64_t interval_ns;   /* the usual length of a sample in which tasks moved bytes, or 0 */
 };
 
-/* Sets the bytes of every task that the samples cover from start to end, and allocates its
- * `metrics` if the file has any. `tasks` is in order of start, and on the samples' clock. */
+/* Sets the bytes of every task that the samples cover from start to end. `tasks` is in order of
+ * start, and on the samples' clock. */
 struct attribution attribute_samples(FILE *samples, struct task *const *tasks, size_t task_count);
+
+/* The same for the file's further metrics, if it has any. It allocates the tasks' `metrics`. */
+void attribute_metrics(FILE *samples, struct task *const *tasks, size_t task_count);
 
 /* Adds to the session's counters, and warns if the samples were too long for the tasks. */
 void attribution_store(const struct attribution *totals, int64_t gpu, struct writer *writer);

@@ -92,12 +92,15 @@ static struct correction *align(FILE *samples, struct task *const *tasks, size_t
     return alignment.corrections;
 }
 
-struct measurement measure_tasks(FILE *samples, struct task *const *tasks, size_t task_count)
+struct measurement measure_tasks(FILE *samples, FILE *metrics, struct task *const *tasks,
+                                 size_t task_count)
 {
     struct correction *corrections = align(samples, tasks, task_count);
     for (size_t i = 0; i < task_count; i++)
         tasks[i]->start_ns += corrections[i].offset_ns;
     struct measurement result = {attribute_samples(samples, tasks, task_count)};
+    if (metrics)
+        attribute_metrics(metrics, tasks, task_count);
 
     double total_offset_ns = 0;
     for (size_t i = 0; i < task_count; i++) {
@@ -125,15 +128,15 @@ static int compare_starts(const void *a, const void *b)
     return COMPARE((*(struct task *const *)a)->start_ns, (*(struct task *const *)b)->start_ns);
 }
 
-struct measurement measure_device(FILE *samples, struct task *tasks, size_t task_count,
-                                  int64_t device)
+struct measurement measure_device(FILE *samples, FILE *metrics, struct task *tasks,
+                                  size_t task_count, int64_t device)
 {
     ARRAY(struct task *) on_device = {0};
     for (size_t i = 0; i < task_count; i++)
         if (tasks[i].device == device)
             *ARRAY_PUSH(&on_device) = &tasks[i];
     ARRAY_SORT(&on_device, compare_starts);
-    struct measurement result = measure_tasks(samples, on_device.items, on_device.count);
+    struct measurement result = measure_tasks(samples, metrics, on_device.items, on_device.count);
     free(on_device.items);
     return result;
 }

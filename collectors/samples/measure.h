@@ -12,13 +12,14 @@ struct measurement {
     int64_t mismatched_tasks; /* sampled, but left without bytes since the samples do not match */
 };
 
-/* `tasks` is in order of start. `samples` is read more than once. The caller frees the tasks'
- * `metrics`. */
-struct measurement measure_tasks(FILE *samples, struct task *const *tasks, size_t task_count);
+/* `tasks` is in order of start. `samples` is read more than once. Further metrics come from
+ * `metrics`, which may be the same file or NULL. The caller frees the tasks' `metrics`. */
+struct measurement measure_tasks(FILE *samples, FILE *metrics, struct task *const *tasks,
+                                 size_t task_count);
 
 /* The same for those of `tasks`, in any order, that ran on `device`. */
-struct measurement measure_device(FILE *samples, struct task *tasks, size_t task_count,
-                                  int64_t device);
+struct measurement measure_device(FILE *samples, FILE *metrics, struct task *tasks,
+                                  size_t task_count, int64_t device);
 
 /* Adds to the session's counters, and notes samples that were too long or did not match. */
 void measurement_store(const struct measurement *result, int64_t gpu, struct writer *writer);

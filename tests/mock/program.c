@@ -58,6 +58,15 @@ static void run_model(void)
     run_layer("small", "relu", 50000000);
 }
 
+/* As the Python module announces them: the first and third calls have their ops logged. */
+static void call_model(void)
+{
+    static int calls;
+    ((void (*)(int))find_in_tracer("memprof_pass_begins"))(calls == 0 || calls == 2 ? -1 : calls);
+    calls++;
+    run_model();
+}
+
 static void capture_only(void)
 {
     warn_of_capture();
@@ -310,6 +319,7 @@ static const struct {
     void (*run)(void);
 } verbs[] = {
     {"steps", run_model}, /* layer `big` reads 400 MB, and layer `small` 50 MB */
+    {"calls", call_model},
     {"capture", capture},
     {"discard", capture_only},
     {"instantiate", mock_instantiate},

@@ -2,7 +2,8 @@
  *
  * With $MOCK_THROUGHPUT set it has no byte counters, like CUPTI 12.8. Further values of $MOCK_FAULT
  * are "cold_pages", "slow", "integrated", "exclusive", "unsteady" and "miscount"; the last two
- * affect copies. */
+ * affect copies. Under "silent_pcie" and "silent_wide", a set that has PCIe's or any further
+ * counters gives no samples. */
 #include "tests/mock/mock.h"
 
 #include "collectors/cupti/sampler/nvidia.h"
@@ -18,6 +19,11 @@ struct CUpti_PmSampling_Object {
     int64_t stale_since_ns; /* 0 once the first sample after a start is out */
     int64_t next_ns;
     int64_t stopped_ns;
+    bool is_silent;
+};
+
+struct CUpti_Profiler_Host_Object {
+    bool is_silent; /* which is all that its configuration image holds */
 };
 
 /* What an image holds. Its samples are worked out on demand. */
@@ -28,12 +34,6 @@ struct image {
     struct mock_kernel kernels[4096];
 };
 
-#define ACCEPT(function, type)                                                                     \
-    CUptiResult function(type(*pParams))                                                           \
-    {                                                                                              \
-        return pParams->structSize ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;                \
-    }
-
 #define ANSWER(function, type, field, value)                                                       \
     CUptiResult function(type(*pParams))                                                           \
     {                                                                                              \
@@ -41,9 +41,10 @@ struct image {
         return CUPTI_SUCCESS;                                                                      \
     }
 
-ACCEPT(cuptiProfilerHostInitialize, CUpti_Profiler_Host_Initialize_Params)
-ACCEPT(cuptiProfilerHostDeinitialize, CUpti_Profiler_Host_Deinitialize_Params)
-ACCEPT(cuptiProfilerHostGetConfigImage, CUpti_Profiler_Host_GetConfigImage_Params)
+ANSWER(cuptiProfilerHostInitialize, CUpti_Profiler_Host_Initialize_Params, pHostObject,
+       calloc(1, sizeof *pParams->pHostObject))
+ANSWER(cuptiProfilerHostGetConfigImage, CUpti_Profiler_Host_GetConfigImage_Params, pConfigImage[0],
+       pParams->pHostObject->is_silent)
 ANSWER(cuptiDeviceGetChipName, CUpti_Device_GetChipName_Params, pChipName, "MOCK100")
 ANSWER(cuptiProfilerHostGetConfigImageSize, CUpti_Profiler_Host_GetConfigImageSize_Params,
        configImageSize, 1)
@@ -62,8 +63,22 @@ CUptiResult cuptiProfilerInitialize(CUpti_Profiler_Initialize_Params *pParams)
     return has_fault("permission") ? CUPTI_ERROR_INSUFFICIENT_PRIVILEGES : CUPTI_SUCCESS;
 }
 
+CUptiResult cuptiProfilerHostDeinitialize(CUpti_Profiler_Host_Deinitialize_Params *pParams)
+{
+    free(pParams->pHostObject);
+    return CUPTI_SUCCESS;
+}
+
 CUptiResult cuptiProfilerHostConfigAddMetrics(CUpti_Profiler_Host_ConfigAddMetrics_Params *pParams)
 {
+    for (size_t i = 0; i < pParams->numMetrics; i++) {
+        const char *name = pParams->ppMetricNames[i];
+        if (strstr(name, "lts__t_") && getenv("MOCK_THROUGHPUT"))
+            return CUPTI_ERROR_UNKNOWN;
+        pParams->pHostObject->is_silent |= has_fault("silent") ||
+                                           (has_fault("silent_wide") && !strstr(name, "dram")) ||
+                                           (has_fault("silent_pcie") && strstr(name, "pcie"));
+    }
     bool counts_bytes = strstr(pParams->ppMetricNames[0], "bytes");
     return counts_bytes && getenv("MOCK_THROUGHPUT") ? CUPTI_ERROR_UNKNOWN : CUPTI_SUCCESS;
 }
@@ -105,6 +120,7 @@ CUptiResult cuptiPmSamplingSetConfig(CUpti_PmSampling_SetConfig_Params *pParams)
         (pParams->samplingInterval < 20000 ||
          pParams->triggerMode != CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_SYSCLK_INTERVAL))
         return CUPTI_ERROR_INVALID_PARAMETER;
+    pParams->pPmSamplingObject->is_silent = pParams->pConfig[0];
     if (!pParams->pPmSamplingObject->interval_ns)
         pParams->pPmSamplingObject->interval_ns = (int64_t)pParams->samplingInterval;
     return CUPTI_SUCCESS;
@@ -139,7 +155,7 @@ CUptiResult cuptiPmSamplingDecodeData(CUpti_PmSampling_DecodeData_Params *pParam
     sampling->next_ns += (int64_t)image->sample_count * sampling->interval_ns;
     if (image->sample_count)
         sampling->stale_since_ns = 0;
-    if (has_fault("silent"))
+    if (sampling->is_silent)
         image->sample_count = 0;
     return CUPTI_SUCCESS;
 }
@@ -172,12 +188,25 @@ cuptiPmSamplingCounterDataGetSampleInfo(CUpti_PmSampling_CounterData_GetSampleIn
     return CUPTI_SUCCESS;
 }
 
+/* Each follows from the DRAM bytes. Kernels read 1,000 bytes a nanosecond at the most. */
+static double further_value(const char *name, struct dram_sample sample)
+{
+    double busy_percent = sample.read_bytes / 10.0 / (double)(sample.end_ns - sample.start_ns);
+    return strstr(name, "lts__t_bytes")        ? 3.0 * sample.read_bytes
+           : strstr(name, "srcunit_tex")       ? 2.0 * sample.read_bytes / 32
+           : strstr(name, "sm__cycles_active") ? busy_percent
+           : strstr(name, "tensor")            ? busy_percent / 2
+                                               : 0;
+}
+
 CUptiResult
 cuptiProfilerHostEvaluateToGpuValues(CUpti_Profiler_Host_EvaluateToGpuValues_Params *pParams)
 {
     struct dram_sample sample = sample_at(pParams->pCounterDataImage, pParams->rangeIndex);
     if (has_fault("slow"))
         sleep_ns(20LL * NS_PER_US);
+    for (size_t i = 2; i < pParams->numMetrics; i++)
+        pParams->pMetricValues[i] = further_value(pParams->ppMetricNames[i], sample);
     double bytes_per_value = 1;
     if (strstr(pParams->ppMetricNames[0], "pct_of_peak")) {
         /* The DRAM clock differs from one interval to another, as it may between power states. */

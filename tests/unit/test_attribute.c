@@ -177,6 +177,7 @@ TEST_CASE(further_metrics_are_shared_by_their_names_in_the_header)
     for (size_t i = 0; i < scene.count; i++)
         in_order[i] = &scene.tasks[i];
     attribute_samples(file, in_order, scene.count);
+    attribute_metrics(file, in_order, scene.count);
     fclose(file);
 
     assert_near(scene.tasks[20].read_bytes, 13e6, 0.1);

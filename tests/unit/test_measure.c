@@ -97,7 +97,7 @@ static struct result measure(struct program traced, struct program sampled, stru
     for (size_t i = 0; i < run.tasks.count; i++)
         in_order[i] = &run.tasks.items[i];
     int64_t last_start_ns = in_order[run.tasks.count - 1]->start_ns;
-    struct result result = {measure_tasks(samples, in_order, run.tasks.count)};
+    struct result result = {measure_tasks(samples, NULL, in_order, run.tasks.count)};
     assert_int_equal(in_order[run.tasks.count - 1]->start_ns, last_start_ns);
 
     double wrong_bytes = 0, true_bytes = 1;
@@ -196,7 +196,7 @@ TEST_CASE(one_task_is_not_moved_onto_the_drivers_traffic)
                sizeof(struct dram_sample), 1, file);
     }
     rewind(file);
-    assert_int_equal(measure_tasks(file, tasks, 1).clock_offset_ns, 0);
+    assert_int_equal(measure_tasks(file, NULL, tasks, 1).clock_offset_ns, 0);
     assert_int_equal(task.write_bytes, 0);
     fclose(file);
 }

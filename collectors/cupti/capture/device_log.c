@@ -69,6 +69,14 @@ static void take_line(void *context, struct fields *fields)
         take_problem(&log->problem, fields);
 }
 
+static FILE *open_samples(const char *folder, int slot, const char *extension)
+{
+    char *path = text_format("%s/%d.%s", folder, slot, extension);
+    FILE *file = fopen(path, "re");
+    free(path);
+    return file;
+}
+
 bool device_log_apply(const char *folder, int slot, struct task_list *tasks, struct writer *writer,
                       struct device_result *result, int64_t *invalid_lines, struct error *error)
 {
@@ -82,16 +90,17 @@ bool device_log_apply(const char *folder, int slot, struct task_list *tasks, str
                     "Without DRAM counters, bytes are estimated from shapes: %s.", log.problem);
     free(log.problem);
 
-    path = text_format("%s/%d.samples", folder, slot);
-    FILE *samples = fopen(path, "re");
-    free(path);
+    FILE *samples = open_samples(folder, slot, "samples");
+    FILE *metrics = open_samples(folder, slot, "metrics");
     if (samples) {
         struct measurement measured =
-            measure_device(samples, tasks->all.items, tasks->all.count, slot);
+            measure_device(samples, metrics, tasks->all.items, tasks->all.count, slot);
         measurement_store(&measured, log.ordinal, writer);
         result->clock_offset_ns = measured.clock_offset_ns;
         fclose(samples);
     }
+    if (metrics)
+        fclose(metrics);
     return ok;
 }
 

@@ -3,12 +3,10 @@
 #include <sys/param.h>
 
 /* A sample takes less than this in the hardware's buffer, which is pinned host memory. */
-enum { RAW_SAMPLE_BYTES = 3 * 1024 };
+enum { RAW_SAMPLE_BYTES = 3 * 1024, WIDE_RAW_SAMPLE_BYTES = 24 * 1024 };
 
 enum { OLDEST_COMPUTE_CAPABILITY = 75, FIRST_WITH_TIME_TRIGGER = 86 };
 enum { FEWEST_TRIGGER_CYCLES = 20000, FINEST_TIME_TRIGGER_NS = 1000 };
-
-enum { MOST_ROOM = BACKLOG_SAMPLES * 3 / 2 };
 
 void traffic_add(const struct dram_sample *sample, const int64_t *further, void *traffic)
 {
@@ -41,6 +39,36 @@ bool counters_prepare(struct counters *counters, const struct gpu *gpu, struct e
     return metrics_prepare(counters->chip, &counters->metrics, error);
 }
 
+void counters_choose(struct counters *counters, bool wide)
+{
+    if (wide != counters->is_wide)
+        counters_release(counters);
+    counters->is_wide = wide;
+    counters->wide.bytes_per_unit = counters->metrics.bytes_per_unit;
+}
+
+void counters_widen(struct counters *counters, size_t most)
+{
+    counters_choose(counters, false);
+    metrics_free(&counters->wide);
+    counters->wide = metrics_widen(counters->chip, &counters->metrics, most);
+}
+
+static struct metrics *chosen_set(struct counters *counters)
+{
+    return counters->is_wide ? &counters->wide : &counters->metrics;
+}
+
+int64_t counters_backlog_samples(const struct counters *counters)
+{
+    return counters->is_wide ? WIDE_BACKLOG_SAMPLES : BACKLOG_SAMPLES;
+}
+
+static int64_t most_room(const struct counters *counters)
+{
+    return counters_backlog_samples(counters) * (counters->is_wide ? 5 : 6) / 4;
+}
+
 /* Turing and the A100 can only count clock cycles between samples. */
 static bool has_time_trigger(const struct counters *counters)
 {
@@ -67,9 +95,11 @@ static bool acquire(struct counters *counters, struct error *error)
         return false;
     counters->sampling = enable.pPmSamplingObject;
 
+    const struct metrics *set = chosen_set(counters);
+    size_t raw_bytes = counters->is_wide ? WIDE_RAW_SAMPLE_BYTES : RAW_SAMPLE_BYTES;
     CUPTI_PARAMS(CUpti_PmSampling_SetConfig_Params, config, .pPmSamplingObject = counters->sampling,
-                 .configSize = counters->metrics.config_bytes, .pConfig = counters->metrics.config,
-                 .hardwareBufferSize = (size_t)BACKLOG_SAMPLES * RAW_SAMPLE_BYTES,
+                 .configSize = set->config_bytes, .pConfig = set->config,
+                 .hardwareBufferSize = counters_backlog_samples(counters) * raw_bytes,
                  .triggerMode = CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_TIME_INTERVAL,
                  .samplingInterval = counters->interval_ns);
     if (!has_time_trigger(counters)) {
@@ -105,8 +135,8 @@ bool counters_reserve(struct counters *counters, struct error *error)
 {
     bool ok = true;
     for (size_t i = 0; ok && i < COUNT_OF(counters->batches); i++)
-        ok = batch_reserve(&counters->batches[i], counters->sampling, &counters->metrics, MOST_ROOM,
-                           error);
+        ok = batch_reserve(&counters->batches[i], counters->sampling, chosen_set(counters),
+                           most_room(counters), error);
     for (size_t i = 0; i < COUNT_OF(counters->batches); i++)
         batch_await(&counters->batches[i]);
     return ok;
@@ -142,17 +172,18 @@ static bool make_room(struct counters *counters, struct batch *batch, struct err
     int64_t spare = SPARE_SAMPLES + spare_ns / counters->interval_ns;
     int64_t room;
     do {
-        room = MIN(samples_due(counters) * 5 / 4 + 2 * spare, MOST_ROOM);
-        if (!batch_clear(batch, counters->sampling, &counters->metrics, room, error))
+        room = MIN(samples_due(counters) * 5 / 4 + 2 * spare, most_room(counters));
+        if (!batch_clear(batch, counters->sampling, chosen_set(counters), room, error))
             return false;
-    } while (counters->running && room < MOST_ROOM && samples_due(counters) + spare > room);
+    } while (counters->running && room < most_room(counters) &&
+             samples_due(counters) + spare > room);
     return true;
 }
 
 static void note_cost(struct counters *counters, const struct batch *batch)
 {
     enum { FEWEST_SAMPLES = 500 };
-    if (batch->samples.count < FEWEST_SAMPLES)
+    if (counters->is_wide || batch->samples.count < FEWEST_SAMPLES)
         return;
     int64_t cost_ns = batch->cost_ns / (int64_t)batch->samples.count + 1;
     if (!counters->sample_cost_ns || cost_ns < counters->sample_cost_ns)
@@ -172,7 +203,7 @@ void counters_flush(struct counters *counters, sample_handler *handle, void *con
             int64_t gap_ns = MAX(sample->start_ns - counters->last_end_ns, 0);
             counters->lost_samples += (gap_ns + counters->interval_ns / 2) / counters->interval_ns;
             size_t index = sample - batch->samples.items;
-            handle(sample, batch->further + index * counters->metrics.further_count, context);
+            handle(sample, batch->further + index * batch->metrics->further_count, context);
         }
         counters->last_end_ns = sample->end_ns;
     }
@@ -222,5 +253,6 @@ void counters_free(struct counters *counters)
     batch_free(&counters->batches[0]);
     batch_free(&counters->batches[1]);
     metrics_free(&counters->metrics);
+    metrics_free(&counters->wide);
     *counters = (struct counters){0};
 }

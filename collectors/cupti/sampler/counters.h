@@ -1,10 +1,13 @@
-/* PM sampling of one GPU's DRAM counters. They count every process's traffic. */
+/* PM sampling of one GPU's counters. They count every process's traffic.
+ *
+ * There are two sets: DRAM bytes alone, and the wide set, which adds further metrics and costs the
+ * host about seven times as much for each sample. */
 #pragma once
 
 #include "collectors/cupti/sampler/batch.h"
 
 /* The most samples that may wait between two drains. */
-enum { BACKLOG_SAMPLES = 32 * 1024 };
+enum { BACKLOG_SAMPLES = 32 * 1024, WIDE_BACKLOG_SAMPLES = 5 * 1024 };
 
 /* What a recording samples at, where the host can keep up. */
 enum { STEADY_INTERVAL_NS = 8 * NS_PER_US };
@@ -24,13 +27,15 @@ struct counters {
     struct gpu gpu;
     const char *chip;
     struct metrics metrics;
+    struct metrics wide; /* without further metrics until counters_widen() finds some */
+    bool is_wide;        /* which of the two is sampled */
     CUpti_PmSampling_Object *sampling; /* NULL while other programs may have the counters */
     bool running;
     int64_t interval_ns;
     int64_t drained_ns;     /* CLOCK_MONOTONIC */
     int64_t last_end_ns;    /* of the newest sample; 0 right after a start */
     int64_t lost_samples;   /* ever */
-    int64_t sample_cost_ns; /* the least host time that a sample has taken; 0 until it is known */
+    int64_t sample_cost_ns; /* the least host time that a DRAM sample has taken, or 0 */
     struct drain_times last_drain;
     struct batch batches[2];
     int newest_batch;
@@ -54,6 +59,15 @@ bool counters_exist(const struct gpu *gpu, struct error *error);
 
 /* Does the slow part of the set-up, without taking the counters. Needs cupti_start(). */
 bool counters_prepare(struct counters *counters, const struct gpu *gpu, struct error *error);
+
+/* Prepares the wide set, of at most `most` further metrics, and chooses the DRAM set. */
+void counters_widen(struct counters *counters, size_t most);
+
+/* Chooses the set for the next start. A change releases the counters, so drain them first. */
+void counters_choose(struct counters *counters, bool wide);
+
+/* The most samples of the chosen set that may wait between two drains. */
+int64_t counters_backlog_samples(const struct counters *counters);
 
 /* The finest interval that this GPU offers. */
 int64_t counters_finest_interval_ns(const struct counters *counters);

@@ -69,15 +69,19 @@ static size_t place_of(struct metrics *metrics, const char *name)
     return place;
 }
 
-/* CUPTI cannot take a counter out of a configuration, so each is tried in a new one. */
-static bool try_further(const char *chip, struct metrics *metrics, enum metric metric,
+static void add_further(struct metrics *metrics, enum metric metric,
                         const struct spelling *spelling)
 {
-    struct metrics trial = *metrics;
+    size_t counter = place_of(metrics, spelling->counter);
+    metrics->further[metrics->further_count++] = (struct further_metric){
+        metric, spelling, counter, spelling->per ? place_of(metrics, spelling->per) : counter};
+}
+
+/* CUPTI cannot take a counter out of a configuration, so each set is tried in a new one. */
+static bool adopt_if_one_pass(const char *chip, struct metrics *metrics, struct metrics trial)
+{
+    trial.host = NULL;
     trial.config = NULL;
-    size_t counter = place_of(&trial, spelling->counter);
-    trial.further[trial.further_count++] = (struct further_metric){
-        metric, spelling, counter, spelling->per ? place_of(&trial, spelling->per) : counter};
     struct error unused;
     bool fits = open_host(chip, &trial, &unused) && add_metrics(&trial) &&
                 make_config(chip, &trial, &unused);
@@ -87,12 +91,34 @@ static bool try_further(const char *chip, struct metrics *metrics, enum metric m
     return fits;
 }
 
-static void add_further(const char *chip, struct metrics *metrics)
+static struct metrics with_best_spellings(struct metrics metrics, size_t most)
 {
-    for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
+    for (enum metric metric = 0; metric < METRIC_COUNT && metrics.further_count < most; metric++)
         SPELLINGS_EACH (spelling, metric)
-            if (spelling->source == FROM_CUPTI && try_further(chip, metrics, metric, spelling))
+            if (spelling->source == FROM_CUPTI) {
+                add_further(&metrics, metric, spelling);
                 break;
+            }
+    return metrics;
+}
+
+struct metrics metrics_widen(const char *chip, const struct metrics *dram, size_t most)
+{
+    struct metrics wide = *dram;
+    wide.host = NULL;
+    wide.config = NULL;
+    if (!most || adopt_if_one_pass(chip, &wide, with_best_spellings(wide, most)))
+        return wide;
+    for (enum metric metric = 0; metric < METRIC_COUNT && wide.further_count < most; metric++)
+        SPELLINGS_EACH (spelling, metric) {
+            if (spelling->source != FROM_CUPTI)
+                continue;
+            struct metrics trial = wide;
+            add_further(&trial, metric, spelling);
+            if (adopt_if_one_pass(chip, &wide, trial))
+                break;
+        }
+    return wide;
 }
 
 bool metrics_prepare(const char *chip, struct metrics *metrics, struct error *error)
@@ -109,10 +135,8 @@ bool metrics_prepare(const char *chip, struct metrics *metrics, struct error *er
         metrics->needs_calibration = has_cycles;
         if (!open_host(chip, metrics, error))
             return false;
-        if (add_metrics(metrics) && make_config(chip, metrics, error)) {
-            add_further(chip, metrics);
+        if (add_metrics(metrics) && make_config(chip, metrics, error))
             return true;
-        }
         metrics_free(metrics);
     }
     return false;

@@ -27,9 +27,12 @@ struct metrics {
     size_t config_bytes;
 };
 
-/* Takes the best DRAM counters that this CUPTI has, and each metric with a CUPTI spelling that fits
- * in the same pass. `chip` is its name for one, such as "GH100". */
+/* Takes the best DRAM counters that this CUPTI has. `chip` is its name for one, such as "GH100". */
 bool metrics_prepare(const char *chip, struct metrics *metrics, struct error *error);
+
+/* The wide set: the counters of `dram`, and the first `most` metrics with a CUPTI spelling that fit
+ * in the same pass. If none does, it has no further metrics and must not be sampled. */
+struct metrics metrics_widen(const char *chip, const struct metrics *dram, size_t most);
 
 /* The bytes of one sample, from its `values` in the order of `names`. NaN or negative if the
  * sample is unusable. `direction` is DRAM_READ or DRAM_WRITE. */

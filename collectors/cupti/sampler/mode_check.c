@@ -34,6 +34,16 @@ static bool try_sampling(struct counters *counters, struct error *error)
     return drained && (traffic.time_ns > 0 || FAIL(error, NO_SAMPLES));
 }
 
+/* Not a failure where there are none: a recording then has DRAM bytes alone. */
+static void print_further(const char *topic, const struct metrics *wide)
+{
+    printf("check\t%s\tok\t%s", topic,
+           wide->further_count ? "in the same pass:" : "no other metric fits in the same pass");
+    for (size_t i = 0; i < wide->further_count; i++)
+        printf("%s %s", i ? "," : "", metric_table[wide->further[i].metric].name);
+    putchar('\n');
+}
+
 static int check_counters(const char *topic, struct counters *counters)
 {
     struct error error;
@@ -174,9 +184,13 @@ int mode_check_chip(const char *chip, const char *program_file)
     struct error error;
     struct metrics metrics;
     bool ok = metrics_prepare(chip, &metrics, &error);
-    if (ok)
+    if (ok) {
         printf("check\tchip\tok\t%s has %s and %s\n", chip, metrics.names[DRAM_READ],
                metrics.names[DRAM_WRITE]);
+        struct metrics wide = metrics_widen(chip, &metrics, METRIC_COUNT);
+        print_further("metrics", &wide);
+        metrics_free(&wide);
+    }
     metrics_free(&metrics);
     return ok ? 0 : failed("chip", &error);
 }

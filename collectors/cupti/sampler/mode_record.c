@@ -4,9 +4,9 @@
 #include "collectors/cupti/sampler/energy.h"
 #include "collectors/cupti/sampler/library.h"
 #include "collectors/cupti/sampler/modes.h"
+#include "collectors/cupti/sampler/sample_files.h"
 #include "schema/util/memory.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <sched.h>
 #include <sys/param.h>
@@ -20,14 +20,18 @@ enum {
     BURSTS_PER_WINDOW = 4,
     MOST_FAILURES = 8,
     CPUS_PER_SAMPLER = 4,
+    STEADY_WIDE_INTERVAL_NS = 64 * NS_PER_US,
+    FINEST_WIDE_INTERVAL_NS = 4 * NS_PER_US,
 };
 
 struct sampler {
     struct control *control;
     struct device_control *device;
     struct counters counters;
-    FILE *samples;
-    struct dram_sample empty_run; /* consecutive samples of zeros, merged and not yet written */
+    struct sample_files files;
+    enum { WIDE_IN_BURSTS, WIDE_NEVER, WIDE_ALWAYS } wide_use;
+    int64_t busy_until_ns; /* the end of the last sample with much traffic */
+    int wide_bursts_left;
     int64_t interval_ns;
     int64_t active_ns; /* when the program last launched, or the device last moved much */
     unsigned launches_seen;
@@ -39,49 +43,17 @@ struct sampler {
     bool has_started;
 };
 
-static const int64_t zeros[METRIC_COUNT];
-
-static size_t further_bytes(const struct sampler *sampler)
-{
-    return sampler->counters.metrics.further_count * sizeof(int64_t);
-}
-
-static void write_header(struct sampler *sampler)
-{
-    const struct metrics *metrics = &sampler->counters.metrics;
-    fputs(SAMPLES_HEADER, sampler->samples);
-    for (size_t i = 0; i < metrics->further_count; i++)
-        fprintf(sampler->samples, " %s", metric_table[metrics->further[i].metric].name);
-    fputc('\n', sampler->samples);
-}
-
-static void write_sample(struct sampler *sampler, const struct dram_sample *sample,
-                         const int64_t *further)
-{
-    if (sample->end_ns <= sample->start_ns)
-        return;
-    size_t written_bytes = fwrite(sample, 1, sizeof *sample, sampler->samples);
-    sampler->control->sample_bytes +=
-        written_bytes + fwrite(further, 1, further_bytes(sampler), sampler->samples);
-}
-
 static void keep_sample(const struct dram_sample *sample, const int64_t *further, void *context)
 {
     enum { BUSY_BYTES_PER_NS = 10 };
     struct sampler *sampler = context;
     int64_t bytes = sample->read_bytes + sample->write_bytes;
     sampler->drained_samples++;
-    if (bytes > BUSY_BYTES_PER_NS * (sample->end_ns - sample->start_ns))
+    if (bytes > BUSY_BYTES_PER_NS * (sample->end_ns - sample->start_ns)) {
         sampler->active_ns = sampler->counters.drained_ns;
-    bool is_empty = bytes == 0 && memcmp(further, zeros, further_bytes(sampler)) == 0;
-    if (is_empty && sample->start_ns == sampler->empty_run.end_ns) {
-        sampler->empty_run.end_ns = sample->end_ns;
-        return;
+        sampler->busy_until_ns = sample->end_ns;
     }
-    write_sample(sampler, &sampler->empty_run, zeros);
-    sampler->empty_run = is_empty ? *sample : (struct dram_sample){0};
-    if (!is_empty)
-        write_sample(sampler, sample, further);
+    sample_files_add(&sampler->files, sample, sampler->counters.is_wide ? further : NULL);
 }
 
 /* For whoever looks into a kept capture, to see why samples were lost or made coarser. */
@@ -102,15 +74,14 @@ static void log_duration(const char *step, int64_t began_ns)
 static bool drain(struct sampler *sampler, struct error *error)
 {
     bool drained = counters_drain(&sampler->counters, keep_sample, sampler, error);
-    write_sample(sampler, &sampler->empty_run, zeros);
-    sampler->empty_run = (struct dram_sample){0};
     log_if_slow(&sampler->counters.last_drain);
     if (sampler->counters.lost_samples)
         printf("lost\t%" PRId64 "\n", sampler->counters.lost_samples);
     sampler->counters.lost_samples = 0;
-    if (fflush(sampler->samples) != 0)
-        return FAIL(error, "cannot write samples: %s; point TMPDIR at a folder with more room",
-                    strerror(errno));
+    int64_t written_bytes;
+    if (!sample_files_flush(&sampler->files, &written_bytes, error))
+        return false;
+    sampler->control->sample_bytes += written_bytes;
     sampler->failures = drained ? 0 : sampler->failures + 1;
     return sampler->failures < MOST_FAILURES;
 }
@@ -159,8 +130,112 @@ static int64_t steady_interval_ns(const struct sampler *sampler)
         devices++;
     cpu_set_t cpus;
     int cpu_count = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
-    int64_t fair_ns = (int64_t)STEADY_INTERVAL_NS * howmany(devices * CPUS_PER_SAMPLER, cpu_count);
+    int64_t alone_ns = sampler->counters.is_wide ? STEADY_WIDE_INTERVAL_NS : STEADY_INTERVAL_NS;
+    int64_t fair_ns = alone_ns * howmany(devices * CPUS_PER_SAMPLER, cpu_count);
     return counters_sustainable_interval_ns(&sampler->counters, MAX(sampler->interval_ns, fair_ns));
+}
+
+/* A set can be accepted and then give no samples, so it is tried first. */
+static bool gives_samples(struct counters *counters, int64_t interval_ns)
+{
+    enum { TRIAL_SAMPLES = 32 };
+    struct error unused;
+    struct traffic traffic = {0};
+    if (!counters_start(counters, interval_ns, &unused))
+        return false;
+    sleep_ns(MAX(TRIAL_SAMPLES * counters->interval_ns, NS_PER_MS));
+    counters_stop(counters);
+    return counters_drain(counters, traffic_add, &traffic, &unused) && traffic.time_ns > 0;
+}
+
+/* Chooses the widest set that gives samples. False if that is the DRAM set. */
+static bool choose_wide(struct sampler *sampler, int64_t interval_ns)
+{
+    enum { DROPPED_AT_A_TIME = 2 };
+    struct counters *counters = &sampler->counters;
+    while (counters->wide.further_count) {
+        counters_choose(counters, true);
+        if (sampler->files.wide.further_count)
+            return true;
+        if (gives_samples(counters, interval_ns)) {
+            sample_files_name_metrics(&sampler->files, &counters->wide);
+            return true;
+        }
+        size_t count = counters->wide.further_count;
+        printf("silent\t%zu metrics\n", count);
+        counters_widen(counters, count - MIN(count, DROPPED_AT_A_TIME));
+    }
+    return false;
+}
+
+/* The program is held back, but may have queued much work. Sampling goes on until that is done.
+ * Gives how long it took. */
+static bool await_idle_gpu(struct sampler *sampler, int64_t *busy_ns, struct error *error)
+{
+    enum { QUIET_NS = NS_PER_MS, LONGEST_NS = NS_PER_S };
+    struct counters *counters = &sampler->counters;
+    int64_t began_ns = clock_ns(CLOCK_REALTIME);
+    while (counters->running && clock_ns(CLOCK_REALTIME) - began_ns < LONGEST_NS &&
+           counters->last_end_ns < MAX(sampler->busy_until_ns, began_ns) + QUIET_NS) {
+        sleep_ns(POLL_NS);
+        if (!drain(sampler, error))
+            return false;
+    }
+    *busy_ns = MAX(sampler->busy_until_ns - began_ns, 0);
+    return true;
+}
+
+/* Fine enough for short kernels if a step then fits in the burst, with room to spare. */
+static int64_t wide_interval_ns(int64_t period_ns)
+{
+    int64_t roomy_ns = period_ns * PERIODS_PER_BURST / WIDE_BACKLOG_SAMPLES;
+    int64_t tight_ns = period_ns * 5 / 4 / WIDE_BACKLOG_SAMPLES;
+    return MAX(MIN(MAX(roomy_ns, FINEST_WIDE_INTERVAL_NS), STEADY_INTERVAL_NS), tight_ns);
+}
+
+static void offer_wide(struct sampler *sampler)
+{
+    const struct counters *counters = &sampler->counters;
+    bool is_slow =
+        counters_sustainable_interval_ns(counters, STEADY_INTERVAL_NS) > STEADY_INTERVAL_NS;
+    sampler->device->offers_wide = sampler->wide_use == WIDE_IN_BURSTS && !is_slow &&
+                                   sampler->wide_bursts_left > 0 && counters->wide.further_count;
+}
+
+/* A long burst ends early with the program or its capture window. */
+static void sleep_through_burst(const struct sampler *sampler, int64_t burst_ns)
+{
+    int64_t end_ns = sampler->counters.drained_ns + burst_ns;
+    while (sampler->control->tracing && clock_ns(CLOCK_MONOTONIC) + POLL_NS < end_ns)
+        sleep_ns(POLL_NS);
+}
+
+static bool take_wide_burst(struct sampler *sampler, int64_t period_ns, struct error *error)
+{
+    struct counters *counters = &sampler->counters;
+    sampler->wide_bursts_left--;
+    sampler->device->offers_wide = false;
+    int64_t began_ns = clock_ns(CLOCK_MONOTONIC), queued_ns;
+    if (!await_idle_gpu(sampler, &queued_ns, error) || !stop(sampler, SAMPLER_CATCHING_UP, error))
+        return false;
+    log_duration("await idle", began_ns);
+    int64_t interval_ns = wide_interval_ns(period_ns + queued_ns);
+    struct error unused; /* if DRAM counters fail too, their start reports it */
+    bool started = choose_wide(sampler, interval_ns) && start(sampler, interval_ns, &unused);
+    log_duration("widen", began_ns);
+    printf("wide-burst\tperiod %" PRId64 " ns\tqueued %" PRId64 " ns\tinterval %" PRId64 " ns\n",
+           period_ns, queued_ns, interval_ns);
+    if (started) {
+        sampler->device->wide_period_ns = 0;
+        sleep_through_burst(sampler, WIDE_BACKLOG_SAMPLES * counters->interval_ns);
+    }
+    began_ns = clock_ns(CLOCK_MONOTONIC);
+    bool ok = stop(sampler, SAMPLER_CATCHING_UP, error);
+    counters_choose(counters, false);
+    ok = ok && (!sampler->control->tracing || start(sampler, steady_interval_ns(sampler), error));
+    log_duration("narrow", began_ns);
+    sampler->device->wide_period_ns = 0;
+    return ok;
 }
 
 static bool take_burst(struct sampler *sampler, int64_t period_ns, struct error *error)
@@ -168,7 +243,7 @@ static bool take_burst(struct sampler *sampler, int64_t period_ns, struct error 
     int64_t burst_samples = BACKLOG_SAMPLES * 7 / 8;
     int64_t interval_ns = MAX(period_ns * PERIODS_PER_BURST / burst_samples,
                               counters_finest_interval_ns(&sampler->counters));
-    if (!sampler->bursts_left || sampler->control->fixed_interval_ns ||
+    if (!sampler->bursts_left || sampler->control->fixed_interval_ns || sampler->counters.is_wide ||
         2 * interval_ns > sampler->counters.interval_ns) {
         sampler->device->burst_period_ns = 0;
         return true;
@@ -178,8 +253,11 @@ static bool take_burst(struct sampler *sampler, int64_t period_ns, struct error 
         return false;
     sampler->device->burst_period_ns = 0;
     sleep_ns(burst_samples * interval_ns);
-    return stop(sampler, SAMPLER_CATCHING_UP, error) &&
-           (sampler->control->finished || start(sampler, steady_interval_ns(sampler), error));
+    if (!stop(sampler, SAMPLER_CATCHING_UP, error))
+        return false;
+    if (sampler->device->wide_period_ns && sampler->control->tracing)
+        return take_wide_burst(sampler, MAX(period_ns, sampler->device->wide_period_ns), error);
+    return (sampler->control->finished || start(sampler, steady_interval_ns(sampler), error));
 }
 
 /* Drains, and goes to a coarser interval on a host that cannot keep up. */
@@ -187,7 +265,8 @@ static bool keep_up(struct sampler *sampler, struct error *error)
 {
     int64_t began_ns = clock_ns(CLOCK_MONOTONIC);
     int64_t sampled_ns = began_ns - sampler->counters.drained_ns;
-    int64_t backlog_ns = sampler->counters.interval_ns * BACKLOG_SAMPLES;
+    int64_t backlog_ns =
+        sampler->counters.interval_ns * counters_backlog_samples(&sampler->counters);
     if (sampled_ns < MIN(DRAIN_PERIOD_NS, backlog_ns / 8))
         return true;
     if (!drain(sampler, error))
@@ -211,7 +290,8 @@ static bool stand_by(struct sampler *sampler, bool window_is_near, struct error 
     else if (!sampler->window_was_near)
         take(sampler, steady_interval_ns(sampler), &unused);
     sampler->window_was_near = window_is_near;
-    sampler->bursts_left = BURSTS_PER_WINDOW;
+    sampler->bursts_left = sampler->wide_bursts_left = BURSTS_PER_WINDOW;
+    sampler->device->wide_period_ns = 0;
     return ok;
 }
 
@@ -221,8 +301,16 @@ static bool take_turn(struct sampler *sampler, struct error *error)
     bool launched = launches != sampler->launches_seen;
     sampler->launches_seen = launches;
     bool window_is_near = sampler->control->window_is_near; /* read first, as it is cleared last */
+    offer_wide(sampler);
     if (!sampler->control->tracing)
         return stand_by(sampler, window_is_near, error);
+    if (sampler->device->wide_period_ns)
+        return take_wide_burst(sampler, sampler->device->wide_period_ns, error);
+    if (!sampler->counters.running && launched && sampler->wide_use == WIDE_ALWAYS) {
+        counters_choose(&sampler->counters, true);
+        if (!choose_wide(sampler, steady_interval_ns(sampler)))
+            counters_choose(&sampler->counters, false);
+    }
     if (!sampler->counters.running)
         return !launched || start(sampler, steady_interval_ns(sampler), error);
     if (sampler->device->burst_period_ns)
@@ -236,17 +324,11 @@ static bool take_turn(struct sampler *sampler, struct error *error)
 
 static bool sample(struct sampler *sampler, const char *folder, int slot, struct error *error)
 {
-    char *path = text_format("%s/%d.samples", folder, slot);
-    sampler->samples = fopen(path, "we");
-    free(path);
-    if (!sampler->samples)
-        return FAIL(error, "cannot write samples: %s", strerror(errno));
-    write_header(sampler);
-    bool ok = true;
+    bool ok = sample_files_open(&sampler->files, folder, slot, error);
     for (; ok && !sampler->control->finished; sleep_ns(POLL_NS))
         ok = take_turn(sampler, error);
     ok = ok && stop(sampler, SAMPLER_UNAVAILABLE, error);
-    fclose(sampler->samples);
+    sample_files_close(&sampler->files);
     printf("sample-cost\t%" PRId64 " ns\tinterval %" PRId64 " ns\n",
            sampler->counters.sample_cost_ns, sampler->counters.interval_ns);
     if (ok && sampler->has_started && !sampler->drained_samples)
@@ -292,6 +374,16 @@ static bool calibrate(struct sampler *sampler, struct error *error)
     return ok;
 }
 
+static bool prepare(struct sampler *sampler, const struct gpu *gpu, struct error *error)
+{
+    if (!counters_prepare(&sampler->counters, gpu, error))
+        return false;
+    int64_t began_ns = clock_ns(CLOCK_MONOTONIC);
+    counters_widen(&sampler->counters, sampler->wide_use == WIDE_NEVER ? 0 : METRIC_COUNT);
+    log_duration("wide set", began_ns);
+    return true;
+}
+
 /* The first sampler starts with the program, and guesses at GPU 0 until that has a context. */
 static bool serve(struct sampler *sampler, struct energy_watch *energy, const char *folder,
                   int slot, struct error *error)
@@ -303,7 +395,7 @@ static bool serve(struct sampler *sampler, struct energy_watch *energy, const ch
         return false;
     struct gpu gpu = gpu_describe(0);
     bool has_cupti = load_cupti_of_program(sampler, folder, error);
-    bool prepared = has_cupti && slot == 0 && counters_prepare(&sampler->counters, &gpu, error);
+    bool prepared = has_cupti && slot == 0 && prepare(sampler, &gpu, error);
 
     while (!sampler->device->key && !sampler->control->finished)
         sleep_ns(POLL_NS);
@@ -319,7 +411,7 @@ static bool serve(struct sampler *sampler, struct energy_watch *energy, const ch
         return false;
     if (has_cupti && (!prepared || gpu.ordinal != 0)) {
         counters_free(&sampler->counters);
-        prepared = counters_prepare(&sampler->counters, &gpu, error);
+        prepared = prepare(sampler, &gpu, error);
     }
     if (!prepared || !calibrate(sampler, error))
         return false;
@@ -333,8 +425,15 @@ int mode_record(const char *folder, int slot)
     struct control *control = control_attach(folder);
     if (!control || slot < 0 || slot >= MAX_DEVICES)
         return 2;
-    struct sampler sampler = {
-        .control = control, .device = &control->devices[slot], .bursts_left = BURSTS_PER_WINDOW};
+    struct sampler sampler = {.control = control,
+                              .device = &control->devices[slot],
+                              .bursts_left = BURSTS_PER_WINDOW,
+                              .wide_bursts_left = BURSTS_PER_WINDOW};
+    const char *set = getenv("MEMPROF_COUNTERS");
+    if (set)
+        sampler.wide_use = !strcmp(set, "all")    ? WIDE_ALWAYS
+                           : !strcmp(set, "dram") ? WIDE_NEVER
+                                                  : WIDE_IN_BURSTS;
     struct energy_watch energy = {.control = control, .log = stdout};
     struct error error;
     bool ok = serve(&sampler, &energy, folder, slot, &error);

@@ -1,10 +1,12 @@
 /* Makes the program wait for the sampler and the recorder. Every wait has a time limit. */
 #include "collectors/cupti/tracer/tracer.h"
 
+#include <sys/param.h>
+
 enum { MOST_ORDINALS = 64, POLL_NS = 100 * NS_PER_US };
 
 /* By then the graph is warm, and the time between its replays is known. */
-enum { REPLAYS_BEFORE_BURST = 2 };
+enum { REPLAYS_BEFORE_BURST = 2, REPLAYS_BEFORE_WIDE_BURST = 6, CALLS_BEFORE_WIDE_BURST = 2 };
 
 static const int64_t longest_wait_ns = 10LL * NS_PER_S;
 static const int64_t longest_wait_for_window_ns = 200LL * NS_PER_MS;
@@ -61,7 +63,8 @@ static bool is_not_sampling(const struct device_control *device)
 
 static bool has_burst_pending(const struct device_control *device)
 {
-    return device->burst_period_ns && device->state != SAMPLER_UNAVAILABLE && control->tracing;
+    return (device->burst_period_ns || device->wide_period_ns) &&
+           device->state != SAMPLER_UNAVAILABLE && control->tracing;
 }
 
 static void wait_while(bool (*condition)(const struct device_control *),
@@ -95,7 +98,7 @@ void pacing_launch(struct device_control *device)
     wait_while(is_asleep, device);
 }
 
-void pacing_pass(struct device_control *device, int repeats)
+static void count_pass(struct device_control *device, int repeats)
 {
     control->passes++;
     control->novelties += repeats == 0;
@@ -103,11 +106,45 @@ void pacing_pass(struct device_control *device, int repeats)
         wait_while(is_not_sampling, device);
 }
 
+static void request_wide_burst(struct device_control *device, int64_t period_ns)
+{
+    if (!device || !device->offers_wide)
+        return;
+    device->wide_period_ns = MAX(period_ns, 1);
+    wait_while(has_burst_pending, device);
+}
+
+/* New work gets a burst of the wide counters once it repeats. A step may call several models, and
+ * they count their repeats alike, so it begins where that count changes. One of the last two steps
+ * was slowed by the logging of its ops. */
+void pacing_pass(struct device_control *device, int repeats)
+{
+    static _Thread_local struct {
+        bool has_new_work;
+        int repeats;
+        int64_t began_ns, last_length_ns;
+    } step;
+    count_pass(device, repeats);
+    int64_t length_ns = clock_ns(CLOCK_MONOTONIC) - step.began_ns;
+    step.has_new_work |= repeats < CALLS_BEFORE_WIDE_BURST;
+    if (step.has_new_work && repeats >= CALLS_BEFORE_WIDE_BURST && step.began_ns) {
+        request_wide_burst(device, MIN(length_ns, step.last_length_ns));
+        step.has_new_work = false;
+    }
+    if (repeats != step.repeats || !step.began_ns) {
+        step.began_ns = clock_ns(CLOCK_MONOTONIC);
+        step.last_length_ns = length_ns;
+    }
+    step.repeats = repeats;
+}
+
 /* A graph runs tiny kernels back to back, several in one ordinary sample, so it gets a burst of
  * shorter samples. */
 void pacing_replay(struct device_control *device, int repeats, int64_t period_ns)
 {
-    pacing_pass(device, repeats);
+    count_pass(device, repeats);
+    if (repeats == REPLAYS_BEFORE_WIDE_BURST)
+        request_wide_burst(device, period_ns);
     if (device && repeats == REPLAYS_BEFORE_BURST) {
         device->burst_period_ns = period_ns;
         wait_while(has_burst_pending, device);

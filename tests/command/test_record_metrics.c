@@ -1,0 +1,62 @@
+/* The bursts in which a recording samples more than DRAM bytes, on the mock GPUs of tests/mock. */
+#include "tests/support/mock_gpus.h"
+#include "tests/support/support.h"
+
+#define OF_BIG "SELECT %s FROM layers WHERE layer = 'big'"
+
+static void record(const char *settings, const char *program)
+{
+    shell_ok("%s %s memprof record -- program %s", mock_gpus(), settings, program);
+    assert_near(sql_number(OF_BIG, "read_bytes"), 400e6, 1);
+}
+
+static void assert_has_l2_and_sms(void)
+{
+    assert_near(sql_number(OF_BIG, "l2_bytes"), 1200e6, 1);
+    assert_near(sql_number(OF_BIG, "l2_request_bytes"), 800e6, 1);
+    assert_near(sql_number(OF_BIG, "sm_active / tensor_active"), 2, 1);
+}
+
+TEST_CASE(a_model_that_repeats_gets_every_metric)
+{
+    record("", "calls:12");
+    assert_has_l2_and_sms();
+    assert_string_equal(sql_text(OF_BIG, "pcie_read_bytes"), "0");
+}
+
+TEST_CASE(a_set_that_gives_no_samples_is_narrowed)
+{
+    record("MOCK_FAULT=silent_pcie", "calls:12");
+    assert_has_l2_and_sms();
+    assert_string_equal(sql_text(OF_BIG, "pcie_read_bytes"), "NULL");
+}
+
+TEST_CASE(dram_bytes_are_measured_when_no_wider_set_gives_samples)
+{
+    record("MOCK_FAULT=silent_wide", "calls:12");
+    assert_string_equal(sql_text("SELECT DISTINCT basis, l2_bytes FROM tasks"), "measured|NULL");
+}
+
+TEST_CASE(metrics_that_the_chip_lacks_are_null)
+{
+    record("MOCK_THROUGHPUT=1", "calls:12");
+    assert_string_equal(sql_text(OF_BIG, "l2_bytes, sm_active > 0"), "NULL|1");
+}
+
+TEST_CASE(every_task_can_be_sampled_widely)
+{
+    record("MEMPROF_COUNTERS=all", "steps:1");
+    assert_true(sql_number(OF_BIG, "l2_bytes") > 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(a_model_that_repeats_gets_every_metric),
+        TEST(a_set_that_gives_no_samples_is_narrowed),
+        TEST(dram_bytes_are_measured_when_no_wider_set_gives_samples),
+        TEST(metrics_that_the_chip_lacks_are_null),
+        TEST(every_task_can_be_sampled_widely),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
