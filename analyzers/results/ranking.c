@@ -10,12 +10,16 @@ static bool load_rows(struct selection selection, struct ranking *ranking, struc
 {
     typedef struct ranking_row row;
     bool by_layer = ranking->grouping == BY_LAYER;
-    const struct field fields[] = {GET_AS(row, name, grouping_key(ranking->grouping)),
-                                   GET_AS(row, parent, by_layer ? "parent" : "NULL"),
-                                   GET_AS(row, class_name, by_layer ? "class" : "NULL"),
-                                   TRAFFIC_FIELDS(RANK_MEAN),
-                                   WEAKEST_BASIS,
-                                   {0}};
+    const struct field fields[] = {
+        GET_AS(row, name, grouping_key(ranking->grouping)),
+        GET_AS(row, parent, by_layer ? "parent" : "NULL"),
+        GET_AS(row, class_name, by_layer ? "class" : "NULL"),
+        GET_AS(row, source, by_layer ? "source" : "NULL"),
+        GET_AS(row, library_source, by_layer ? "library_source" : "NULL"),
+        GET_AS(row, source_kind, by_layer ? "source_kind" : "NULL"),
+        TRAFFIC_FIELDS(RANK_MEAN),
+        WEAKEST_BASIS,
+        {0}};
     const char *clauses = SELECTED_SITES " GROUP BY 1";
     if (by_layer || ranking->grouping == BY_CLASS) {
         bool is_filtered = selection.filter.phase || selection.filter.one_rank;

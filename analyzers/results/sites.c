@@ -2,6 +2,7 @@
 
 #define OF_KERNEL(expression)                                                                      \
     "(SELECT " expression " FROM kernels k WHERE k.session_id = ?1 AND k.id = kernel_id)"
+#define OF_OP(column) "(SELECT o." column " FROM ops o WHERE o.session_id = ?1 AND o.id = op_id)"
 #define LAUNCH                                                                                     \
     "nullif(trim(coalesce(core_type || ' ', '') || coalesce('grid ' || grid_x, '')"                \
     " || coalesce('x' || grid_y || 'x' || grid_z, '')"                                             \
@@ -21,6 +22,9 @@ bool load_kernels(const struct selection *selection, const struct subject *subje
     const struct field fields[] = {GET_AS(row, op, grouping_key(BY_OP)),
                                    GET(row, shapes),
                                    GET(row, phase),
+                                   GET_AS(row, figures.source, OF_OP("source")),
+                                   GET_AS(row, figures.library_source, OF_OP("library_source")),
+                                   GET_AS(row, figures.source_kind, OF_OP("source_kind")),
                                    GET_AS(row, figures.name, "name"),
                                    GET_AS(row, figures.bound, "bound"),
                                    GET_AS(row, full_name, OF_KERNEL("full_name")),
@@ -31,10 +35,10 @@ bool load_kernels(const struct selection *selection, const struct subject *subje
     int flags = SQLITE_UTF8 | SQLITE_DIRECTONLY;
     sqlite3_create_function(selection->db, "in_subject", 1, flags, (void *)subject, in_subject,
                             NULL, NULL);
-    char *clauses = text_format(
-        SELECTED_SITES_WITH_BOUNDS
-        " AND in_subject(%s) GROUP BY 1, 2, 3, kernel_id, bound ORDER BY 1, 2, 3, sum(time_ns)",
-        grouping_key(subject->grouping));
+    char *clauses = text_format(SELECTED_SITES_WITH_BOUNDS
+                                " AND in_subject(%s) GROUP BY 1, 2, 3, 4, 5, kernel_id, bound"
+                                " ORDER BY 1, 2, 3, 4, 5, sum(time_ns)",
+                                grouping_key(subject->grouping));
     bool ok =
         QUERY_ROWS(select_from(selection, fields, clauses), &kernels->rows, &kernels->texts, error);
     free(clauses);

@@ -3,7 +3,8 @@
 
 #include "analyzers/results/subject.h"
 
-/* A kernel of an op with one set of shapes. The row is named after the kernel. */
+/* A kernel of an op with one set of shapes and one source line, which its figures have. The row
+ * is named after the kernel. */
 struct kernel_row {
     struct ranking_row figures;
     const char *op, *shapes, *phase, *full_name, *launch;

@@ -69,6 +69,13 @@ void add_to_sum(struct ranking_row *sum, const struct ranking_row *row)
     sum->basis = basis_name(weaker_basis(basis_from_name(sum->basis), basis_from_name(row->basis)));
 }
 
+void copy_source(struct ranking_row *row, const struct ranking_row *from)
+{
+    row->source = from->source;
+    row->library_source = from->library_source;
+    row->source_kind = from->source_kind;
+}
+
 void finish_sum(struct ranking_row *sum, const struct ranking_row *total,
                 const struct summary *summary)
 {

@@ -21,10 +21,11 @@ struct ranking_filter {
 
 struct ranking_row {
     const char *name;
-    const char *parent; /* this and the next three: by layer only, and NULL where unknown */
+    const char *parent; /* this and the next six: by layer only, and NULL where unknown */
     const char *class_name;
     const char *main_op; /* has most of the bytes, or time; left out of very long steps */
     const char *bound;
+    const char *source, *library_source, *source_kind;
     const char *basis;
     const char *level;
     double calls; /* tasks per step */
@@ -92,6 +93,8 @@ bool is_unsplit(const struct ranking_row *row);
 /* With no tasks, and every figure unknown. */
 struct ranking_row empty_sum(const char *name);
 void add_to_sum(struct ranking_row *sum, const struct ranking_row *row);
+
+void copy_source(struct ranking_row *row, const struct ranking_row *from);
 
 /* Works out a sum's shares and rates. */
 void finish_sum(struct ranking_row *sum, const struct ranking_row *total,

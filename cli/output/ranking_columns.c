@@ -23,6 +23,10 @@ static const struct column all_columns[RANKING_COLUMN_COUNT] = {
                        "the layer's class"},
     [RANKING_MAIN_OP] = FIELD(main_op, "MAIN OP", AS_TEXT, "the op that moves most of its bytes"),
     [RANKING_BOUND] = FIELD(bound, "BOUND", AS_TEXT, "what sets the pace for most of its time"),
+    [RANKING_SOURCE] = FIELD(source, "SOURCE", AS_TEXT, "the line that calls it"),
+    [RANKING_LIBRARY_SOURCE] = FIELD(library_source, NULL, AS_TEXT, "the line in a library"),
+    [RANKING_SOURCE_KIND] =
+        FIELD(source_kind, NULL, AS_TEXT, "line, or function if no more is known"),
 };
 
 struct column ranking_column(enum grouping grouping, enum ranking_column which)

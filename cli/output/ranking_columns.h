@@ -23,6 +23,9 @@ enum ranking_column {
     RANKING_CLASS, /* this and the rest are for rankings by layer */
     RANKING_MAIN_OP,
     RANKING_BOUND,
+    RANKING_SOURCE,
+    RANKING_LIBRARY_SOURCE,
+    RANKING_SOURCE_KIND,
     RANKING_COLUMN_COUNT
 };
 

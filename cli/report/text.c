@@ -10,7 +10,13 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { SHOWN_CLASSES = 4, SHOWN_REGIONS = 3, SHOWN_ADVICE = 2, MIN_WIDTH_FOR_OPS = 100 };
+enum {
+    SHOWN_CLASSES = 4,
+    SHOWN_REGIONS = 3,
+    SHOWN_SOURCES = 3,
+    SHOWN_ADVICE = 2,
+    MIN_WIDTH_FOR_OPS = 100
+};
 
 /* "layer1.0 (add)", since the op explains why a block has traffic of its own. */
 static char *row_label(const struct ranking_row *row)
@@ -70,6 +76,32 @@ static void print_remainder(FILE *out, const struct report *report)
                       show_percent(row_percent(&report->classes, row)).text);
     }
     text_print_paragraph(out, "    ", line.text);
+}
+
+/* Where the heaviest layers are called. Repeated blocks share a line, so it is given once. */
+static void print_sources(FILE *out, const struct report *report)
+{
+    const struct ranking_row *rows = report->ranking.rows.items;
+    for (size_t i = 0, shown = 0; i < report->shown_rows && shown < SHOWN_SOURCES; i++) {
+        const struct ranking_row *row = &rows[i];
+        bool is_new = row->source != NULL;
+        for (const struct ranking_row *other = rows; is_new && other < row; other++)
+            is_new = other->source != row->source || other->library_source != row->library_source;
+        if (!is_new)
+            continue;
+        struct sentence line = {0};
+        bool is_function = row->source_kind && strcmp(row->source_kind, "function") == 0;
+        sentence_add(&line, "Row %zu: %s%s", i + 1, is_function ? "in the function at " : "",
+                     row->source);
+        /* Equal texts have one address. */
+        if (row->library_source && row->library_source != row->source) {
+            const char *installed = strstr(row->library_source, "-packages/");
+            sentence_add(&line, ", then %s",
+                         installed ? installed + strlen("-packages/") : row->library_source);
+        }
+        text_print_paragraph(out, "    ", line.text);
+        shown++;
+    }
 }
 
 void report_print_selection(FILE *out, const struct report *report)
@@ -140,6 +172,7 @@ void report_print_text(FILE *out, const struct report *report, const struct hier
     fputc('\n', out);
     print_ranking(out, report);
     print_remainder(out, report);
+    print_sources(out, report);
     print_regions(out, &report->summary);
     report_print_stalls(out, &report->summary);
     print_advice(out, &report->summary);

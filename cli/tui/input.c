@@ -173,6 +173,9 @@ static void act_on_app(struct app *app, struct request request)
     case ACTION_SQL:
         ask(app, ACTION_SQL, "SQL:", NULL, app->sql);
         break;
+    case ACTION_EDIT:
+        app_notify(app, "Select a layer, or open a row, to edit its source line");
+        break;
     case ACTION_REDRAW:
         terminal_invalidate();
         break;

@@ -37,6 +37,7 @@ const struct binding bindings[] = {
     {NULL, ACTION_GROUP, {'b'}, "by class, op or kernel"},
     {NULL, ACTION_REPEATS, {'r'}, "fold repeated blocks"},
     {NULL, ACTION_PHASE, {'p'}, "forward, backward, all"},
+    {NULL, ACTION_EDIT, {'e', 'E'}, "edit line; library's"},
 
     {"Data", ACTION_STEP_KIND, {'K'}, "next kind of step"},
     {NULL, ACTION_RANK, {'R'}, "next rank"},

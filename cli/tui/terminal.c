@@ -5,9 +5,12 @@
 #include "schema/util/memory.h"
 
 #include <curses.h>
+#include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <spawn.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <term.h>
 #include <unistd.h>
 
@@ -180,6 +183,23 @@ void terminal_forget_interrupt(void)
 {
     if (stop_signal == SIGINT)
         stop_signal = 0;
+}
+
+bool terminal_run(char *const arguments[])
+{
+    endwin();
+    /* After Ctrl-Z and fg, ncurses would paint over the program. */
+    struct sigaction on_suspend;
+    sigaction(SIGTSTP, &(struct sigaction){.sa_handler = SIG_DFL}, &on_suspend);
+    pid_t child;
+    int status = -1;
+    if (posix_spawn(&child, arguments[0], NULL, NULL, arguments, environ) == 0)
+        while (waitpid(child, &status, 0) < 0 && errno == EINTR)
+            continue;
+    sigaction(SIGTSTP, &on_suspend, NULL);
+    terminal_forget_interrupt();
+    refresh();
+    return status == 0;
 }
 
 void terminal_invalidate(void)

@@ -60,6 +60,9 @@ struct input terminal_read(int timeout_ms);
 bool terminal_wants_stop(void);
 void terminal_forget_interrupt(void);
 
+/* Lends the terminal to a program until it ends. Whether it ran and exited with 0. */
+bool terminal_run(char *const arguments[]);
+
 /* Makes the next frame repaint every cell. */
 void terminal_invalidate(void);
 

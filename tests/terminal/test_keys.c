@@ -26,7 +26,7 @@ TEST_CASE(the_manual_names_every_key)
 TEST_CASE(help_explains_every_binding_and_mark)
 {
     build_toy_model("toy", 1);
-    tmux_start(80, 24, "memprof report");
+    tmux_start(80, 28, "memprof report");
     expect("Heaviest layers");
     press("?");
     for (size_t i = 0; i < binding_count; i++)

@@ -1,5 +1,6 @@
 /* What lies behind a row: its ops with their shapes, their kernels, and the advice about it. */
 #include "analyzers/results/sites.h"
+#include "cli/tui/source.h"
 #include "cli/tui/views/advice_text.h"
 #include "cli/tui/views/ranking_rows.h"
 #include "cli/tui/views/views.h"
@@ -20,6 +21,7 @@ struct details {
     ARRAY(struct work) works;
     struct ranking_filter filter;
     struct ranking_row total;
+    const struct ranking_row *layer; /* the subject in the report's ranking, or NULL */
     ARRAY(size_t) advice;
 };
 
@@ -34,7 +36,9 @@ static bool load_works(struct app *app, struct details *details, struct error *e
     ARRAY_EACH (kernel, &details->kernels.rows) {
         /* Equal texts have one address. */
         if (parent == NO_ROW || kernel[-1].op != kernel->op ||
-            kernel[-1].shapes != kernel->shapes || kernel[-1].phase != kernel->phase) {
+            kernel[-1].shapes != kernel->shapes || kernel[-1].phase != kernel->phase ||
+            kernel[-1].figures.source != kernel->figures.source ||
+            kernel[-1].figures.library_source != kernel->figures.library_source) {
             parent = details->works.count;
             *ARRAY_PUSH(&details->works) = (struct work){
                 {empty_sum(kernel->op), kernel->op, kernel->shapes, kernel->phase}, NO_ROW};
@@ -42,9 +46,14 @@ static bool load_works(struct app *app, struct details *details, struct error *e
         struct ranking_row *op = &details->works.items[parent].row.figures;
         add_to_sum(op, &kernel->figures);
         op->bound = kernel->figures.bound;
+        copy_source(op, &kernel->figures);
         add_to_sum(&details->total, &kernel->figures);
         *ARRAY_PUSH(&details->works) = (struct work){*kernel, parent};
     }
+    ARRAY_EACH (row, &app->report.ranking.rows)
+        if (row->source && intern_count(&app->subject.names) == 1 &&
+            app->subject.grouping == BY_LAYER && subject_has(&app->subject, row->name))
+            details->layer = row;
     finish_sum(&details->total, &app->report.ranking.total, summary);
     ARRAY_EACH (work, &details->works)
         finish_sum(&work->row.figures, &app->report.ranking.total, summary);
@@ -80,6 +89,8 @@ static void fill_grid(struct grid *grid, const struct details *details)
     static const struct grid_column texts[] = {
         {COLUMN(struct kernel_row, shapes, "SHAPES", AS_TEXT, NULL), 1, .least_cells = NAME_CELLS,
          .shorten = draw_cut},
+        {COLUMN(struct ranking_row, source, "SOURCE", AS_TEXT, NULL), 11, .shorten = draw_tail,
+         .hides_unknown = true},
         {COLUMN(struct kernel_row, phase, "PHASE", AS_TEXT, NULL), 10},
     };
     struct column name = ranking_column(BY_OP, RANKING_NAME);
@@ -116,6 +127,16 @@ static void unload(struct pane *pane)
     *details = (struct details){0};
 }
 
+/* The row whose source line stands for the selection. A kernel with no op has its layer's. */
+static const struct ranking_row *selected_source(const struct pane *pane)
+{
+    const struct details *details = pane->state;
+    const struct work *work = grid_selected_fields(&pane->grid);
+    if (work && work->row.figures.source)
+        return &work->row.figures;
+    return details->layer ? details->layer : &details->total;
+}
+
 static void draw_work(const struct work *work, struct area area)
 {
     draw_heading(&area, "%s", work->row.figures.name ? work->row.figures.name : UNKNOWN_TEXT);
@@ -145,11 +166,15 @@ static void draw(struct app *app, struct pane *pane, struct area area)
 
     int advice_rows = details->advice.count ? details->advice.count + 1 : 0;
     int work_rows = area.height >= TALL_ROWS ? 8 : area.height / 4;
-    int grid_rows = MAX(area.height - advice_rows - work_rows, 3);
+    const struct ranking_row *code = selected_source(pane);
+    int source_rows = !code->source ? 0 : area.height >= TALL_ROWS ? 8 : area.height / 4;
+    int grid_rows = MAX(area.height - advice_rows - work_rows - source_rows, 3);
     grid_draw(&pane->grid, take_top(&area, MIN(grid_rows, (int)pane->grid.rows.count + 2)));
     struct area work_area = take_top(&area, work_rows);
     if (grid_selected_fields(&pane->grid))
         draw_work(grid_selected_fields(&pane->grid), work_area);
+    draw_sources(take_top(&area, source_rows), code->source, code->library_source,
+                 code->source_kind);
 
     if (advice_rows)
         draw_heading(&area, "Advice, with gains for the whole step (%s opens the first)",
@@ -164,6 +189,9 @@ static void draw(struct app *app, struct pane *pane, struct area area)
 static bool act(struct app *app, struct pane *pane, struct request request)
 {
     const struct details *details = pane->state;
+    const struct ranking_row *code = selected_source(pane);
+    if (source_act(app, request, code->source, code->library_source))
+        return true;
     if (request.action != ACTION_OPEN || (size_t)request.index >= details->advice.count)
         return false;
     open_advice_page(app, details->advice.items[request.index]);
@@ -173,6 +201,7 @@ static bool act(struct app *app, struct pane *pane, struct request request)
 const struct view details_view = {
     .title = "Details",
     .state_bytes = sizeof(struct details),
+    .hints = (const struct hint[]){{ACTION_EDIT, "edit"}, {0}},
     .load = load,
     .unload = unload,
     .draw = draw,

@@ -97,6 +97,8 @@ static int place_row(struct builder *builder, int index, int depth)
         node->label = merge_names(&tree->texts, node->label, name_below(row->name, row->parent));
     }
     node->figures.class_name = row->class_name;
+    if (!node->figures.source)
+        copy_source(&node->figures, row);
     return tree->node_of_row[index] = placed;
 }
 
@@ -116,6 +118,7 @@ static void split_off_own_work(struct layer_tree *tree)
             struct ranking_row owner = tree->nodes.items[node].figures;
             own_node[node] = add_node(tree, owner.name, OWN_WORK_LABEL, node);
             tree->nodes.items[own_node[node]].figures.class_name = owner.class_name;
+            copy_source(&tree->nodes.items[own_node[node]].figures, &owner);
         }
         tree->node_of_row[row] = own_node[node];
     }

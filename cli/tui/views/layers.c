@@ -1,11 +1,12 @@
 /* The ranking, flat or as a tree, by any grouping and phase. */
+#include "cli/tui/source.h"
 #include "cli/tui/views/layer_tree.h"
 #include "cli/tui/views/views.h"
 #include "schema/facts.h"
 
 #include <string.h>
 
-enum { GROUPING_COUNT = BY_KERNEL + 1, PHASE_COUNT = PHASE_OPTIMIZER + 1 };
+enum { GROUPING_COUNT = BY_KERNEL + 1, PHASE_COUNT = PHASE_OPTIMIZER + 1, SHORT_ROWS = 12 };
 
 struct layers {
     bool grouping_is_chosen; /* otherwise it is the best that the session allows */
@@ -14,6 +15,7 @@ struct layers {
     struct ranking_filter filter;
     struct ranking own_ranking; /* unless the report's will do */
     struct layer_tree tree;
+    bool has_sources;
 };
 
 static bool is_nested(const struct layers *layers)
@@ -78,6 +80,9 @@ static bool load(struct app *app, struct pane *pane, struct error *error)
                           &layers->own_ranking, error))
             return false;
     }
+    layers->has_sources = false;
+    ARRAY_EACH (row, &ranking->rows)
+        layers->has_sources |= row->source != NULL;
     layer_tree_build(&layers->tree, ranking, &app->report.summary);
     add_ranking_columns(&pane->grid, ranking->rows.count ? ranking : &app->report.ranking);
     add_nodes(&pane->grid, layers);
@@ -126,6 +131,9 @@ static void draw(struct app *app, struct pane *pane, struct area area)
         draw_format(&line, STYLE_PLAIN, "This step has no %s work.", phase_name(layers->phase));
         return;
     }
+    if (selected && layers->has_sources && area.height > SHORT_ROWS)
+        draw_sources(take_bottom(&area, area.height >= TALL_ROWS ? 8 : 2), selected->source,
+                     selected->library_source, selected->source_kind);
     if (selected && area.height > 4)
         draw_selection(selected, take_bottom(&area, 1));
     grid_draw(&pane->grid, area);
@@ -133,9 +141,12 @@ static void draw(struct app *app, struct pane *pane, struct area area)
 
 static bool act(struct app *app, struct pane *pane, struct request request)
 {
-    (void)app;
     struct layers *layers = pane->state;
     struct layer_tree *tree = &layers->tree;
+    const struct ranking_row *selected = grid_selected_fields(&pane->grid);
+    if (selected && layers->grouping == BY_LAYER &&
+        source_act(app, request, selected->source, selected->library_source))
+        return true;
     if (request.action == ACTION_GROUP) {
         layers->grouping = (layers->grouping + 1) % GROUPING_COUNT;
         layers->grouping_is_chosen = true;
