@@ -28,6 +28,10 @@ enum severity { NOTE_INFO, NOTE_WARNING };
 #define COPY_TO_PEER "Memcpy PtoP"
 #define FILL_ON_DEVICE "Memset"
 
+/* The full names of uploads whose source tells the kind of host memory. */
+#define COPY_FROM_PAGEABLE COPY_TO_DEVICE " (pageable)"
+#define COPY_FROM_PINNED COPY_TO_DEVICE " (pinned)"
+
 /* Names in the `counters` view that analyzers and reports look for. Collectors may add others;
  * a name that starts with "lost_" is shown as a loss. */
 #define COUNTER_LOST_RECORDS "lost_records"            /* dropped before we saw them */

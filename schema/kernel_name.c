@@ -1,5 +1,6 @@
 #include "schema/kernel_name.h"
 
+#include "schema/facts.h"
 #include "schema/util/memory.h"
 
 #include <ctype.h>
@@ -151,6 +152,8 @@ static const char *end_of_tensile_tile(const char *name)
 
 char *kernel_name_shorten(const char *full_name)
 {
+    if (strcmp(full_name, COPY_FROM_PAGEABLE) == 0 || strcmp(full_name, COPY_FROM_PINNED) == 0)
+        return text_copy(COPY_TO_DEVICE);
     const char *tile_end = end_of_tensile_tile(full_name);
     if (tile_end)
         return text_format("%.*s", (int)(tile_end - full_name), full_name);

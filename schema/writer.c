@@ -338,6 +338,11 @@ void writer_layer_source(struct writer *writer, uint32_t layer_id, struct source
               SET(source_id, id));
 }
 
+void writer_autograd_op(struct writer *writer, uint32_t op_id)
+{
+    ROW_WRITE(&writer->rows, "INSERT OR IGNORE INTO autograd_op", "", SET(op_id, op_id));
+}
+
 void writer_task(struct writer *writer, const struct task *task)
 {
     int64_t id = ++writer->task_count;

@@ -66,6 +66,9 @@ uint32_t writer_op(struct writer *writer, uint32_t signature_id, uint32_t layer_
 void writer_op_source(struct writer *writer, uint32_t op_id, struct source source);
 void writer_layer_source(struct writer *writer, uint32_t layer_id, struct source source);
 
+/* Says that autograd added the call to its graph. */
+void writer_autograd_op(struct writer *writer, uint32_t op_id);
+
 /* Tasks may come in any order; those without a start are taken to have run in the order given.
  * One in PHASE_OPTIMIZER is put on OPTIMIZER_LAYER. */
 void writer_task(struct writer *writer, const struct task *task);

@@ -25,6 +25,10 @@ const char *gpu_copy_name(const char *name)
         {COPY_TO_HOST, "DtoH", "DeviceToHost", "DEVICE_TO_HOST"},
         {COPY_ON_DEVICE, "DtoD", "DeviceToDevice", "DEVICE_TO_DEVICE"},
         {COPY_TO_PEER, "PtoP", "PeerToPeer", "PEER_TO_PEER"}};
+    if (strstr(name, "HtoD (Pageable"))
+        return COPY_FROM_PAGEABLE;
+    if (strstr(name, "HtoD (Pinned"))
+        return COPY_FROM_PINNED;
     for (size_t i = 0; i < COUNT_OF(directions); i++)
         for (size_t j = 1; j < COUNT_OF(directions[i]); j++)
             if (strstr(name, directions[i][j]))

@@ -151,6 +151,11 @@ static void copy_layer_source(struct copy *copy, const struct query *row)
                         source_of(row));
 }
 
+static void copy_autograd_op(struct copy *copy, const struct query *row)
+{
+    writer_autograd_op(copy->writer, mapped(copy, &copy->ops, query_integer(row, 0)));
+}
+
 static void copy_task(struct copy *copy, const struct query *row)
 {
     int64_t rank = query_integer(row, 0), device = query_integer(row, 1);
@@ -190,7 +195,7 @@ static void copy_wait(struct copy *copy, const struct query *row)
     struct host_wait wait = {.rank = shifted(copy, query_integer(row, 0), copy->shift.rank),
                              .start_ns = query_integer(row, 1),
                              .end_ns = query_integer(row, 2),
-                             .kind = checked(copy, query_integer(row, 3), WAIT_DATA_LOADING),
+                             .kind = checked(copy, query_integer(row, 3), WAIT_PROFILER),
                              .name = required_text(copy, row, 4),
                              .op = query_text(row, 5)};
     writer_host_wait(copy->writer, &wait);
@@ -245,6 +250,7 @@ static const struct {
      "SELECT layer_id, user, library, is_function FROM layer_source x JOIN source_line s"
      " ON s.session_id = x.session_id AND s.id = source_id WHERE x.session_id = ?",
      copy_layer_source},
+    {"autograd_op", "SELECT op_id FROM autograd_op WHERE session_id = ?", copy_autograd_op},
     {"task",
      "SELECT rank, device, stream, start_ns, duration_ns, launch_ns, step_mark, copy_bytes,"
      " read_bytes, write_bytes, kernel_id, op_id, layer_id, pass, graph, stretch, kind, phase,"

@@ -4,6 +4,7 @@
 #include "schema/id_cache.h"
 
 #include <inttypes.h>
+#include <string.h>
 #include <sys/param.h>
 
 /* A kernel is its name and the shape of its launch. */
@@ -17,7 +18,7 @@ typedef struct {
     int64_t start, end, process, device, stream, correlation, node, graph;
     struct kernel_key kernel;
     int64_t dynamic_shared_bytes;
-    int64_t bytes, copy_kind;
+    int64_t bytes, copy_kind, source_kind;
 } row;
 
 #define TASK_FIELDS                                                                                \
@@ -39,8 +40,11 @@ static const struct field kernel_fields[] = {
     GET_AS(row, kernel.config.shared_bytes, "staticSharedMemory"),
     GET_AS(row, dynamic_shared_bytes, "dynamicSharedMemory"),
     {0}};
-static const struct field other_fields[] = {
-    TASK_FIELDS, GET(row, bytes), GET_AS(row, copy_kind, "copyKind"), {0}};
+static const struct field other_fields[] = {TASK_FIELDS,
+                                            GET(row, bytes),
+                                            GET_AS(row, copy_kind, "copyKind"),
+                                            GET_AS(row, source_kind, "srcKind"),
+                                            {0}};
 
 struct task_reader {
     struct nsys_export *export;
@@ -80,7 +84,13 @@ static void describe_copy(struct task_reader *reader, const row *event, struct t
         COPY_TO_PEER,   COPY_TO_DEVICE, COPY_TO_HOST,   COPY_TO_PEER};
     bool is_listed = event->copy_kind > 0 && event->copy_kind < (int64_t)COUNT_OF(names);
     task->kind = TASK_MEMCPY;
-    describe_transfer(reader, event, task, names[is_listed ? event->copy_kind : 0]);
+    const char *name = names[is_listed ? event->copy_kind : 0];
+    enum { PAGEABLE, PINNED }; /* srcKind is one less than CUPTI's number */
+    if (strcmp(name, COPY_TO_DEVICE) == 0 && event->source_kind == PAGEABLE)
+        name = COPY_FROM_PAGEABLE;
+    else if (strcmp(name, COPY_TO_DEVICE) == 0 && event->source_kind == PINNED)
+        name = COPY_FROM_PINNED;
+    describe_transfer(reader, event, task, name);
 }
 
 static void describe_fill(struct task_reader *reader, const row *event, struct task *task)

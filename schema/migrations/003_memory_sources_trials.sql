@@ -1,5 +1,12 @@
 -- Format version 3.
 
+-- The calls that autograd added to its graph. Recordings only.
+CREATE TABLE autograd_op (
+    session_id INTEGER NOT NULL,
+    op_id      INTEGER NOT NULL,
+    PRIMARY KEY (session_id, op_id)
+) WITHOUT ROWID;
+
 -- Source lines.
 
 -- Where a call was made, as 'file:line'. schema/facts.h explains the columns.

@@ -18,6 +18,7 @@ class Operands(unittest.TestCase):
                 "i:1:float32:4,3,2,2:12,4,2,1:weight:0",
                 *("v:3:[2, 2]", "v:4:[0, 0]", "v:5:[1, 1]", "v:6:False", "v:7:[0, 0]", "v:8:1"),
                 "o:0:float32:1,4,2,2:16,4,2,1::0",
+                "g",
             ],
         )
 
@@ -63,6 +64,33 @@ class Instrumenting(unittest.TestCase):
         self.assertEqual(instrumented, [True, False, True, False, True, False])
         self.assertEqual(result.tracer_calls, [f"pass_begins {n}" for n in (-1, 1, -1, 3, -1, 4)])
         self.assertEqual(len(result.only.places("aten::gelu")), 3 * 2)
+
+    def test_ops_between_calls_are_recorded_once_and_the_mode_comes_off(self) -> None:
+        result = run("""
+            import os
+            depths = []
+            for call in range(5):
+                model(x).tanh().sum().backward()
+                depths.append(torch._C._len_torch_dispatch_stack())
+                if call == 2:
+                    if not os.fork():
+                        os._exit(torch._C._len_torch_dispatch_stack())
+                    depths.append(os.wait()[1])
+                    for _ in range(4100): x.neg()
+            print(depths)
+        """)
+        self.assertEqual(result.stdout, "[0, 0, 1, 0, 0, 0]\n")
+        names = [op.name for op in result.only.ops]
+        self.assertEqual((names.count("aten::tanh"), names.count("aten::tanh_backward")), (1, 2))
+        self.assertIn(names.count("aten::neg"), range(3900, 4000))
+
+    def test_only_ops_in_autograds_graph_are_marked(self) -> None:
+        result = run("""
+            model.head(x)
+            with torch.no_grad(): model.head(x[:1])
+            model.head.requires_grad_(False)(x[:2])
+        """)
+        self.assertEqual(["g" in op.operands for op in result.only.ops], [True, False, False])
 
     def test_growing_mask_is_one_kind_of_step(self) -> None:
         result = run("""

@@ -21,7 +21,7 @@ def roles_of(process, name, phase):
     """For each such op, "w" for each tensor that is a weight and "-" for each other."""
     ops = [op for op in process.ops if op.name == name and process.place(op)[1] == phase]
     return [
-        "".join("-w"[":weight:" in text] for text in op.operands if text[0] != "v") for op in ops
+        "".join("-w"[":weight:" in text] for text in op.operands if text[0] in "io") for op in ops
     ]
 
 

@@ -1,5 +1,6 @@
 #include "tests/support/support.h"
 
+#include "schema/facts.h"
 #include "schema/kernel_name.h"
 
 #include <stdlib.h>
@@ -54,6 +55,12 @@ TEST_CASE(reads_what_is_left_of_a_name_that_was_cut)
     assert_shortens("_ZN99999999999999999999999short", "short");
 }
 
+TEST_CASE(uploads_share_a_name_whatever_the_host_memory)
+{
+    assert_shortens(COPY_FROM_PAGEABLE, COPY_TO_DEVICE);
+    assert_shortens(COPY_FROM_PINNED, COPY_TO_DEVICE);
+}
+
 TEST_CASE(leaves_other_names_alone)
 {
     const char *const names[] = {"",
@@ -77,7 +84,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(keeps_only_the_function),  TEST(keeps_the_functor_of_a_shared_loop),
         TEST(drops_a_launcher),         TEST(reads_what_is_left_of_a_name_that_was_cut),
-        TEST(leaves_other_names_alone),
+        TEST(leaves_other_names_alone), TEST(uploads_share_a_name_whatever_the_host_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

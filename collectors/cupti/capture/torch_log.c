@@ -209,16 +209,21 @@ static uint32_t store_op(void *context, const struct placement *op, uint32_t lay
     ARRAY(int64_t) addresses = {0};
     struct fields fields = {log->operand_lists.items[op->op_details_id - 1]};
     struct source source = {0};
+    bool is_tracked = false;
     while (fields.rest) {
         char *field = field_text(&fields);
-        if (!take_place(log, field, &source) &&
-            !parse_operand(field, ARRAY_PUSH(&operands), ARRAY_PUSH(&addresses)))
+        if (strcmp(field, "g") == 0)
+            is_tracked = true;
+        else if (!take_place(log, field, &source) &&
+                 !parse_operand(field, ARRAY_PUSH(&operands), ARRAY_PUSH(&addresses)))
             fields.invalid = true;
     }
     size_t count = fields.invalid ? 0 : operands.count;
     uint32_t signature_id = writer_signature(log->writer, op->op_name, operands.items, count);
     uint32_t op_id = writer_op(log->writer, signature_id, layer_id, addresses.items, count);
     writer_op_source(log->writer, op_id, source);
+    if (is_tracked)
+        writer_autograd_op(log->writer, op_id);
     free(operands.items);
     free(addresses.items);
     return op_id;

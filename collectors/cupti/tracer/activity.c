@@ -49,12 +49,14 @@ static void log_kernel(const kernel_record *kernel, struct tally *tally)
              kernel->staticSharedMemory + kernel->dynamicSharedMemory);
 }
 
-static const char *copy_name(uint8_t kind)
+static const char *copy_name(const copy_record *copy)
 {
-    switch (kind) {
+    switch (copy->copyKind) {
     case CUPTI_ACTIVITY_MEMCPY_KIND_HTOD:
     case CUPTI_ACTIVITY_MEMCPY_KIND_HTOA:
-        return COPY_TO_DEVICE;
+        return copy->srcKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE ? COPY_FROM_PAGEABLE
+               : copy->srcKind == CUPTI_ACTIVITY_MEMORY_KIND_PINNED ? COPY_FROM_PINNED
+                                                                    : COPY_TO_DEVICE;
     case CUPTI_ACTIVITY_MEMCPY_KIND_DTOH:
     case CUPTI_ACTIVITY_MEMCPY_KIND_ATOH:
         return COPY_TO_HOST;
@@ -77,7 +79,7 @@ static void log_record(const CUpti_Activity *record, struct tally *tally)
         const copy_record *copy = (const copy_record *)record;
         if (copy->copyKind == CUPTI_ACTIVITY_MEMCPY_KIND_HTOH)
             return;
-        LOG_TRANSFER("memcpy", copy, copy_name(copy->copyKind));
+        LOG_TRANSFER("memcpy", copy, copy_name(copy));
     } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY2) {
         LOG_TRANSFER("memcpy", (const peer_copy_record *)record, COPY_TO_PEER);
     } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMSET) {

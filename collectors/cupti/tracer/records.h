@@ -64,6 +64,7 @@ PIN(kernel_record, name, 104, 8);
 
 PIN_TASK(copy_record, 32, 40, 44, 64, 72);
 PIN(copy_record, copyKind, 4, 1);
+PIN(copy_record, srcKind, 5, 1);
 PIN(copy_record, bytes, 8, 8);
 
 PIN_TASK(peer_copy_record, 32, 40, 60, 72, 80);
@@ -93,6 +94,8 @@ _Static_assert(CUPTI_ACTIVITY_MEMCPY_KIND_HTOD == 1 && CUPTI_ACTIVITY_MEMCPY_KIN
                    CUPTI_ACTIVITY_MEMCPY_KIND_HTOA == 3 && CUPTI_ACTIVITY_MEMCPY_KIND_ATOH == 4 &&
                    CUPTI_ACTIVITY_MEMCPY_KIND_HTOH == 9 && CUPTI_ACTIVITY_MEMCPY_KIND_PTOP == 10,
                "a kind of copy has another number");
+_Static_assert(CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE == 1 && CUPTI_ACTIVITY_MEMORY_KIND_PINNED == 2,
+               "a kind of memory has another number");
 _Static_assert(CUPTI_CBID_RESOURCE_CONTEXT_CREATED == 1 &&
                    CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED == 13 &&
                    CUPTI_CBID_RESOURCE_GRAPHEXEC_CREATED == 18 &&

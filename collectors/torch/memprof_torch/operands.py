@@ -2,6 +2,7 @@
 
     i:ARG:DTYPE:DIMS:STRIDES:ROLE:ADDRESS     an input tensor; o: for an output
     v:ARG:TEXT                                any other argument
+    g                                         autograd adds the op to its graph
 
 ARG is the index in the op's schema, or among its results. The tensors of a list share one.
 """
@@ -10,7 +11,7 @@ from __future__ import annotations
 
 import functools
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import torch
@@ -18,6 +19,7 @@ import torch
 from . import capture
 
 MAX_VALUE_LENGTH = 48
+TRACKED = "g"
 _PRINTABLE = (int, str, torch.dtype, torch.memory_format)
 _DTYPE_ALIASES = {"qint8": "int8", "quint8": "uint8", "qint32": "int32"}
 
@@ -67,6 +69,13 @@ def describe(direction: str, index: int, value: Any) -> list[str]:
         if len(text) <= MAX_VALUE_LENGTH:
             return [f"v:{index}:{capture.clean(text)}"]
     return []
+
+
+def are_tracked(arguments: Iterable[Any]) -> bool:
+    """Whether autograd keeps a node for an op with these arguments."""
+    return torch.is_grad_enabled() and any(
+        tensor.requires_grad for value in arguments for tensor in _tensors_of(value)
+    )
 
 
 def _tensors_of(value: Any) -> list[torch.Tensor]:

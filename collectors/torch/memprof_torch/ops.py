@@ -140,7 +140,7 @@ def _record(
         outputs = list(result) if schema.result_count > 1 else [result]
     if schema.name == "aten::_to_copy":
         operands.learn_cast(args[0], result)
-    write_op(schema.name, start_ns, end_ns, inputs, outputs, source)
+    write_op(schema.name, start_ns, end_ns, inputs, outputs, source, operands.are_tracked(values))
 
 
 def write_op(
@@ -150,6 +150,7 @@ def write_op(
     inputs: Sequence[tuple[int, Any]],
     outputs: Sequence[Any],
     source: str,
+    is_tracked: bool = False,
 ) -> None:
     """Each input comes with its index among the arguments."""
     global _recorded_ops
@@ -162,6 +163,8 @@ def write_op(
         fields += operands.describe("i", index, value)
     for index, value in enumerate(outputs):
         fields += operands.describe("o", index, value)
+    if is_tracked:
+        fields.append(operands.TRACKED)
     capture.write("\t".join(fields) + source + "\n")
 
 

@@ -12,6 +12,7 @@ from typing import Any
 import torch
 
 from . import (
+    between,
     bypass,
     capture,
     history,
@@ -51,6 +52,7 @@ class Nest:
     is_bypassed = False
     device: Any = None  # that of its first CUDA tensor
     instrumented = False
+    is_repeated = False  # earlier traced calls had the same shapes
     start_ns = 0
 
     def __init__(self, layer: Layer, phase: int) -> None:
@@ -86,10 +88,15 @@ def is_in_backward() -> bool:
     return bool(torch._C._current_graph_task_id() != -1)
 
 
+def _is_outside_model() -> bool:
+    return this_thread.nest is None and not (this_thread.in_optimizer or is_in_backward())
+
+
 @shield.guarded(capture.LAYERS)
 def begin_module(module: torch.nn.Module, arguments: Iterable[Any]) -> Nest | None:
     """None for a call to ignore."""
     if not is_model_work():
+        between.stop()
         return None
     tensors = history.tensors_in(arguments)
     if _is_host_transform(module, tensors):
@@ -131,6 +138,7 @@ def begin(layer: Layer, state: Hashable, tensors: list[torch.Tensor]) -> Nest:
 
 
 def _begin_pass(nest: Nest, state: tuple[Hashable, bool], tensors: list[torch.Tensor]) -> None:
+    between.stop()
     past = history.histories[nest.root]
     tally = past.tally(state, [tuple(tensor.shape) for tensor in tensors])
     if not tally.calls and not capture.is_tracing():
@@ -143,6 +151,7 @@ def _begin_pass(nest: Nest, state: tuple[Hashable, bool], tensors: list[torch.Te
     nest.is_pass = bool(capture.control[0])
     if traced and not capture.is_capturing_graph() and not ops.is_observed():
         nest.instrumented = past.claim_instrumented_call(tally)
+        nest.is_repeated = tally.traced_calls > 0
         tally.traced_calls += 1
     if memory.begin_pass((nest.root, *state), tally, nest.instrumented, tensors):
         periods.stopwatches[nest.root].skip_period()
@@ -192,3 +201,5 @@ def end(nest: Nest) -> None:
         times = f"{nest.thread}\t{nest.start_ns}\t{end_ns}"
         capture.write(f"pass\t{times}\t{layers.id_of(nest.root)}\t{nest.instrumented:d}\n")
     process.flush(with_figures=nest.instrumented)
+    if nest.mode and nest.is_repeated:
+        between.start(_is_outside_model)
