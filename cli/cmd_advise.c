@@ -6,7 +6,14 @@
 #include "cli/report/report.h"
 
 /* In the order of --show's choices. */
-enum part { PART_ADVICE, PART_REGIONS, PART_CURVE, PART_COUNT, ALL_PARTS = PART_COUNT };
+enum part {
+    PART_ADVICE,
+    PART_REGIONS,
+    PART_CURVE,
+    PART_ACTIONS,
+    PART_COUNT,
+    ALL_PARTS = PART_COUNT
+};
 
 enum { SHOWN_REGIONS = 8, REGION_OPS_WIDTH = 48 };
 
@@ -36,6 +43,7 @@ static const struct {
     {"advice", NULL, advice_columns, COUNT_OF(advice_columns)},
     {"regions", "Regions that take most time", region_columns, COUNT_OF(region_columns)},
     {"batch_curve", "Predicted for other batch sizes", curve_columns, COUNT_OF(curve_columns)},
+    {"actions", NULL, action_columns, COUNT_OF(action_columns)},
 };
 
 struct printer {
@@ -124,18 +132,7 @@ static void print_advice_text(const struct summary *summary)
     putchar('\n');
     text_print_paragraph(stdout, "", text_copy(summary->kind->verdict));
     report_print_stalls(stdout, summary);
-    size_t priority = 0;
-    ARRAY_EACH (item, &summary->advice) {
-        char *label = text_format("%2zu ", ++priority);
-        putchar('\n');
-        text_print_paragraph(stdout, label, text_format("%s [%s]", item->summary, item->kind));
-        text_print_paragraph(stdout, "   Saves: ", report_describe_gain(summary->kind, item));
-        text_print_paragraph(stdout, "   Where: ", text_copy(item->layer));
-        text_print_paragraph(stdout, "   Why:   ", text_copy(item->evidence));
-        text_print_paragraph(stdout, "   How:   ", text_copy(item->remedy));
-        text_print_wrapped(stdout, "   Check: ", item->check_command, 0);
-        free(label);
-    }
+    actions_print(stdout, summary);
 }
 
 static bool wants(const struct printer *printer, enum part part)
@@ -146,15 +143,20 @@ static bool wants(const struct printer *printer, enum part part)
 static bool print_parts(const struct printer *printer, struct error *error)
 {
     bool is_text = printer->format == FORMAT_TEXT;
-    if (wants(printer, PART_ADVICE) && is_text)
+    bool wants_text = is_text && (wants(printer, PART_ADVICE) || wants(printer, PART_ACTIONS));
+    if (wants_text)
         print_advice_text(printer->summary);
-    else if (wants(printer, PART_ADVICE))
+    else if (wants(printer, PART_ACTIONS) && printer->json)
+        actions_write_json(printer->json, printer->summary);
+    else if (wants(printer, PART_ACTIONS))
+        PRINT_LISTING(printer, PART_ACTIONS, &printer->summary->actions.list);
+    if (wants(printer, PART_ADVICE) && !is_text)
         PRINT_LISTING(printer, PART_ADVICE, &printer->summary->advice);
     if (wants(printer, PART_REGIONS) && !print_regions(printer, error))
         return false;
     if (wants(printer, PART_CURVE))
         print_curve(printer);
-    if (wants(printer, PART_ADVICE) && is_text)
+    if (wants_text)
         report_print_caveats(stdout, printer->report, true);
     return true;
 }
@@ -192,7 +194,8 @@ static int run_advise(const struct invocation *invocation, struct error *error)
 
 static const struct option_spec options[] = {
     {"kind", "NAME", "the kind of step (default: the one that moves most bytes)"},
-    {"show", "advice|regions|curve", "only this part, in full (default: all; advice for CSV)"},
+    {"show", "advice|regions|curve|actions",
+     "only this part, in full (default: all; advice for CSV)"},
     FORMAT_OPTION,
     {0},
 };

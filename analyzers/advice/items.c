@@ -1,6 +1,7 @@
 #include "analyzers/advice/items.h"
 
 #include "analyzers/advice/remedies.h"
+#include "analyzers/sources.h"
 
 #include <string.h>
 
@@ -52,17 +53,18 @@ static void store_item(const struct step_model *model, const struct item *item, 
 {
     const struct run *run = model->run;
     char *check = check_command(model, item);
-    ROW_INSERT(run->rows, "derived_advice", SET(id, id), SET(step_kind, model->kind->name),
-               SET(action, action), SET(priority, priority), SET(rule, item->rule->id),
-               SET(kind, item->rule->kind), SET_ID(layer_id, item->site ? item->site->layer_id : 0),
-               SET(places, item->places), SET(summary, item->summary),
-               SET(evidence, item->evidence), SET(remedy_id, item->remedy->id),
-               SET(remedy, item->remedy->text), SET(check_command, check),
-               SET_ROUNDED(saved_bytes, bytes_scale(model) * item->saved_bytes),
-               SET_ROUNDED(saved_bytes_low, bytes_scale(model) * item->saved_bytes_low),
-               SET_ROUNDED(saved_bytes_high, bytes_scale(model) * item->saved_bytes_high),
-               SET(saved_percent, 100 * item->saved_bytes / model->step_bytes),
-               SET_ROUNDED(saved_ns, item->saved_ns), SET(basis, basis_name(item->basis)));
+    ROW_INSERT(
+        run->rows, "derived_advice", SET(id, id), SET(step_kind, model->kind->name),
+        SET(action, action), SET(priority, priority), SET(rule, item->rule->id),
+        SET(kind, item->rule->kind), SET_ID(layer_id, item->site ? item->site->layer_id : 0),
+        SET(places, item->places), SET(source, item->site ? site_source(run, item->site) : NULL),
+        SET(summary, item->summary), SET(evidence, item->evidence),
+        SET(remedy_id, item->remedy->id), SET(remedy, item->remedy->text),
+        SET(check_command, check), SET_ROUNDED(saved_bytes, bytes_scale(model) * item->saved_bytes),
+        SET_ROUNDED(saved_bytes_low, bytes_scale(model) * item->saved_bytes_low),
+        SET_ROUNDED(saved_bytes_high, bytes_scale(model) * item->saved_bytes_high),
+        SET(saved_percent, 100 * item->saved_bytes / model->step_bytes),
+        SET_ROUNDED(saved_ns, item->saved_ns), SET(basis, basis_name(item->basis)));
     free(check);
     ARRAY_EACH (figure, &item->figures.list)
         ROW_INSERT(run->rows, "derived_advice_figure", SET(advice_id, id), SET(name, figure->name),

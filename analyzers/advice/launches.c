@@ -1,22 +1,75 @@
-/* A step in which the device mostly waits for the host to launch its next kernel. */
+/* A step in which the device waits for the host to launch its next kernel. */
 #include "analyzers/advice/rule.h"
+
+#include <string.h>
 
 /* A graph takes a launch of its own, and copies of its inputs. */
 static const double LEAST_LAUNCHES = 8;
 
+/* Shorter waits, as a share of the step, do not repay the work of making it fit for capture. */
+static const double LEAST_WAIT_SHARE = 0.1;
+
+static bool is_in_model(const struct site *site)
+{
+    return site->layer_id && site->phase != PHASE_OPTIMIZER;
+}
+
+/* Where layers tell the model from the code around it, the graph holds only the model. */
+static bool captures_only_model(const struct mean_step *step)
+{
+    double balance = 0;
+    ARRAY_EACH (site, &step->sites)
+        balance += is_in_model(site) ? site->calls : -site->calls;
+    return balance > 0;
+}
+
+/* A graph replays fixed shapes at fixed addresses, and cannot wait for the host midway. */
+static const char *find_obstacles(const struct step_model *model, bool only_model,
+                                  struct item *item)
+{
+    bool cache_grows = false;
+    double syncs = 0;
+    for (int op = 0; op < model->op_count; op++) {
+        const struct site *site = op_site(model, op);
+        cache_grows |= op_class_at(model, op) == OP_CONCAT &&
+                       role_read_bytes(&model->flow, op, ROLE_KV_CACHE) > 0;
+        if ((only_model && !is_in_model(site)) ||
+            !text_starts_with(model->run->kernels.items[site->kernel_id].name, COPY_TO_HOST))
+            continue;
+        if (syncs == 0 && site->layer_id)
+            FIGURES(&item->figures, SET(sync_layer, model->run->layers.items[site->layer_id].path));
+        syncs += site->calls;
+    }
+    bool shapes_change = model->kind->varies_in_size;
+    ARRAY_EACH (site, &model->pace.step->sites)
+        shapes_change |= site->changes_shape;
+    FIGURES(&item->figures, SET(cache_grows, cache_grows), SET(host_syncs, round(syncs)),
+            SET(shapes_change, shapes_change && !cache_grows));
+    return cache_grows ? "growing_cache" : shapes_change ? "changing_shapes" : NULL;
+}
+
 static bool find_launches(const struct step_model *model, struct item *item)
 {
     const struct pace *pace = &model->pace;
-    if (model->kind->is_graph || step_bound(pace) != BOUND_LAUNCH || pace->waits_may_be_tracing)
+    double wait_ns = pace_sum(pace).wait_ns;
+    if (model->kind->is_graph || pace->waits_may_be_tracing ||
+        !(wait_ns >= LEAST_WAIT_SHARE * pace->time_ns))
         return false;
-    double device_ns = 0, launches = 0, wait_ns = pace_sum(pace).wait_ns;
-    for (int op = 0; op < model->op_count; op++)
-        device_ns += model->ops[op].busy_ns + model->ops[op].stall_ns;
+    bool only_model = captures_only_model(pace->step);
+    struct queue_clock clock = {0};
+    double outside_ns = 0, launches = 0;
+    for (int op = 0; op < model->op_count; op++) {
+        const struct op_state *state = &model->ops[op];
+        double gap_ns = queue_clock_run(&clock, state->host_ns, state->stall_ns + state->busy_ns);
+        *(only_model && !is_in_model(op_site(model, op)) ? &outside_ns : &item->saved_ns) += gap_ns;
+    }
     ARRAY_EACH (site, &pace->step->sites)
-        launches += site->calls;
-    item->saved_ns = step_time_ns(model) - device_ns;
-    FIGURES(&item->figures, SET(launches, launches), SET(wait_ns, wait_ns),
-            SET(wait_percent, 100 * wait_ns / pace->time_ns));
+        launches += !only_model || is_in_model(site) ? site->calls : 0;
+    FIGURES(&item->figures, SET(launches, round(launches)), SET(wait_ns, wait_ns),
+            SET(wait_percent, 100 * wait_ns / pace->time_ns),
+            SET(outside_ns, outside_ns >= LEAST_WAIT_SHARE * wait_ns ? outside_ns : NAN),
+            SET(is_traced, isnan(model->kind->untraced_time_ns) != 0));
+    item->variant = find_obstacles(model, only_model, item);
     return launches >= LEAST_LAUNCHES;
 }
 

@@ -40,7 +40,7 @@ static bool is_compiled(const struct step_model *model)
 #define NPU_GRAPH "the model as a graph (torch.compile with backend=\"npu\", which is TorchAir)"
 #define NPU_FUSED(use) "Call torch_npu." use ". For the other ops, compile " NPU_GRAPH "."
 #define MAX_AUTOTUNE "torch.compile(model, mode=\"max-autotune\")"
-#define REDUCE_OVERHEAD "(torch.compile's mode=\"reduce-overhead\")"
+#define REDUCE_OVERHEAD "use torch.compile(model, mode=\"reduce-overhead\")"
 
 /* A rule's rows go from the particular to the general. A row with no vendor names nothing that
  * only one vendor has. memprof-advice(7) lists the ids. */
@@ -91,9 +91,9 @@ static const struct remedy remedies[] = {
     {"epilogue", NULL, "compile", .framework = FRAMEWORK_MINDSPORE, .text =
      "Run the network in graph mode, whose compiler can fold these ops into the one before."},
     {"epilogue", "batch_norm", "fold_batch_norm", .vendor = "nvidia", .text = FOLD_BATCH_NORM
-     ", and let cuDNN apply the rest: torch.cudnn_convolution_relu and _add_relu, or TensorRT."},
+     ". To gain more, let cuDNN apply what follows: torch.cudnn_convolution_relu and _add_relu."},
     {"epilogue", "batch_norm", "fold_batch_norm", .vendor = "amd", .text = FOLD_BATCH_NORM
-     ", and let MIOpen apply the rest: torch.miopen_convolution_relu and _add_relu."},
+     ". To gain more, let MIOpen apply what follows: torch.miopen_convolution_relu and _add_relu."},
     {"epilogue", "batch_norm", "fold_batch_norm", .vendor = "ascend", .text = FOLD_BATCH_NORM
      ", or compile the model as a graph."},
     {"epilogue", "batch_norm", "fold_batch_norm", FOLD_BATCH_NORM "."},
@@ -276,17 +276,17 @@ static const struct remedy remedies[] = {
      "Run the network in graph mode."},
     {"launches", NULL, "cuda_graphs", .vendor = "ascend", .text =
      "Capture the step once with torch.npu.NPUGraph, and replay it."},
+    {"launches", "growing_cache", "cuda_graphs",
+     "Give the KV cache a fixed size, then " REDUCE_OVERHEAD ". In Transformers, "
+     "generate(..., cache_implementation=\"static\") does both."},
+    {"launches", "changing_shapes", "cuda_graphs",
+     "Pad the inputs to a few fixed sizes, then " REDUCE_OVERHEAD "."},
+    {"launches", NULL, "cuda_graphs", .when = is_compiled, .text =
+     "Add mode=\"reduce-overhead\" to the call of torch.compile."},
     {"launches", NULL, "cuda_graphs",
-     "model = torch.compile(model, mode=\"reduce-overhead\"), or capture the step once with "
-     "torch.cuda.graph and replay it."},
+     "Capture the step once with torch.cuda.graph and replay it, or " REDUCE_OVERHEAD "."},
 
-    /* The remaining rows go into the verdict. These follow "until launches are cut, as by". */
-    {"graphs", NULL, NULL, "graph mode", .framework = FRAMEWORK_MINDSPORE},
-    {"graphs", NULL, NULL, "CUDA graphs " REDUCE_OVERHEAD, "nvidia"},
-    {"graphs", NULL, NULL, "HIP graphs " REDUCE_OVERHEAD, "amd"},
-    {"graphs", NULL, NULL, "graph mode (torch.npu.NPUGraph)", "ascend"},
-    {"graphs", NULL, NULL, "replaying the step as a graph " REDUCE_OVERHEAD},
-
+    /* The remaining rows go into the verdict. */
     {"host_copies", NULL, NULL,
      "Keep more of that data on the device, or copy it ahead of its use on a stream of its own."},
 

@@ -7,6 +7,7 @@
 static const struct remedy_kind kinds[] = {
     {"compile", "Compile the model, to fuse its small ops"},
     {"max_autotune", "Compile with max-autotune, which also tunes matmuls", .includes = "compile"},
+    {"cuda_graphs", "Replay the step as a graph, to cut its launches"},
     {"fix_graph_breaks", "Compile the ops that still run one by one"},
     {"compile_optimizer", "Compile the optimizer's step"},
     {"fused_optimizer", "Use the fused optimizer"},

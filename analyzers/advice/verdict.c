@@ -123,9 +123,7 @@ static void say_idle_time(struct sentence *out, const struct step_model *model, 
     else if (sum.wait_ns > half_ns && isnan(model->kind->untraced_time_ns))
         sentence_add(out, " Tracing slows the host, so the device is less idle without it.");
     if (bound == BOUND_LAUNCH && !model->kind->is_graph)
-        sentence_add(out,
-                     " Moving fewer bytes will save little time until launches are cut, as by %s.",
-                     remedy_find(model, "graphs", NULL)->text);
+        sentence_add(out, " Moving fewer bytes will save little time until launches are cut.");
 }
 
 static void say_stall(struct sentence *out, const struct step_model *model,

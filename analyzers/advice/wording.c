@@ -11,8 +11,15 @@ static const struct wording {
     const char *summary;  /* what to do, in a line */
     const char *evidence; /* the figures that call for it */
 } wordings[] = {
-    {&launches_rule, NULL, "Replay the step as a graph, in place of {launches} launches",
-     "The device waits {wait_ns} for launches, {wait_percent} of the step."},
+    {&launches_rule, NULL, "Replay {launches} launches as one graph",
+     "The device waits {wait_ns} for launches, {wait_percent} of the step."
+     "[ Of that, {outside_ns} is for code outside the model, and stays.]"
+     "[{?is_traced} Tracing slows the host, so the real gain is smaller.]"
+     "[{?cache_grows} In the way: the KV cache grows with every token, and a graph needs fixed "
+     "shapes.]"
+     "[{?shapes_change} In the way: shapes change from step to step, and each needs a graph.]"
+     "[{?host_syncs} A graph cannot hold the {host_syncs:read} of results by the host]"
+     "[, first in {sync_layer}][{?host_syncs}.]"},
 };
 /* clang-format on */
 

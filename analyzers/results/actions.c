@@ -8,23 +8,14 @@
 static struct query select_actions(sqlite3 *db, int64_t session_id, const char *step_kind)
 {
     typedef struct action_summary row;
-    static const struct field fields[] = {GET(row, remedy),
-                                          GET(row, summary),
-                                          GET(row, how),
-                                          GET(row, layer),
-                                          GET(row, source),
-                                          GET(row, check_command),
-                                          GET(row, basis),
-                                          GET(row, input_basis),
-                                          GET(row, level),
-                                          GET(row, changes),
-                                          GET(row, includes),
-                                          GET(row, is_alone),
-                                          GET(row, priority),
-                                          GET_AS(row, place_count, "places"),
-                                          GET(row, batch),
-                                          GAIN_FIELDS(row),
-                                          {0}};
+    static const struct field fields[] = {
+        GET(row, remedy),   GET(row, summary),     GET(row, how),
+        GET(row, layer),    GET(row, source),      GET(row, check_command),
+        GET(row, basis),    GET(row, input_basis), GET(row, level),
+        GET(row, changes),  GET(row, includes),    GET(row, is_alone),
+        GET(row, priority),
+
+        GET(row, batch),    GAIN_FIELDS(row),      {0}};
     return query_select(db, fields, "FROM actions" OF_KIND " ORDER BY priority", "it", session_id,
                         step_kind);
 }
@@ -34,8 +25,9 @@ static struct query select_places(sqlite3 *db, int64_t session_id, const char *s
 {
     typedef struct place_summary row;
     static const struct field fields[] = {
-        GET(row, id),    GET(row, rule),   GET(row, kind),   GET(row, summary), GET(row, evidence),
-        GET(row, layer), GET(row, source), GET(row, places), GAIN_FIELDS(row),  {0}};
+        GET(row, id),       GET(row, rule),   GET(row, kind),        GET(row, summary),
+        GET(row, evidence), GET(row, how),    GET(row, is_included), GET(row, layer),
+        GET(row, source),   GET(row, places), GAIN_FIELDS(row),      {0}};
     return query_select(db, fields, "FROM action_places" OF_KIND " AND remedy = ? ORDER BY id",
                         "itt", session_id, step_kind, remedy);
 }

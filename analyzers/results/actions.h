@@ -12,7 +12,8 @@ struct figure_summary {
 /* The places of an action that have the same ops. */
 struct place_summary {
     int64_t id;
-    const char *rule, *kind, *summary, *evidence, *layer, *source;
+    const char *rule, *kind, *summary, *evidence, *how, *layer, *source;
+    double is_included; /* 1 if it is a place of the remedy that the action includes */
     double places, saved_bytes, saved_bytes_low, saved_bytes_high, saved_percent, saved_ns;
     ARRAY(struct figure_summary) figures;
 };
@@ -20,10 +21,11 @@ struct place_summary {
 struct action_summary {
     const char *remedy; /* the stable id */
     const char *summary, *how, *layer, *source, *check_command, *basis, *input_basis, *level;
-    const char *changes;  /* "results" or "job"; NULL if it changes neither */
-    const char *includes; /* a remedy that comes with it, and whose gain is part of its own */
-    bool is_alone;        /* otherwise the gain comes only on top of the other actions' */
-    double priority, place_count;
+    const char *changes;     /* "results" or "job"; NULL if it changes neither */
+    const char *includes;    /* a remedy that comes with it, and whose gain is part of its own */
+    const char *try_command; /* left for a command to fill in */
+    double is_alone;         /* 0 if the gain comes only on top of the other actions' */
+    double priority;
     double saved_bytes, saved_bytes_low, saved_bytes_high, saved_percent, saved_ns;
     double batch;                       /* the advised size, for the remedy "batch" */
     ARRAY(struct place_summary) places; /* largest gain first */

@@ -270,15 +270,6 @@ static struct query select_advice(sqlite3 *db, const struct summary *summary)
     return select_for_kind(db, summary, fields, "FROM advice" OF_KIND " ORDER BY priority");
 }
 
-struct query select_advice_layers(sqlite3 *db, const struct summary *summary)
-{
-    typedef struct advice_layer row;
-    static const struct field fields[] = {GET(row, priority), GET_AS(row, layer, "l.layer"), {0}};
-    return select_for_kind(db, summary, fields,
-                           "FROM advice JOIN advice_layers l USING (session_id)" OF_KIND
-                           " AND advice_id = id ORDER BY priority");
-}
-
 static struct query select_curve(sqlite3 *db, const struct summary *summary)
 {
     typedef struct batch_point row;
@@ -334,6 +325,7 @@ bool summary_load(sqlite3 *db, int64_t session_id, const char *step_kind, struct
             QUERY_ROWS(select_memory_regions(db, summary), &summary->regions, texts, error)) &&
            QUERY_ROWS(select_stalls(db, summary), &summary->stalls, texts, error) &&
            load_mean_time(db, summary, error) &&
+           actions_load(db, session_id, summary->kind->name, &summary->actions, error) &&
            QUERY_ROWS(select_advice(db, summary), &summary->advice, texts, error) &&
            QUERY_ROWS(select_curve(db, summary), &summary->curve, texts, error);
 }
@@ -346,15 +338,11 @@ void summary_free(struct summary *summary)
     free(summary->ranks.items);
     free(summary->regions.items);
     free(summary->stalls.items);
+    actions_free(&summary->actions);
     free(summary->advice.items);
     free(summary->curve.items);
     intern_free(&summary->texts);
     *summary = (struct summary){0};
-}
-
-bool advice_is_batch(const struct advice_summary *item)
-{
-    return item->kind && strcmp(item->kind, "batch") == 0;
 }
 
 bool kind_is_partial(const struct kind_summary *kind)

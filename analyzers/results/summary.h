@@ -2,7 +2,7 @@
  * Figures are per step and NAN where unknown; text is NULL where unknown. */
 #pragma once
 
-#include "schema/query.h"
+#include "analyzers/results/actions.h"
 
 /* A step's bytes are partial once tasks with unknown bytes take this much of its task time. */
 enum { PARTIAL_PERCENT = 1 };
@@ -59,11 +59,6 @@ struct advice_summary {
     const char *basis, *input_basis, *level, *rule, *remedy_id;
 };
 
-struct advice_layer {
-    double priority;
-    const char *layer;
-};
-
 /* The step as predicted at one batch size. The last three figures are 0, 1 or unknown. */
 struct batch_point {
     const char *note, *basis, *level;
@@ -98,8 +93,9 @@ struct summary {
     ARRAY(struct rank_summary) ranks;
     ARRAY(struct region_summary) regions; /* the memory-bound ones that take most time */
     ARRAY(struct stall_summary) stalls;   /* those that take most time, if that is notable */
-    ARRAY(struct advice_summary) advice;  /* best first */
-    ARRAY(struct batch_point) curve;      /* smallest batch first */
+    struct actions actions;
+    ARRAY(struct advice_summary) advice; /* best first */
+    ARRAY(struct batch_point) curve;     /* smallest batch first */
 
     struct intern_table texts;
 };
@@ -120,9 +116,6 @@ bool kind_lacks_kernels(const struct kind_summary *kind);
 /* Whether its step time includes a profiler's overhead. */
 bool kind_is_traced(const struct kind_summary *kind);
 
-/* Another batch makes the step another size, so that advice's gain is shown for each sample. */
-bool advice_is_batch(const struct advice_summary *item);
-
 /* An index into `ranks`: the first in the kind's mean that has bytes, or else that is in it. */
 size_t summary_main_rank(const struct summary *summary);
 
@@ -139,7 +132,6 @@ double summary_curve_bytes(const struct summary *summary, double batch);
 /* These give rows for query_read(): */
 struct query select_notes(sqlite3 *db, int64_t session_id);              /* struct note_summary */
 struct query select_regions(sqlite3 *db, const struct summary *summary); /* longest first */
-struct query select_advice_layers(sqlite3 *db, const struct summary *summary); /* by priority */
 
 /* A session with its main kind of step. */
 struct session_row {

@@ -140,18 +140,21 @@ static void print_ranking(FILE *out, const struct ranking *ranking, size_t row_c
 
 static void print_advice(FILE *out, const struct summary *summary)
 {
-    if (!summary->kind->verdict && !summary->advice.count)
+    if (!summary->kind->verdict && !summary->actions.list.count)
         return;
     fputs("<h2>Advice</h2>\n", out);
     html_element(out, "p", summary->kind->verdict);
     fputs("<ol>\n", out);
-    ARRAY_EACH (item, &summary->advice) {
+    ARRAY_EACH (action, &summary->actions.list) {
         fputs("<li>", out);
-        print_owned(out, "b", report_describe_advice(summary->kind, item));
-        html_element(out, "p", item->evidence);
-        html_element(out, "p", item->remedy);
+        html_element(out, "b", action->summary);
+        struct action_fields fields = action_fields(summary->kind, action, true);
+        ARRAY_EACH (field, &fields.list)
+            print_owned(out, "p", text_format("%s: %s", field->label, field->text));
+        action_fields_free(&fields);
         fputs("<p>To check: ", out);
-        html_element(out, "code", item->check_command);
+        html_element(out, "code",
+                     action->try_command ? action->try_command : action->check_command);
         fputs("</p></li>\n", out);
     }
     fputs("</ol>\n", out);

@@ -164,6 +164,7 @@ void report_print_json(FILE *out, const struct report *report)
     JSON_ROWS(json, "step_kinds", kind_columns, &summary->kinds);
     JSON_ROWS(json, "ranks", rank_columns, &summary->ranks);
     JSON_ROWS(json, "regions", region_columns, &summary->regions);
+    actions_write_json(json, summary);
     JSON_ROWS(json, "advice", advice_columns, &summary->advice);
     write_notes(json, report);
     json_end_object(json);

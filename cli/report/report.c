@@ -55,6 +55,13 @@ static bool load_rankings(sqlite3 *db, struct report *report, struct error *erro
     return ok;
 }
 
+static void add_database(struct report *report, const char **command)
+{
+    char *whole = report_check_command(*command, report->request.database);
+    *command = intern_keep(&report->summary.texts, whole);
+    free(whole);
+}
+
 bool report_load_findings(sqlite3 *db, const struct report_request *request, struct report *report,
                           struct error *error)
 {
@@ -62,11 +69,10 @@ bool report_load_findings(sqlite3 *db, const struct report_request *request, str
     if (!summary_load(db, request->session_id, request->step_kind, &report->summary, error))
         return false;
     report_find_caveats(report);
-    ARRAY_EACH (item, &report->summary.advice) {
-        char *command = report_check_command(item->check_command, request->database);
-        item->check_command = intern_keep(&report->summary.texts, command);
-        free(command);
-    }
+    ARRAY_EACH (item, &report->summary.advice)
+        add_database(report, &item->check_command);
+    ARRAY_EACH (action, &report->summary.actions.list)
+        add_database(report, &action->check_command);
     return true;
 }
 
@@ -276,39 +282,6 @@ char *report_describe_region(const struct region_summary *region)
         free(ops);
     }
     return line.text;
-}
-
-char *report_describe_gain(const struct kind_summary *kind, const struct advice_summary *item)
-{
-    bool is_batch = advice_is_batch(item);
-    double parts = is_batch ? kind->samples : 1;
-    struct sentence gain = {0};
-    if (item->saved_bytes > 0)
-        sentence_add(&gain, "about %s (%.0f%%%s)", show_bytes(item->saved_bytes / parts).text,
-                     is_batch ? fmin(item->saved_percent, 99) : item->saved_percent,
-                     kind_is_partial(kind) ? " of the known bytes" : "");
-    if (item->saved_ns >= 1)
-        sentence_add(&gain, "%s %s", gain.text ? " and" : "about",
-                     show_ns(item->saved_ns / parts).text);
-    if (!gain.text)
-        return NULL;
-    sentence_add(&gain, "%s", is_batch ? " for each sample" : " a step");
-    if (item->saved_ns >= 1 && kind_is_traced(kind))
-        sentence_add(&gain, ", as traced");
-    if (item->saved_ns < 1)
-        sentence_add(&gain, ", but no time");
-    if (item->saved_bytes < 0)
-        sentence_add(&gain, ", but moves %s more", show_bytes(-item->saved_bytes / parts).text);
-    return gain.text;
-}
-
-char *report_describe_advice(const struct kind_summary *kind, const struct advice_summary *item)
-{
-    char *gain = report_describe_gain(kind, item);
-    char *line =
-        gain ? text_format("%s: saves %s", item->summary, gain) : text_format("%s", item->summary);
-    free(gain);
-    return line;
 }
 
 char *report_check_command(const char *command, const char *database)

@@ -3,7 +3,7 @@
 
 #include "analyzers/results/hierarchy.h"
 #include "analyzers/results/ranking.h"
-#include "cli/output/json.h"
+#include "cli/report/actions.h"
 
 struct report_request {
     int64_t session_id;
@@ -45,10 +45,6 @@ char *report_describe_step(const struct summary *summary);
 char *report_describe_peaks(const struct summary *summary); /* NULL where nothing is known */
 char *report_describe_region(const struct region_summary *region);
 char *report_describe_stall(const struct stall_summary *stall);
-char *report_describe_advice(const struct kind_summary *kind, const struct advice_summary *item);
-
-/* "about 6.31 GB (32%) and 2.43 ms a step"; NULL where nothing is saved. */
-char *report_describe_gain(const struct kind_summary *kind, const struct advice_summary *item);
 
 /* If so the verdict comes before any advice, since it says why bytes saved gain little time. */
 bool report_waits_for_host(const struct summary *summary);

@@ -138,17 +138,18 @@ void report_print_stalls(FILE *out, const struct summary *summary)
 
 static void print_advice(FILE *out, const struct summary *summary)
 {
-    if (summary->kind->verdict && (!summary->advice.count || report_waits_for_host(summary))) {
+    if (summary->kind->verdict &&
+        (!summary->actions.list.count || report_waits_for_host(summary))) {
         fputc('\n', out);
         text_print_paragraph(out, "", text_copy(summary->kind->verdict));
     }
-    if (summary->advice.count)
+    if (summary->actions.list.count)
         fputs("\nTry first (`memprof advise` gives the evidence and the rest)\n", out);
-    for (size_t i = 0; i < summary->advice.count && i < SHOWN_ADVICE; i++) {
-        const struct advice_summary *item = &summary->advice.items[i];
+    for (size_t i = 0; i < summary->actions.list.count && i < SHOWN_ADVICE; i++) {
+        const struct action_summary *item = &summary->actions.list.items[i];
         char label[] = {' ', ' ', (char)('1' + i), ' ', '\0'};
-        text_print_paragraph(out, label, report_describe_advice(summary->kind, item));
-        text_print_paragraph(out, "    ", text_copy(item->remedy));
+        text_print_paragraph(out, label, action_describe(summary->kind, item));
+        text_print_paragraph(out, "    ", text_copy(item->how));
     }
 }
 

@@ -120,6 +120,8 @@ GROUP BY a.session_id, a.step_kind, a.remedy;
 DROP VIEW IF EXISTS action_places;
 CREATE VIEW action_places AS
 SELECT a.session_id, a.id, a.step_kind, a.action AS remedy, a.rule, a.kind, a.summary, a.evidence,
+       a.remedy AS how,
+       a.remedy_id <> a.action AS is_included,  -- it comes from the remedy that the action includes
        a.places, l.path AS layer, a.source,
        a.saved_bytes, a.saved_bytes_low, a.saved_bytes_high, a.saved_percent, a.saved_ns
 FROM derived_advice a

@@ -16,9 +16,10 @@ TEST_CASE(text_has_every_part_and_no_control_characters)
     make_session();
     const char *out = shell_ok("memprof advise");
     assert_contains(out, "100% of the step is memory-bound.");
-    assert_contains(out, "Fuse sin, cos in 2 places [fusion]");
+    assert_contains(out, "1 Compile the model, to fuse its small ops [compile]");
+    assert_contains(out, "Where: sin, cos in 2 places, e.g. net.0.");
     assert_contains(out, "(50%) and 1.50 ms a step");
-    assert_contains(out, "Check: memprof record --name after -- COMMAND && memprof diff 1 after");
+    assert_contains(out, "memprof record --name after -- COMMAND && memprof diff 1 after");
     assert_contains(out, "Regions that take most time");
     assert_contains(out, "this run");
     assert_lacks(out, "\033");

@@ -41,10 +41,10 @@ static void check_overview(const char *key)
                 sql_number("SELECT memory_percent FROM step_bounds" OF_MAIN_KIND));
     for (int place = 0; place < 3; place++)
         expect_ranked_row(key, place);
-    int items = sql_number("SELECT min(count(*), 3) FROM advice" OF_MAIN_KIND);
+    int items = sql_number("SELECT min(count(*), 3) FROM actions" OF_MAIN_KIND);
     for (int priority = 1; priority <= items; priority++)
         expect_line("^ %d %s", priority,
-                    sql_text("SELECT " START_OF("summary") " FROM advice" OF_MAIN_KIND
+                    sql_text("SELECT " START_OF("summary") " FROM actions" OF_MAIN_KIND
                                                            "AND priority = %d",
                              priority));
 }
@@ -109,10 +109,10 @@ static void open_paths(void)
 static void check_advice(void)
 {
     press("Tab");
-    expect_line("Evidence +%s", sql_text("SELECT " START_OF("evidence") " FROM advice" OF_MAIN_KIND
-                                                                        "AND priority = 1"));
-    expect_line("Remedy +%s", sql_text("SELECT " START_OF("remedy") " FROM advice" OF_MAIN_KIND
-                                                                    "AND priority = 1"));
+    expect_line("How +%s", sql_text("SELECT " START_OF("how") " FROM actions" OF_MAIN_KIND
+                                                              "AND priority = 1"));
+    expect_line("Why +%s", sql_text("SELECT " START_OF(
+                               "evidence") " FROM action_places" OF_MAIN_KIND "ORDER BY id"));
     press("Enter End");
     expect("q back");
     press("q End");

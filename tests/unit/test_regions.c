@@ -130,7 +130,7 @@ TEST_CASE(finds_a_device_that_waits_for_the_host)
     script_run((struct script){SCRIPT_OPS(ops), .blocks = 51});
     assert_string_equal(sql_text("SELECT bound, time_ns, busy_ns FROM regions"),
                         "launch|1022000|102000");
-    assert_contains(sql_text("SELECT verdict FROM verdicts"), "CUDA graphs");
+    assert_contains(sql_text("SELECT remedy FROM actions WHERE priority = 1"), "cuda_graphs");
 }
 
 TEST_CASE(is_not_misled_by_one_long_pause)

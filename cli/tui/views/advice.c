@@ -6,10 +6,10 @@
 
 enum { USUAL_ITEM_ROWS = 10 };
 
-#define FIELD(...) COLUMN(struct advice_summary, __VA_ARGS__, NULL)
+#define FIELD(...) COLUMN(struct action_summary, __VA_ARGS__, NULL)
 
 static const struct grid_column columns[] = {
-    {FIELD(kind, "KIND", AS_TEXT)},
+    {FIELD(remedy, "REMEDY", AS_TEXT), 2},
     {FIELD(summary, "CHANGE", AS_TEXT), .least_cells = 30, .shorten = draw_cut},
     {FIELD(layer, "WHERE", AS_TEXT), 3, .least_cells = 40, .shorten = draw_tail},
     {FIELD(saved_bytes, "SAVES", AS_BYTES), .has_basis = true},
@@ -18,7 +18,7 @@ static const struct grid_column columns[] = {
 };
 
 /* A last row, which on a narrow screen is the way to the plots. */
-static const struct advice_summary curve_row = {
+static const struct action_summary curve_row = {
     "curve", .summary = "Plot traffic against batch size", .saved_bytes = NAN, .saved_percent = NAN,
     .saved_ns = NAN};
 
@@ -31,7 +31,7 @@ static bool load(struct app *app, struct pane *pane, struct error *error)
     grid_add_columns(grid, columns, COUNT_OF(columns));
     grid_sort_at_first_by(grid, AS_ADDED);
     /* A gain is a prediction, whatever it starts from. */
-    ARRAY_EACH (item, &app->report.summary.advice)
+    ARRAY_EACH (item, &app->report.summary.actions.list)
         grid_add_row(grid, item)->basis = basis_name(BASIS_ESTIMATED);
     if (curve->bytes_per_sample.count)
         grid_add_row(grid, &curve_row)->hides_unknown = true;
@@ -48,27 +48,27 @@ static void unload(struct pane *pane)
 static void draw_items_from(const struct summary *summary, size_t index, struct area area)
 {
     do {
-        draw_heading(&area, "Advice %zu of %zu", index + 1, summary->advice.count);
-        draw_advice_in_full(&area, summary, index);
+        draw_heading(&area, "Advice %zu of %zu", index + 1, summary->actions.list.count);
+        draw_advice_in_full(&area, summary, index, false);
         take_top(&area, 1);
-    } while (++index < summary->advice.count && area.height >= USUAL_ITEM_ROWS);
+    } while (++index < summary->actions.list.count && area.height >= USUAL_ITEM_ROWS);
 }
 
 static void draw(struct app *app, struct pane *pane, struct area area)
 {
     const struct summary *summary = &app->report.summary;
     const struct batch_curve *curve = pane->state;
-    const struct advice_summary *item = grid_selected_fields(&pane->grid);
+    const struct action_summary *item = grid_selected_fields(&pane->grid);
     bool is_wide = area.width >= WIDE_CELLS;
 
-    if (is_wide || !summary->advice.count) {
+    if (is_wide || !summary->actions.list.count) {
         take_top(&area, 1);
         draw_wrapped(&area, STYLE_PLAIN,
                      summary->kind->verdict ? summary->kind->verdict
                                             : "There is no advice for this kind of step.");
         take_top(&area, 1);
     }
-    if (!summary->advice.count) {
+    if (!summary->actions.list.count) {
         batch_curve_draw(curve, area);
         return;
     }
@@ -84,15 +84,15 @@ static void draw(struct app *app, struct pane *pane, struct area area)
         take_right(&area, PANEL_GAP);
     }
     if (item)
-        draw_items_from(summary, item - summary->advice.items, area);
+        draw_items_from(summary, item - summary->actions.list.items, area);
 }
 
 static bool act(struct app *app, struct pane *pane, struct request request)
 {
-    const struct advice_summary *item = grid_selected_fields(&pane->grid);
+    const struct action_summary *item = grid_selected_fields(&pane->grid);
     if (request.action != ACTION_OPEN || !item || item == &curve_row)
         return false;
-    open_advice_page(app, item - app->report.summary.advice.items);
+    open_advice_page(app, item - app->report.summary.actions.list.items);
     return true;
 }
 

@@ -6,9 +6,9 @@
 enum { LABEL_CELLS = 10, READABLE_CELLS = 110 };
 
 /* The caller frees it. NULL where nothing is saved. */
-static char *describe_gain(const struct kind_summary *kind, const struct advice_summary *item)
+static char *describe_gain(const struct kind_summary *kind, const struct action_summary *item)
 {
-    bool is_batch = advice_is_batch(item);
+    bool is_batch = action_is_batch(item);
     double parts = is_batch ? kind->samples : 1;
     struct sentence gain = {0};
     if (item->saved_bytes > 0)
@@ -27,7 +27,7 @@ static char *describe_gain(const struct kind_summary *kind, const struct advice_
 
 struct area draw_advice_briefly(struct area area, const struct summary *summary, size_t index)
 {
-    const struct advice_summary *item = &summary->advice.items[index];
+    const struct action_summary *item = &summary->actions.list.items[index];
     char *gain = describe_gain(summary->kind, item);
     char *saving = text_format("%s%s", gain ? "saves ~" : "", gain ? gain : "");
     struct area title = take_top(&area, 1), line = title;
@@ -44,7 +44,7 @@ struct area draw_advice_briefly(struct area area, const struct summary *summary,
         area = own_line.y == area.y ? own_line : area;
     }
     draw_cut(&line, STYLE_STRONG, item->summary);
-    draw_wrapped(&area, STYLE_PLAIN, item->remedy);
+    draw_wrapped(&area, STYLE_PLAIN, item->how);
     free(saving);
     free(gain);
     return title;
@@ -62,59 +62,40 @@ static void draw_field(struct area *area, const char *label, enum style style, c
     take_top(area, body.y - area->y);
 }
 
-void draw_advice_in_full(struct area *area, const struct summary *summary, size_t index)
+void draw_advice_in_full(struct area *area, const struct summary *summary, size_t index,
+                         bool has_all_evidence)
 {
-    const struct advice_summary *item = &summary->advice.items[index];
-    char *prediction = report_describe_gain(summary->kind, item);
+    const struct action_summary *item = &summary->actions.list.items[index];
     draw_field(area, "Change", STYLE_STRONG, item->summary);
-    draw_field(area, "Saves", STYLE_GOOD, prediction);
-    draw_field(area, "Where", STYLE_PLAIN, item->layer);
-    draw_field(area, "Evidence", STYLE_PLAIN, item->evidence);
-    draw_field(area, "Remedy", STYLE_PLAIN, item->remedy);
+    struct action_fields fields = action_fields(summary->kind, item, has_all_evidence);
+    ARRAY_EACH (field, &fields.list)
+        draw_field(area, field->label, field == fields.list.items ? STYLE_GOOD : STYLE_PLAIN,
+                   field->text);
+    action_fields_free(&fields);
+    draw_field(area, "Try", STYLE_CODE, item->try_command);
     draw_field(area, "Check", STYLE_CODE, item->check_command);
-    free(prediction);
 }
 
 struct advice_page {
     size_t index;
-    text_list layers;
 };
-
-static bool load(struct app *app, struct pane *pane, struct error *error)
-{
-    struct advice_page *page = pane->state;
-    struct query query = select_advice_layers(app->db, &app->report.summary);
-    for (struct advice_layer place; query_next(&query);) {
-        query_read(&query, &place, NULL);
-        if (place.priority == page->index + 1)
-            *ARRAY_PUSH(&page->layers) = text_copy(place.layer);
-    }
-    return query_end(&query, error);
-}
-
-static void unload(struct pane *pane)
-{
-    struct advice_page *page = pane->state;
-    text_list_free(&page->layers);
-}
 
 static void draw(struct app *app, struct pane *pane, struct area area)
 {
     const struct advice_page *page = pane->state;
     draw_heading(&area, "Advice %zu", page->index + 1);
     struct area text = scroller_begin_page(&pane->page, area);
-    draw_advice_in_full(&text, &app->report.summary, page->index);
+    draw_advice_in_full(&text, &app->report.summary, page->index, true);
+    const struct action_summary *action = &app->report.summary.actions.list.items[page->index];
     take_top(&text, 1);
-    ARRAY_EACH (layer, &page->layers)
-        draw_field(&text, layer == page->layers.items ? "Layers" : "", STYLE_PLAIN, *layer);
+    ARRAY_EACH (layer, &action->layers)
+        draw_field(&text, layer == action->layers.items ? "Layers" : "", STYLE_PLAIN, *layer);
     scroller_end_page(&pane->page, area, text);
 }
 
 static const struct view advice_page_view = {
     .title = "Advice",
     .state_bytes = sizeof(struct advice_page),
-    .load = load,
-    .unload = unload,
     .draw = draw,
 };
 

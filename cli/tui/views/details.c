@@ -60,22 +60,16 @@ static bool load_works(struct app *app, struct details *details, struct error *e
     return ok;
 }
 
-static bool load_advice(struct app *app, struct details *details, struct error *error)
+static void find_advice(const struct app *app, struct details *details)
 {
-    const struct summary *summary = &app->report.summary;
-    if (app->subject.grouping != BY_LAYER)
-        return true;
-    struct query query = select_advice_layers(app->db, summary);
-    for (double last = 0; details->advice.count < MAX_ADVICE_LINES && query_next(&query);) {
-        struct advice_layer place;
-        query_read(&query, &place, NULL);
-        if (place.priority > last && place.priority <= summary->advice.count &&
-            subject_has(&app->subject, place.layer)) {
-            last = place.priority;
-            *ARRAY_PUSH(&details->advice) = place.priority - 1;
-        }
+    const struct actions *actions = &app->report.summary.actions;
+    ARRAY_EACH (action, &actions->list) {
+        bool is_here = false;
+        ARRAY_EACH (layer, &action->layers)
+            is_here |= app->subject.grouping == BY_LAYER && subject_has(&app->subject, *layer);
+        if (is_here && details->advice.count < MAX_ADVICE_LINES)
+            *ARRAY_PUSH(&details->advice) = action - actions->list.items;
     }
-    return query_end(&query, error);
 }
 
 static void fill_grid(struct grid *grid, const struct details *details)
@@ -112,7 +106,8 @@ static void fill_grid(struct grid *grid, const struct details *details)
 
 static bool load(struct app *app, struct pane *pane, struct error *error)
 {
-    bool ok = load_works(app, pane->state, error) && load_advice(app, pane->state, error);
+    bool ok = load_works(app, pane->state, error);
+    find_advice(app, pane->state);
     fill_grid(&pane->grid, pane->state);
     return ok;
 }

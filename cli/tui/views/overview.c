@@ -144,14 +144,14 @@ static void draw_ranking(const struct report *report, struct pane *pane, struct 
 
 static int shown_advice(const struct summary *summary)
 {
-    return MIN(summary->advice.count, SHOWN_ADVICE);
+    return MIN(summary->actions.list.count, SHOWN_ADVICE);
 }
 
 static void draw_advice(const struct summary *summary, const struct overview *overview,
                         struct area area)
 {
-    draw_heading(&area, "%s", summary->advice.count ? "Try first" : "No advice");
-    if (!summary->advice.count)
+    draw_heading(&area, "%s", summary->actions.list.count ? "Try first" : "No advice");
+    if (!summary->actions.list.count)
         draw_wrapped(&area, STYLE_PLAIN, summary->kind->verdict);
     for (int i = 0; i < shown_advice(summary); i++) {
         int items_left = shown_advice(summary) - i;
@@ -216,7 +216,7 @@ static void draw(struct app *app, struct pane *pane, struct area area)
         draw_cut(&line, STYLE_PLAIN, peaks);
         free(peaks);
     }
-    if (summary->advice.count && (is_tall || (gap && report_waits_for_host(summary))))
+    if (summary->actions.list.count && (is_tall || (gap && report_waits_for_host(summary))))
         draw_wrapped(&area, STYLE_PLAIN, summary->kind->verdict);
     take_top(&area, gap);
     draw_caveats(report, take_bottom(&area, MIN((int)report->caveats.count, is_tall ? 3 : gap)));

@@ -1,0 +1,220 @@
+#include "cli/report/actions.h"
+
+#include "cli/output/text.h"
+#include "schema/util/sentence.h"
+
+#include <string.h>
+
+static void say_bytes(struct sentence *out, const struct kind_summary *kind,
+                      const struct action_summary *action, double parts)
+{
+    bool has_range = action->saved_bytes_low < action->saved_bytes_high;
+    sentence_add(out, "about %s (%.0f%%%s", show_bytes(action->saved_bytes / parts).text,
+                 action_is_batch(action) ? fmin(action->saved_percent, 99) : action->saved_percent,
+                 kind_is_partial(kind) ? " of the known bytes" : "");
+    if (has_range)
+        sentence_add(out, "; likely %s to %s", show_bytes(action->saved_bytes_low).text,
+                     show_bytes(action->saved_bytes_high).text);
+    sentence_add(out, ")");
+}
+
+char *action_describe_gain(const struct kind_summary *kind, const struct action_summary *action)
+{
+    double parts = action_is_batch(action) ? kind->samples : 1;
+    struct sentence gain = {0};
+    if (action->saved_bytes > 0)
+        say_bytes(&gain, kind, action, parts);
+    if (action->saved_ns >= 1)
+        sentence_add(&gain, "%s %s", gain.text ? " and" : "about",
+                     show_ns(action->saved_ns / parts).text);
+    if (!gain.text)
+        return NULL;
+    sentence_add(&gain, "%s", action_is_batch(action) ? " for each sample" : " a step");
+    if (action->saved_ns >= 1 && kind_is_traced(kind))
+        sentence_add(&gain, ", as traced");
+    ARRAY_EACH (place, &action->places) {
+        if (place->is_included) {
+            sentence_add(&gain, ", with the gain of %s", action->includes);
+            break;
+        }
+    }
+    if (!action->is_alone)
+        sentence_add(&gain, ", after the other changes");
+    if (action->saved_ns < 1)
+        sentence_add(&gain, ", but no time");
+    if (action->saved_bytes < 0)
+        sentence_add(&gain, ", but moves %s more", show_bytes(-action->saved_bytes / parts).text);
+    return gain.text;
+}
+
+char *action_describe(const struct kind_summary *kind, const struct action_summary *action)
+{
+    struct sentence line = {text_copy(action->summary)};
+    char *gain = action_describe_gain(kind, action);
+    if (gain)
+        sentence_add(&line, ": saves %s", gain);
+    free(gain);
+    return line.text;
+}
+
+/* Takes over the text, and adds nothing for NULL. */
+static void add_field(struct action_fields *fields, const char *label, char *text)
+{
+    if (text)
+        *ARRAY_PUSH(&fields->list) = (struct action_field){label, text};
+}
+
+/* "mul, add in 8 places, e.g. layers.0.mlp at model.py:41 (956 MB, 700 us)"; or NULL. */
+static char *describe_place(const struct action_summary *action, const struct place_summary *place)
+{
+    struct sentence line = {0};
+    ARRAY_EACH (figure, &place->figures)
+        if (figure->text && strcmp(figure->name, "ops") == 0)
+            sentence_add(&line, "%s", figure->text);
+    if (place->places > 1)
+        sentence_list(&line, " in ", "%.0f places", place->places);
+    if (place->layer)
+        sentence_list(&line, place->places > 1 ? ", e.g. " : " in ", "%s", place->layer);
+    if (place->source)
+        sentence_list(&line, " at ", "%s", place->source);
+    if (line.text && action->places.count > 1) {
+        sentence_add(&line, " (");
+        if (place->saved_bytes > 0)
+            sentence_add(&line, "%s, ", show_bytes(place->saved_bytes).text);
+        sentence_add(&line, "%s)", show_ns(place->saved_ns).text);
+    }
+    return line.text;
+}
+
+/* Equal texts have one address. */
+static bool repeats_how(const struct action_summary *action, const struct place_summary *place)
+{
+    for (const struct place_summary *other = action->places.items; other < place; other++)
+        if (other->how == place->how)
+            return true;
+    return false;
+}
+
+struct action_fields action_fields(const struct kind_summary *kind,
+                                   const struct action_summary *action, bool has_all_evidence)
+{
+    struct action_fields fields = {0};
+    add_field(&fields, "Saves", action_describe_gain(kind, action));
+    struct sentence how = {0};
+    ARRAY_EACH (place, &action->places)
+        if (!place->is_included && !repeats_how(action, place))
+            sentence_list(&how, " ", "%s", place->how);
+    add_field(&fields, "How", how.text);
+    size_t shown = 0;
+    ARRAY_EACH (place, &action->places) {
+        if (place->is_included)
+            continue;
+        add_field(&fields,
+                  shown == 0 || has_all_evidence ? "Where"
+                  : shown == 1                   ? "Also"
+                                                 : "",
+                  describe_place(action, place));
+        if (shown++ == 0 || has_all_evidence)
+            add_field(&fields, "Why", text_copy(place->evidence));
+    }
+    return fields;
+}
+
+void action_fields_free(struct action_fields *fields)
+{
+    ARRAY_EACH (field, &fields->list)
+        free(field->text);
+    free(fields->list.items);
+}
+
+static void print_action(FILE *out, const struct kind_summary *kind,
+                         const struct action_summary *action)
+{
+    char *number = text_format("%2.0f ", action->priority);
+    bool changes_results = action->changes && strcmp(action->changes, "results") == 0;
+    fputc('\n', out);
+    text_print_paragraph(out, number,
+                         text_format("%s [%s%s]", action->summary, action->remedy,
+                                     changes_results ? "; changes results" : ""));
+    free(number);
+    struct action_fields fields = action_fields(kind, action, false);
+    ARRAY_EACH (field, &fields.list) {
+        char *label = text_format("   %s%-*s", field->label, 7 - (int)strlen(field->label),
+                                  *field->label ? ":" : "");
+        text_print_paragraph(out, label, text_copy(field->text));
+        free(label);
+    }
+    action_fields_free(&fields);
+}
+
+void actions_print(FILE *out, const struct summary *summary)
+{
+    const char *diff_command = NULL, *batch_command = NULL;
+    ARRAY_EACH (action, &summary->actions.list) {
+        print_action(out, summary->kind, action);
+        *(action_is_batch(action) ? &batch_command : &diff_command) = action->check_command;
+    }
+    if (summary->actions.list.count > 1)
+        fputs("\nEach gain is predicted for that change alone, so they do not add up.", out);
+    fputs(summary->actions.list.count ? "\n" : "", out);
+    if (diff_command)
+        text_print_wrapped(out, "Check a change: ", diff_command, 0);
+    if (batch_command && batch_command != diff_command)
+        text_print_wrapped(out, "Check a batch:  ", batch_command, 0);
+}
+
+#define ACTION(field, quantity) COLUMN(struct action_summary, field, NULL, quantity, NULL)
+#define PLACE(field, quantity) COLUMN(struct place_summary, field, NULL, quantity, NULL)
+#define GAIN(ROW)                                                                                  \
+    ROW(saved_bytes, AS_BYTES), ROW(saved_bytes_low, AS_BYTES), ROW(saved_bytes_high, AS_BYTES),   \
+        ROW(saved_percent, AS_PERCENT), ROW(saved_ns, AS_NS)
+
+const struct column action_columns[] = {
+    ACTION(priority, AS_ID),        ACTION(remedy, AS_TEXT),
+    ACTION(summary, AS_TEXT),       ACTION(how, AS_TEXT),
+    ACTION(changes, AS_TEXT),       ACTION(includes, AS_TEXT),
+    ACTION(is_alone, AS_ID),        GAIN(ACTION),
+    ACTION(layer, AS_TEXT),         ACTION(source, AS_TEXT),
+    ACTION(batch, AS_ID),           ACTION(try_command, AS_TEXT),
+    ACTION(check_command, AS_TEXT), ACTION(basis, AS_TEXT),
+    ACTION(input_basis, AS_TEXT),   ACTION(level, AS_TEXT),
+};
+
+static const struct column place_columns[] = {
+    PLACE(rule, AS_TEXT),    PLACE(kind, AS_TEXT),
+    PLACE(summary, AS_TEXT), PLACE(evidence, AS_TEXT),
+    PLACE(how, AS_TEXT),     PLACE(is_included, AS_ID),
+    PLACE(places, AS_ID),    PLACE(layer, AS_TEXT),
+    PLACE(source, AS_TEXT),  GAIN(PLACE),
+};
+
+static void write_place(struct json *json, const struct place_summary *place)
+{
+    json_begin_object(json, NULL);
+    json_members(json, place_columns, COUNT_OF(place_columns), place);
+    json_begin_object(json, "figures");
+    ARRAY_EACH (figure, &place->figures)
+        json_cell(json, figure->name,
+                  figure->text ? cell_text(figure->text) : cell_real(figure->value));
+    json_end_object(json);
+    json_end_object(json);
+}
+
+void actions_write_json(struct json *json, const struct summary *summary)
+{
+    json_begin_array(json, "actions");
+    ARRAY_EACH (action, &summary->actions.list) {
+        json_begin_object(json, NULL);
+        json_members(json, action_columns, COUNT_OF(action_columns), action);
+        json_begin_array(json, "places");
+        ARRAY_EACH (place, &action->places)
+            write_place(json, place);
+        json_end_array(json);
+        json_begin_array(json, "layers");
+        ARRAY_EACH (layer, &action->layers)
+            json_text(json, NULL, *layer);
+        json_end_array(json);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
