@@ -111,8 +111,9 @@ static void check_advice(void)
     press("Tab");
     expect_line("How +%s", sql_text("SELECT " START_OF("how") " FROM actions" OF_MAIN_KIND
                                                               "AND priority = 1"));
-    expect_line("Why +%s", sql_text("SELECT " START_OF(
-                               "evidence") " FROM action_places" OF_MAIN_KIND "ORDER BY id"));
+    expect_line("Why +%s",
+                sql_text("SELECT " START_OF("evidence") " FROM action_places" OF_MAIN_KIND
+                                                        "ORDER BY id LIMIT 1"));
     press("Enter End");
     expect("q back");
     press("q End");
