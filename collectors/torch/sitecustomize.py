@@ -17,7 +17,8 @@ def _run_hidden_sitecustomize() -> None:
 
 
 # The command may run any Python, also one too old to parse the package.
-if os.environ.get("MEMPROF_CAPTURE") and sys.hexversion >= 0x03090000:
+_is_wanted = os.environ.get("MEMPROF_CAPTURE") or os.environ.get("MEMPROF_TRIAL")
+if _is_wanted and sys.hexversion >= 0x03090000:
     import memprof_torch
 
     memprof_torch.wait_for_torch()

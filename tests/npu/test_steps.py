@@ -5,7 +5,7 @@ import unittest
 
 from harness import HERE
 
-Steps = runpy.run_path(HERE.parents[1] / "collectors/torch/memprof_torch/npu/steps.py")["Steps"]
+Steps = runpy.run_path(HERE.parents[1] / "collectors/torch/memprof_torch/steps.py")["Steps"]
 
 
 def marked(calls, has_optimizer=False):

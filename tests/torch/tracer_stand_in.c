@@ -6,6 +6,8 @@
 void memprof_pass_begins(int repeats);
 void memprof_request_window(void);
 void memprof_request_pause(int duration_ms);
+void memprof_begin_tracing(void);
+void memprof_process_ends(void);
 void memprof_capture_begins(void);
 void memprof_thread_will_replay(void);
 void memprof_yield_cupti(void);
@@ -61,4 +63,14 @@ void memprof_thread_will_replay(void)
 void memprof_yield_cupti(void)
 {
     log_call("yield_cupti", 0);
+}
+
+void memprof_begin_tracing(void)
+{
+    log_call("begin_tracing", 0);
+}
+
+void memprof_process_ends(void)
+{
+    log_call("process_ends", 0);
 }

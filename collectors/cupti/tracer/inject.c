@@ -11,6 +11,7 @@ EXPORTED int InitializeInjection(void);
 EXPORTED void memprof_pass_begins(int repeats);
 EXPORTED void memprof_request_window(void);
 EXPORTED void memprof_request_pause(int milliseconds); /* memprof_request_window() ends it sooner */
+EXPORTED void memprof_begin_tracing(void); /* in a trial, which ignores requests until then */
 EXPORTED void memprof_capture_begins(void);
 EXPORTED void memprof_thread_will_replay(void); /* before each thread's first replay */
 EXPORTED void memprof_yield_cupti(void);
@@ -73,11 +74,17 @@ void memprof_pass_begins(int repeats)
 
 void memprof_request_window(void)
 {
-    if (!enter_running_tracer())
+    if (switch_is_deferred() || !enter_running_tracer())
         return;
     pacing_request_window();
     switch_follow_recorder();
     tracer_leave();
+}
+
+void memprof_begin_tracing(void)
+{
+    switch_end_deferral();
+    memprof_request_window();
 }
 
 void memprof_request_pause(int milliseconds)

@@ -1,6 +1,8 @@
 /* Turns tracing on and off as the recorder says, and takes CUPTI in and out of the process. */
 #include "collectors/cupti/tracer/tracer.h"
 
+#include <stdlib.h>
+
 enum { POLL_NS = 100 * NS_PER_US };
 
 /* For callers that the lock's holder cannot be waiting for. Attaching CUPTI can take seconds. */
@@ -9,6 +11,7 @@ static const int64_t long_patience_ns = 10 * PATIENCE_NS;
 static struct lock switch_lock;
 static struct interruptions holder_interruptions;
 static atomic_bool is_held;      /* see switch_hold_tasks() */
+static atomic_bool is_deferred;  /* see switch_end_deferral() */
 static atomic_bool is_switching; /* the state may be ahead of what CUPTI has been told */
 
 /* No signal handler runs on the holder, so exit() never finds a switch half made by its caller. */
@@ -62,7 +65,7 @@ static void end_log(void)
 /* Fails where another client has taken CUPTI, and then this process is traced no more. */
 static void attach_cupti(void)
 {
-    if (state_now() != STATE_DETACHED)
+    if (state_now() != STATE_DETACHED || is_deferred)
         return;
     if (callbacks_subscribe() && activity_register())
         state_change(STATE_STANDBY);
@@ -175,11 +178,22 @@ bool switch_begin(void)
     if (!lock_switch(long_patience_ns))
         return false;
     if (state_change(STATE_DETACHED)) {
+        is_deferred = getenv("MEMPROF_TRIAL") != NULL;
         attach_cupti();
         set_tracing(wants_tracing());
     }
     unlock_switch();
     return state_is_running();
+}
+
+bool switch_is_deferred(void)
+{
+    return is_deferred;
+}
+
+void switch_end_deferral(void)
+{
+    is_deferred = false;
 }
 
 void switch_hand_over(void)

@@ -61,6 +61,11 @@ bool switch_begin(void);
 void switch_follow_recorder(void);
 void switch_before_capture(void); /* attaches CUPTI, which then reports the new graph's nodes */
 void switch_before_first_replay(void);
+
+/* Under `memprof try`, CUPTI stays out of the process until its steps have been timed. */
+bool switch_is_deferred(void);
+void switch_end_deferral(void);
+
 void switch_hand_over(void); /* ends the tracer, and frees CUPTI for another profiler */
 
 /* Tasks are not traced while a graph is built, since CUPTI would go on instrumenting that graph. */

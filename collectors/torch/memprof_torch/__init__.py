@@ -21,6 +21,12 @@ def wait_for_torch() -> None:
         "torch_npu": ({"torch", "torch_npu"}, _install_npu),  # either may import the other
     }[os.environ.get("MEMPROF_RECORDER", "cupti")]
 
+    if os.environ.get("MEMPROF_TRIAL"):
+        from . import trial
+
+        trial.prepare()
+        install = functools.partial(_install_trial, install)
+
     def on_import(name: str) -> None:
         needed.remove(name)
         if not needed:
@@ -78,3 +84,17 @@ def _install_npu() -> None:
     from .npu import hooks
 
     hooks.install()
+
+
+def _install_trial(install_recorder: Callable[[], None]) -> None:
+    stock_call = sys.modules["torch"].nn.Module.__call__
+    from .trial import hooks, results, settings
+
+    if settings.TRACES:
+        install_recorder()
+    elif install_recorder is _install_cuda:
+        from . import inductor
+
+        inductor.install()  # its marks are part of the key to what earlier runs have compiled
+    hooks.install(stock_call)
+    results.write("phase", "startup", 0)

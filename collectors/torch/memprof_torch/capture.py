@@ -27,7 +27,8 @@ import threading
 import traceback
 from collections.abc import Iterator
 
-FOLDER = os.path.abspath(os.environ["MEMPROF_CAPTURE"])
+# A run of `memprof try` that is only timed has no recorder.
+FOLDER = os.path.abspath(os.environ.get("MEMPROF_CAPTURE") or os.environ["MEMPROF_TRIAL"])
 _TRACER = os.environ.get("MEMPROF_TRACER", "")
 _SEPARATORS = str.maketrans("\t\n\r\0", "    ")
 
@@ -44,6 +45,7 @@ PERIODS = "the untraced step time"
 PROCESS = "the rank and the peak of device memory"
 MEMORY = "what is in device memory"
 TRACER = "the timing of capture windows by steps"
+TRIAL = "the results of this trial"
 PROFILER = "the kernels in the program's own torch.profiler trace"
 
 FORWARD_PHASE, BACKWARD_PHASE, OPTIMIZER_PHASE = b"fbo"
@@ -76,10 +78,18 @@ write = _lines.append  # takes one line, with its newline
 
 def open_control() -> None:
     global control, _flags
-    with open(os.path.join(FOLDER, "control"), "rb") as file:
-        _flags = memoryview(mmap.mmap(file.fileno(), 2, access=mmap.ACCESS_READ))
+    if os.environ.get("MEMPROF_TRIAL"):  # there this process decides when to trace
+        _flags = memoryview(bytearray(2))
+    else:
+        with open(os.path.join(FOLDER, "control"), "rb") as file:
+            _flags = memoryview(mmap.mmap(file.fileno(), 2, access=mmap.ACCESS_READ))
     control = _flags.cast("H")
     os.register_at_fork(after_in_child=_start_own_file)
+
+
+def release_tracing() -> None:
+    """For a trial, once its steps have been timed."""
+    _flags[0] = 1
 
 
 def is_tracing() -> bool:

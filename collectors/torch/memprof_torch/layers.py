@@ -76,7 +76,7 @@ def common_parent(layers: Iterable[Layer]) -> Layer | None:
 def of_outermost(module: Module) -> Layer:
     """The layer of a module that no other module is calling."""
     if identity(module) not in by_module:
-        inner = _unwrap(module)
+        inner = unwrap(module)
         if identity(inner) not in by_module:
             _adopt_top(inner if _is_remade(inner, _tops) else _find_owner(inner))
         _bind(module, by_module[identity(inner)])
@@ -91,7 +91,7 @@ def of_inner(module: Module, caller: Layer) -> Layer:
 
 def of_newcomer(module: Module, caller: Layer) -> Layer:
     """The layer of a module that was in no known tree when `caller` called it."""
-    inner = _unwrap(module)
+    inner = unwrap(module)
     top = caller.lineage()[0]
     top_module = top.module()
     if top_module is not None and not _is_remade(inner, caller.children):
@@ -135,11 +135,11 @@ def _children(module: Module) -> Iterator[tuple[str, Module]]:
     return ((name, child) for name, child in list(modules.items()) if child is not None)
 
 
-def _unwrap(module: Module) -> Module:
+def unwrap(module: Module) -> Module:
     is_parallel = isinstance(module, (DistributedDataParallel, DataParallel))
     for name, child in _children(module):
         if name in WRAPPED_NAMES or (is_parallel and name == "module"):
-            return _unwrap(child)
+            return unwrap(child)
     return module
 
 
@@ -182,7 +182,7 @@ def _find_owner(module: Module) -> Module:
     parents = {identity(child): parent for parent in modules for _, child in _children(parent)}
     while identity(module) in parents:
         module = parents.pop(identity(module))
-    return _unwrap(module)
+    return unwrap(module)
 
 
 def _adopt_top(module: Module) -> None:
@@ -217,7 +217,7 @@ def _adopt(module: Module, layer: Layer) -> None:
     _bind(module, layer)
     layer.holder = weakref.ref(module)
     for name, child in _children(module):
-        inner = _unwrap(child)
+        inner = unwrap(child)
         known = by_module.get(identity(inner))
         if known is None or (known.parent is layer and known is layer.children.get(name)):
             _adopt(inner, _child(layer, name, _class_name(inner)))

@@ -62,6 +62,10 @@ def _owner_and_path(file: str) -> tuple[_Owner, str]:
     ) else _Owner.USER, path
 
 
+def is_users(file: str) -> bool:
+    return _owner_and_path(file)[0] is _Owner.USER
+
+
 def _fields(frames: Iterable[Frame]) -> str:
     """`frames` go outwards. Each field has a tab before it."""
     library = ""

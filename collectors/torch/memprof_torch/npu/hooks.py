@@ -15,9 +15,9 @@ from torch.nn import Module
 
 from .. import capture, layers, passes, process, shield
 from ..layers import Layer
+from ..steps import Steps
 from . import window
 from .plan import WINDOWS, Plan
-from .steps import Steps
 
 OWN_PROFILER_NOTE = (
     "The program uses a profiler of its own, and a process has room for only one, so memprof "
@@ -32,7 +32,7 @@ class _Thread(threading.local):
 
 _this_thread = _Thread()
 _original_call = Module.__call__
-_plan = Plan()
+plan = Plan()
 _steps = Steps()
 
 
@@ -51,15 +51,15 @@ def install() -> None:
     profiler.tensorboard_trace_handler = profiler.profiler.tensorboard_trace_handler = handler
     process.before_profiler(_on_other_profiler)
 
-    process.before_abrupt_exit(lambda: _plan.finish())
+    process.before_abrupt_exit(lambda: plan.finish())
     os.register_at_fork(after_in_child=_forget_parent)
 
 
 def _forget_parent() -> None:
-    global _plan, _steps
-    _plan.abandon()
+    global plan, _steps
+    plan.abandon()
     has_optimizer = _steps.has_optimizer
-    _plan, _steps = Plan(), Steps()
+    plan, _steps = Plan(), Steps()
     _steps.has_optimizer = has_optimizer
 
 
@@ -78,12 +78,12 @@ def _preceded(function: Callable[..., Any], action: Callable[[Any], None]) -> Ca
 
 @shield.transparent
 def _call(self: Module, /, *args: Any, **kwargs: Any) -> Any:
-    if shield.is_dynamo_compiling() or _plan.is_over:
+    if shield.is_dynamo_compiling() or plan.is_over:
         return _original_call(self, *args, **kwargs)
     depth, caller = _this_thread.depth, _this_thread.layer
     if not depth:
         _on_outermost_call(self)
-    layer_range = _enter_layer(self, caller) if _plan.window else None
+    layer_range = _enter_layer(self, caller) if plan.window else None
     try:
         _this_thread.depth = depth + 1
         return _original_call(self, *args, **kwargs)
@@ -131,17 +131,17 @@ def _on_outermost_call(module: Module) -> None:
         and _may_switch_profiler()
         and _steps.begins_with_module(layers.identity(module), torch.is_grad_enabled())
     ):
-        _plan.on_step()
+        plan.on_step()
 
 
 @shield.guarded(WINDOWS)
 def _on_replay(graph: Any) -> None:
-    if _plan.is_over:
+    if plan.is_over:
         return
     is_outermost = not _this_thread.depth and _may_switch_profiler()
     if is_outermost and _steps.begins_with_replay(id(graph)):
-        _plan.on_step()
-    if _plan.window:
+        plan.on_step()
+    if plan.window:
         capture.note(
             "The program replays ACL graphs, which call no modules, so their tasks have no layers "
             "of their own. Record it in eager mode to get them."
@@ -150,21 +150,21 @@ def _on_replay(graph: Any) -> None:
 
 @shield.guarded(WINDOWS)
 def _on_closure() -> None:
-    if not _plan.is_over and _may_switch_profiler() and _steps.begins_with_closure():
-        _plan.on_step()
+    if not plan.is_over and _may_switch_profiler() and _steps.begins_with_closure():
+        plan.on_step()
 
 
 @shield.guarded(WINDOWS)
 def _on_optimizer_step() -> None:
     if not _steps.is_training:
-        _plan.start_over()
+        plan.start_over()
     _steps.on_optimizer_step()
 
 
 @shield.guarded(WINDOWS)
 def _on_other_profiler(_: Any) -> None:
     if not window.is_own_call():
-        _plan.stand_down(OWN_PROFILER_NOTE)
+        plan.stand_down(OWN_PROFILER_NOTE)
 
 
 @shield.guarded(capture.LAYERS)

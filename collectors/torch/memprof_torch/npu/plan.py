@@ -49,6 +49,10 @@ class Plan:
         self._remaining: list[tuple[str, str]] | None = None  # (window's name, metric group)
         self._device_lock: IO[str] | None = None
 
+    @property
+    def has_begun(self) -> bool:
+        return self._steps > 0
+
     def on_step(self) -> None:
         """Runs as a step begins, before any range of ours: a step's own must be the outermost."""
         if self.window and self.window.thread != threading.get_ident():

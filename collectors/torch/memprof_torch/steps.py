@@ -32,6 +32,14 @@ class Steps:
         """The optimizer is about to call the model, from inside a range of its own."""
         return self._begins(None, may_repeat=True)
 
+    def begins_with_generation(self) -> bool:
+        """generate() is about to call the model. In training, that is part of a larger step."""
+        self._is_due |= not self.is_training
+        begins = self._is_due
+        if begins:
+            self._called.clear()
+        return begins
+
     def begins_with_replay(self, graph: Hashable) -> bool:
         """A graph may hold the optimizer's work, whose step() then never runs again."""
         return self._begins(graph, may_repeat=False)

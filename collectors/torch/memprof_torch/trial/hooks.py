@@ -1,0 +1,254 @@
+"""Tells the run of outermost calls, of optimizers and of backward passes.
+
+While steps are timed, these wrappers lead past the recorder's, so an inner call of a module costs
+two tests more than it does without memprof.
+"""
+
+from __future__ import annotations
+
+import functools
+import os
+import sys
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch.nn import Module
+
+from .. import passes, process, shield
+from ..imports import when_imported
+from ..shield import is_dynamo_compiling
+from .run import Run, guarded
+
+ModuleCall = Callable[..., Any]
+
+
+class _Thread(threading.local):
+    is_in_call = False
+
+
+_this_thread = _Thread()
+_run: Run
+_stock_call: ModuleCall
+_recorder_call: ModuleCall
+_next_call: ModuleCall | None = None  # None is the stock one
+_is_stock_plain = False
+
+
+def install(stock_call: ModuleCall) -> None:
+    """Comes after the recorder's hooks. `stock_call` is Module.__call__ from before them."""
+    global _stock_call, _recorder_call, _is_stock_plain
+    _stock_call, _recorder_call = stock_call, Module.__call__
+    _is_stock_plain = stock_call is getattr(Module, "_wrapped_call_impl", None)
+    _start_run()
+    os.register_at_fork(after_in_child=_start_run)
+    Module.__call__ = functools.wraps(stock_call)(_call)
+    torch.compile = _wrap_compile(torch.compile)
+    torch.autograd.backward = _preceded(torch.autograd.backward, _on_backward)
+    torch.autograd.grad = _preceded(torch.autograd.grad, _on_gradient)
+    optimizer_class = torch.optim.Optimizer
+    optimizer_class.__init__ = _preceded(optimizer_class.__init__, _on_new_optimizer)
+    wrap_step = optimizer_class.profile_hook_step
+    optimizer_class.profile_hook_step = staticmethod(lambda step: _wrap_step(wrap_step(step)))
+    npu_graph = getattr(getattr(torch, "npu", None), "NPUGraph", None)
+    for graph_class in filter(None, (torch.cuda.CUDAGraph, npu_graph)):
+        graph_class.replay = _preceded(graph_class.replay, _on_replay)
+        if hasattr(graph_class, "capture_begin"):
+            graph_class.capture_begin = _preceded(graph_class.capture_begin, _on_capture)
+            graph_class.capture_end = _preceded(graph_class.capture_end, _on_capture_end)
+    when_imported("transformers.generation.utils", _wrap_generate)
+    process.before_abrupt_exit(lambda: _run.on_exit())
+
+
+def _start_run() -> None:
+    global _run, _next_call
+    _run, _next_call = Run(_start_tracing), None
+
+
+def _start_tracing() -> None:
+    global _next_call
+    _next_call = _recorder_call
+
+
+@shield.transparent
+def _call(self: Module, /, *args: Any, **kwargs: Any) -> Any:
+    if is_dynamo_compiling():
+        return _stock_call(self, *args, **kwargs)
+    if not _this_thread.is_in_call:
+        return _run_outermost(self, _call, (self, *args), kwargs, args)
+    if _next_call:
+        return _next_call(self, *args, **kwargs)
+    if _is_stock_plain and self._compiled_call_impl is None:
+        return self._call_impl(*args, **kwargs)
+    return _stock_call(self, *args, **kwargs)
+
+
+@shield.transparent
+def _call_and_survey(self: Module, /, *args: Any, **kwargs: Any) -> Any:
+    output = _stock_call(self, *args, **kwargs)
+    _on_inner_call(self, args, output)
+    return output
+
+
+@shield.transparent
+def _run_outermost(
+    callee: Any,
+    function: Callable[..., Any],
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    inputs: tuple[Any, ...],
+) -> Any:
+    global _next_call
+    _this_thread.is_in_call = True
+    try:
+        watch = _begin_call(callee, inputs, kwargs)
+        if watch and watch.surveys_parts:
+            _next_call = _call_and_survey
+        output = function(*args, **kwargs)
+        if watch:
+            _end_call(watch, kwargs, output)
+        return output
+    finally:
+        _this_thread.is_in_call = False
+        if _next_call is _call_and_survey:
+            _next_call = None
+
+
+def _is_outermost_work() -> bool:
+    return passes.is_model_work() and not passes.is_in_backward()
+
+
+@guarded
+def _begin_call(callee: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    return _run.begin_call(callee, args, kwargs) if _is_outermost_work() else None
+
+
+@guarded
+def _end_call(watch: Any, kwargs: dict[str, Any], output: Any) -> None:
+    _run.end_call(watch, kwargs, output)
+
+
+@guarded
+def _on_inner_call(module: Module, args: tuple[Any, ...], output: Any) -> None:
+    if not shield.is_building_graph():
+        _run.program.note_inner_call(module, args, output)
+
+
+def _preceded(function: Callable[..., Any], action: Callable[..., None]) -> Callable[..., Any]:
+    """`action` gets the first argument, or None."""
+
+    @functools.wraps(function)
+    @shield.transparent
+    def act_then_call(*args: Any, **kwargs: Any) -> Any:
+        if not is_dynamo_compiling():
+            action(args[0] if args else None)
+        return function(*args, **kwargs)
+
+    return act_then_call
+
+
+@guarded
+def _on_backward(loss: Any) -> None:
+    if _is_outermost_work():
+        _run.on_backward(loss)
+
+
+@guarded
+def _on_gradient(_: Any) -> None:
+    if _is_outermost_work():
+        _run.on_backward(None)
+
+
+@guarded
+def _on_new_optimizer(optimizer: Any) -> None:
+    _run.on_new_optimizer(optimizer)
+
+
+@guarded
+def _on_capture(_: Any) -> None:
+    _run.on_capture(is_programs_own=not _this_thread.is_in_call and _is_outermost_work())
+
+
+@guarded
+def _on_capture_end(_: Any) -> None:
+    _run.is_capturing = False
+
+
+@guarded
+def _on_replay(graph: Any) -> None:
+    _run.program.replays_graphs = True
+    if not _this_thread.is_in_call and _is_outermost_work():
+        _run.on_replay(graph)
+
+
+@guarded
+def _on_optimizer(optimizer: Any, has_closure: bool) -> None:
+    _run.before_update(optimizer, has_closure)
+
+
+@guarded
+def _on_update() -> None:
+    _run.after_update()
+
+
+@guarded
+def _on_generate(model: Module, options: dict[str, Any]) -> None:
+    if not _this_thread.is_in_call:
+        _run.on_generate(model, options)
+
+
+def _wrap_step(step: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(step)
+    @shield.transparent
+    def run(*args: Any, **kwargs: Any) -> Any:
+        if is_dynamo_compiling():
+            return step(*args, **kwargs)
+        _on_optimizer(args[0], bool(kwargs.get("closure")) or any(map(callable, args[1:2])))
+        result = step(*args, **kwargs)
+        _on_update()
+        return result
+
+    return run
+
+
+def _wrap_compile(compile_function: Callable[..., Any]) -> Callable[..., Any]:
+    """A compiled function calls no module, so its own calls are the outermost."""
+
+    @functools.wraps(compile_function)
+    @shield.transparent
+    def compile_and_wrap(*args: Any, **kwargs: Any) -> Any:
+        compiled = compile_function(*args, **kwargs)
+        if is_dynamo_compiling():
+            return compiled
+        options = [str(kwargs.get("mode")).replace("-", "_"), *(kwargs.get("options") or ())]
+        _run.program.compile_options.update(name.removesuffix("_no_cudagraphs") for name in options)
+        if not args or args[0] is None or isinstance(compiled, Module):
+            return compiled
+        owner = getattr(args[0], "__self__", None)
+
+        @functools.wraps(compiled)
+        @shield.transparent
+        def call(*args: Any, **kwargs: Any) -> Any:
+            if is_dynamo_compiling() or _this_thread.is_in_call:
+                return compiled(*args, **kwargs)
+            callee = owner if isinstance(owner, Module) else call
+            return _run_outermost(callee, compiled, args, kwargs, args)
+
+        return call
+
+    return compile_and_wrap
+
+
+def _wrap_generate() -> None:
+    mixin = sys.modules["transformers.generation.utils"].GenerationMixin
+    generate = mixin.generate
+
+    @functools.wraps(generate)
+    @shield.transparent
+    def tell_then_generate(model: Module, /, *args: Any, **kwargs: Any) -> Any:
+        if not is_dynamo_compiling():
+            _on_generate(model, kwargs)
+        return generate(model, *args, **kwargs)
+
+    mixin.generate = tell_then_generate

@@ -1,0 +1,66 @@
+"""The remedies that `memprof try` can apply.
+
+Each has a file named for its id, with a SUMMARY and `edits(program)`, which gives the lines to
+paste or raises a Refusal. It may also have `caveat(program)`.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from ..plan import Change
+from ..survey import MOST_MODELS, Program
+from . import (
+    bf16_autocast,
+    channels_last,
+    compile,
+    compile_blocks,
+    compiling,
+    cuda_graphs,
+    fold_batch_norm,
+    fused_attention,
+    fused_optimizer,
+    last_token_logits,
+    max_autotune,
+    no_grad,
+    tf32,
+)
+from .refusal import Refusal
+
+__all__ = ["ALL", "Refusal", "compiling"]
+
+
+class Remedy(NamedTuple):
+    module: Any
+    group: str = "-"
+    redraws: bool = False  # see Change
+
+    @property
+    def id(self) -> str:
+        return str(self.module.__name__.rpartition(".")[2])
+
+    def offer(self, program: Program) -> Change:
+        edits = self.module.edits(program)
+        if not edits:
+            raise Refusal("The program calls no model that this could be applied to.")
+        if len(edits) > MOST_MODELS:
+            raise Refusal(f"The program calls {len(edits)} modules one by one, not one model.")
+        caveat = self.module.caveat(program) if hasattr(self.module, "caveat") else ""
+        return Change(self.id, edits, caveat, self.redraws)
+
+
+# In the order in which their lines are pasted: the model is changed first, and compiled last.
+ALL = (
+    Remedy(tf32, "precision"),
+    Remedy(no_grad),
+    Remedy(fused_optimizer),
+    Remedy(fused_attention, redraws=True),
+    Remedy(fold_batch_norm),
+    Remedy(channels_last, redraws=True),
+    Remedy(last_token_logits),
+    Remedy(bf16_autocast, "precision", redraws=True),
+    Remedy(compile, "compile", redraws=True),
+    Remedy(compile_blocks, "compile", redraws=True),
+    Remedy(max_autotune, "compile", redraws=True),
+    Remedy(cuda_graphs, "compile", redraws=True),
+)

@@ -1,0 +1,43 @@
+from __future__ import annotations
+
+import torch
+
+from ..plan import Edit
+from ..survey import Optimizer, Program
+from .refusal import InUse, Refusal
+
+SUMMARY = "Use the optimizer's fused kernel, which reads and writes each value once."
+
+
+def _is_fused(optimizer: Optimizer) -> bool:
+    return all(group.get("fused") for group in optimizer.target.param_groups)
+
+
+def _can_fuse(optimizer: Optimizer) -> bool:
+    # Plain SGD is one pass as it is.
+    kind, groups = type(optimizer.target), optimizer.target.param_groups
+    has_momentum = kind is torch.optim.SGD and any(group["momentum"] for group in groups)
+    return has_momentum or kind in (torch.optim.Adam, torch.optim.AdamW)
+
+
+def edits(program: Program) -> list[Edit]:
+    optimizers = list(program.optimizers.values())
+    if not optimizers:
+        raise Refusal("The program has no optimizer.")
+    wanting = [found for found in optimizers if _can_fuse(found) and not _is_fused(found)]
+    if not wanting and any(map(_is_fused, optimizers)):
+        raise InUse("The optimizer is fused already.")
+    if not wanting:
+        raise Refusal("Only PyTorch's Adam, AdamW and SGD with momentum gain by a fused kernel.")
+    trainer = program.trainer
+    is_trainers = trainer and trainer.site.place.file and not wanting[0].site.place.file
+    if trainer and is_trainers and trainer.target.optim == "adamw_torch":
+        return [trainer.site.edit('$it.optim = "adamw_torch_fused"')]
+    lines = "for $group in $it.param_groups:", "    $group.update(fused=True, foreach=False)"
+    return [optimizer.site.edit(*lines) for optimizer in wanting]
+
+
+def caveat(program: Program) -> str:
+    if ".optim = " in edits(program)[0].lines[0]:
+        return 'Passing optim="adamw_torch_fused" to TrainingArguments does the same.'
+    return "Passing fused=True where the optimizer is made does the same."

@@ -1,0 +1,40 @@
+from __future__ import annotations
+
+import inspect
+
+from ..plan import Edit
+from ..survey import Model, Program
+from .refusal import InUse, Refusal
+
+SUMMARY = "Compute logits for the last position only."
+KEYWORDS = ("logits_to_keep", "num_logits_to_keep")  # the second before Transformers 4.50
+
+
+def _keyword(model: Model) -> str | None:
+    parameters = inspect.signature(type(model.target).forward).parameters
+    return next((keyword for keyword in KEYWORDS if keyword in parameters), None)
+
+
+def edits(program: Program) -> list[Edit]:
+    models = [model for model in program.models if _keyword(model)]
+    if not models:
+        raise Refusal("The model is no language model of Transformers that takes logits_to_keep.")
+    for model in models:
+        if model.generates or not model.arguments.isdisjoint(KEYWORDS):
+            raise InUse("The model computes only the logits that are needed already.")
+        logits = model.logits
+        if "labels" in model.arguments or not logits or logits.needs_others:
+            raise Refusal("The program uses the logits of more than the last position.")
+        if logits.positions == 1 or not logits.takes_last:
+            raise Refusal("The program does not take the last position from longer logits.")
+    return [
+        model.site.edit(
+            "import functools",
+            f"$it.forward = functools.partial($it.forward, {_keyword(model)}=1)",
+        )
+        for model in models
+    ]
+
+
+def caveat(_: Program) -> str:
+    return "Passing logits_to_keep=1 in the call does the same, and leaves other calls alone."

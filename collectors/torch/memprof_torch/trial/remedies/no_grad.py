@@ -1,0 +1,20 @@
+from __future__ import annotations
+
+from ..plan import Edit
+from ..survey import Program
+from .refusal import InUse, Refusal
+
+SUMMARY = "Run the model without recording for a backward pass that never comes."
+
+
+def edits(program: Program) -> list[Edit]:
+    if program.has_backward or program.optimizers:
+        raise Refusal("The program computes gradients.")
+    models = [model for model in program.models if model.records_gradients]
+    if not models:
+        raise InUse("The model runs without gradients already.")
+    return [model.site.edit("$it.forward = torch.no_grad()($it.forward)") for model in models]
+
+
+def caveat(_: Program) -> str:
+    return "If the program trains this model later, put only its inference in torch.no_grad()."

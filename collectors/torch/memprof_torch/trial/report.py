@@ -1,0 +1,113 @@
+"""Turns what a run has gathered into lines of results.py, and keeps the baseline's for later."""
+
+from __future__ import annotations
+
+import statistics
+from typing import NamedTuple
+
+from .. import layers
+from . import outputs, paste, plan, remedies, results, settings
+from .remedies import compile_blocks
+from .survey import Program
+from .timing import Figure, Step, has_rounds
+
+
+class _Reference(NamedTuple):
+    record: outputs.Record
+    coarsest_format: str
+    noise: float = 0.0  # between two baselines
+
+
+def announce_changes() -> str | None:
+    """Gives the reason if the run cannot apply all that it was asked to."""
+    changes = plan.chosen() if settings.REMEDIES else []
+    missing = set(settings.REMEDIES) - {settings.BATCH, *(change.remedy for change in changes)}
+    if plan.LAYER_REMEDY in missing and settings.LAYER_PATTERNS:
+        return f"No layer that can be compiled matches {' or '.join(settings.LAYER_PATTERNS)}."
+    if missing:
+        return f"The baseline found no use for {' or '.join(sorted(missing))}."
+    if files := paste.missed_files():
+        return f"The program loads {files[0]} in a way that memprof cannot add lines to."
+    for remedy, place, text in plan.insertions(changes):
+        results.write("paste", remedy, place.file, place.line, text)
+    for change in changes:
+        if change.caveat:
+            results.write("caveat", change.remedy, change.caveat)
+    return None
+
+
+def time(
+    figure: Figure | None, steps: list[Step], first_step_ns: int, peak_bytes: int | None
+) -> None:
+    if peak_bytes is not None:
+        results.write("memory", peak_bytes)
+    if figure is None:
+        steady = sum(step.is_steady for step in steps)
+        text = f"Only {steady} of the program's {len(steps)} steps came after its warm-up."
+        if steady > 1:
+            text = "Its steps differ in shape, and the baseline did not time the same ones."
+        results.write("failed", "too_few_steps", text)
+        return
+    results.write("time", *figure)
+    excess_ns = (step.duration_ns - figure.step_ns for step in steps if not step.is_steady)
+    warm_up_ns = sum(max(ns, 0) for ns in excess_ns)
+    results.write("startup", first_step_ns - settings.STARTED_NS + warm_up_ns)
+
+
+def step(program: Program, steps: list[Step], is_training: bool) -> None:
+    usual = statistics.mode(tuple(step.callees) for step in steps[:-1] or steps)
+    names = {model.number: type(model.target).__name__ for model in program.all_models}
+    callees = [names.get(callee, f"{callee}()") for callee in dict.fromkeys(usual)]  # type: ignore[call-overload]
+    text = f"one call of {' and '.join(callees[:3])}" if callees else "one replay of a CUDA graph"
+    if is_training:
+        passes = max(map(usual.count, usual), default=1)
+        text = "one optimizer step" + (f" of {passes} forward passes" if passes > 1 else "")
+    elif any(model.generates for model in program.all_models):
+        text = f"one token of generate(), {'with' if has_rounds(steps) else 'after'} the prefill"
+    results.write("step", text)
+
+
+def compare_outputs(program: Program, record: outputs.Record) -> None:
+    reference: _Reference | None = plan.load("outputs")
+    if reference is None:
+        plan.save("outputs", _Reference(record, program.coarsest_format()))
+        return
+    if settings.BATCH in settings.REMEDIES:
+        results.write("outputs", "unknown", None, None, "Another batch size gives other outputs.")
+        return
+    formats = [reference.coarsest_format, program.coarsest_format()]
+    if "bf16_autocast" in settings.REMEDIES:
+        formats.append("bfloat16")
+    tolerance = max(outputs.TOLERANCES[name] for name in formats)
+    tolerance = max(tolerance, outputs.NOISE_FACTOR * reference.noise)
+    redraws = bool(settings.REMEDIES) and any(change.redraws for change in plan.chosen())
+    verdict = outputs.compare(record, reference.record, tolerance, redraws)
+    if not settings.REMEDIES and verdict.difference is not None:
+        plan.save("outputs", reference._replace(noise=max(reference.noise, verdict.difference)))
+    elif tolerance >= outputs.UNRELATED:
+        text = "The outputs differ widely even between two runs of the unchanged program."
+        verdict = outputs.Verdict("unknown", verdict.difference, None, text)
+    results.write("outputs", *verdict)
+
+
+def offers(program: Program) -> None:
+    changes = []
+    for remedy in remedies.ALL:
+        try:
+            change = remedy.offer(program)
+        except remedies.Refusal as refusal:
+            results.write("offer", remedy.id, refusal.word, remedy.group, refusal)
+        else:
+            changes.append(change)
+            results.write("offer", remedy.id, "yes", remedy.group, remedy.module.SUMMARY)
+    edits = {}
+    for model in program.models:
+        layers.of_outermost(model.target)
+        blocks = {layers.identity(block) for _, block in compile_blocks.blocks_of(program, model)}
+        for way, part in model.parts():
+            layer = layers.by_module.get(layers.identity(part))
+            if layer and program.was_called(part):
+                edits[layer.path] = model.site.edit(remedies.compiling.line("$it" + way, part))
+            if layer and layers.identity(part) in blocks:
+                results.write("block", layer.path, program.bytes_touched_by(part))
+    plan.save("plan", plan.Plan(changes, edits))

@@ -1,0 +1,154 @@
+"""Times steps, and makes one figure of them that can be compared with the baseline's.
+
+The host may run far ahead of the device, so a step lasts from one event in the device's stream to
+the next. Steps are summed into blocks, and the figure is the median of those.
+
+Where steps differ in shape, two runs agree only on the same steps. The seed is the same, so a run's
+figure is then the baseline's, times the ratio between the steps that both have timed.
+"""
+
+from __future__ import annotations
+
+import collections
+import math
+import statistics
+import time
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+import torch
+
+MOST_BLOCKS = 12
+FEWEST_STEPS = 2
+MOST_STEPS_AHEAD = 16  # of the device, or the host's clock would say nothing of its progress
+
+
+class Step:
+    def __init__(self, begins_generation: bool = False) -> None:
+        self.begins_generation = begins_generation
+        self.duration_ns = 0
+        self.is_steady = True
+        self.callees: list[Hashable] = []
+        self.shapes: list[Hashable] = []
+
+
+class Figure(NamedTuple):
+    step_ns: int
+    spread_ns: int | None  # about 95% of such figures would lie this close, in one process
+    steps: int
+
+
+class Clock:
+    def __init__(self, device: torch.device) -> None:
+        self._backend = getattr(torch, device.type) if device.type in ("cuda", "npu") else None
+        self._stream = self._backend.current_stream(device) if self._backend else None
+        self._marks: list[Any] = []
+        self._device = device
+
+    def mark(self) -> None:
+        if not self._backend:
+            self._marks.append(time.perf_counter_ns())
+            return
+        event = self._backend.Event(enable_timing=True)
+        event.record(self._stream)
+        self._marks.append(event)
+        if len(self._marks) % MOST_STEPS_AHEAD == 1 and len(self._marks) > 1:
+            self._marks[-MOST_STEPS_AHEAD].synchronize()
+
+    def wait_for_device(self) -> None:
+        if self._backend:
+            self._backend.synchronize(self._device)
+
+    def durations_ns(self) -> list[int]:
+        self.wait_for_device()
+        pairs = zip(self._marks, self._marks[1:])
+        if self._backend:
+            return [round(start.elapsed_time(end) * 1e6) for start, end in pairs]
+        return [end - start for start, end in pairs]
+
+    def peak_bytes(self) -> int | None:
+        return int(self._backend.max_memory_allocated(self._device)) if self._backend else None
+
+
+def round_starts(steps: list[Step]) -> list[int]:
+    """A round is a call of generate() or of a diffusion pipeline: many like steps, and one that
+    calls something more. Empty if the program has no rounds."""
+    if starts := [index for index, step in enumerate(steps) if step.begins_generation]:
+        return starts
+    kinds = [tuple(step.callees) for step in steps]
+    counts = collections.Counter(kinds[1:])
+    commonest = max(counts, key=counts.__getitem__, default=None)
+    first = next((kind for kind in kinds[1:] if kind != commonest), None)
+    starts = [index for index, kind in enumerate(kinds) if kind == first]
+    return starts if len(starts) > 1 else []
+
+
+def steady_rounds(steps: list[Step]) -> list[range]:
+    starts = round_starts(steps)
+    rounds = map(range, starts, starts[1:])
+    return [indexes for indexes in rounds if all(steps[index].is_steady for index in indexes)]
+
+
+def _units(steps: list[Step], in_rounds: bool) -> list[range]:
+    if in_rounds:
+        return steady_rounds(steps)
+    return [range(index, index + 1) for index, step in enumerate(steps) if step.is_steady]
+
+
+def _are_alike(steps: list[Step], units: list[range]) -> bool:
+    return len({tuple(tuple(steps[index].shapes) for index in unit) for unit in units}) == 1
+
+
+def _means_ns(steps: list[Step], units: list[range]) -> list[float]:
+    """One for each block of consecutive units."""
+    count = min(len(units), MOST_BLOCKS)
+    blocks = (units[len(units) * n // count : len(units) * (n + 1) // count] for n in range(count))
+    return [
+        statistics.fmean(steps[index].duration_ns for unit in block for index in unit)
+        for block in blocks
+    ]
+
+
+def _figure(values_ns: list[float], units: list[range]) -> Figure:
+    if len(values_ns) < 5:
+        spread_ns = (max(values_ns) - min(values_ns)) / 2
+    else:  # the notch of a box plot
+        low_ns, _, high_ns = statistics.quantiles(values_ns)
+        spread_ns = 1.58 * (high_ns - low_ns) / math.sqrt(len(values_ns))
+    return Figure(round(statistics.median(values_ns)), round(spread_ns), sum(map(len, units)))
+
+
+def has_rounds(steps: list[Step]) -> bool:
+    return len(steady_rounds(steps)) >= FEWEST_STEPS
+
+
+def is_uniform(steps: list[Step]) -> bool:
+    return _are_alike(steps, _units(steps, has_rounds(steps)))
+
+
+def summarize(steps: list[Step]) -> Figure | None:
+    units = _units(steps, has_rounds(steps))
+    if len(units) < FEWEST_STEPS:
+        return None
+    if _are_alike(steps, units):
+        return _figure(_means_ns(steps, units), units)
+    # These differ by their shapes, so their spread says nothing of the noise.
+    durations_ns = [steps[index].duration_ns for unit in units for index in unit]
+    return Figure(round(statistics.fmean(durations_ns)), None, len(durations_ns))
+
+
+def compare(steps: list[Step], baseline: list[Step]) -> Figure | None:
+    """None if the two have too few steady steps in common."""
+    reference = summarize(baseline)
+    if reference is None:
+        return None
+    for in_rounds in (True, False) if has_rounds(baseline) else (False,):
+        own, theirs = _units(steps, in_rounds), _units(baseline, in_rounds)
+        if len(own) >= FEWEST_STEPS and _are_alike(baseline, theirs):
+            scale = reference.step_ns / statistics.median(_means_ns(baseline, theirs))
+            return _figure([scale * mean_ns for mean_ns in _means_ns(steps, own)], own)
+        common = sorted(set(own) & set(theirs), key=min)
+        if len(common) >= FEWEST_STEPS:
+            pairs = zip(_means_ns(steps, common), _means_ns(baseline, common))
+            return _figure([reference.step_ns * new / old for new, old in pairs], common)
+    return None
