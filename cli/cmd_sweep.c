@@ -45,29 +45,13 @@ static bool parse_plan(const struct invocation *invocation, struct plan *plan, s
         return FAIL(error, "'%s' is not NAME=VALUE,VALUE,..., such as batch=1,2,4", operand);
 
     plan->placeholder = text_format("{%s}", plan->parameter);
-    for (char **argument = plan->program; *argument; argument++)
-        if (strstr(*argument, plan->placeholder))
-            return true;
-    return FAIL(error, "the command has no %s, so every run would be the same", plan->placeholder);
-}
-
-static char *substitute(const char *argument, const char *placeholder, const char *value)
-{
-    struct sentence result = {0};
-    for (const char *found; (found = strstr(argument, placeholder));) {
-        sentence_add(&result, "%.*s%s", (int)(found - argument), argument, value);
-        argument = found + strlen(placeholder);
-    }
-    sentence_add(&result, "%s", argument);
-    return result.text;
+    return command_has(plan->program, plan->placeholder) ||
+           FAIL(error, "the command has no %s, so every run would be the same", plan->placeholder);
 }
 
 static void record_run(sqlite3 *db, const struct plan *plan, struct sweep_run *run)
 {
-    text_list arguments = {0};
-    for (char **argument = plan->program; *argument; argument++)
-        *ARRAY_PUSH(&arguments) = substitute(*argument, plan->placeholder, run->value);
-    *ARRAY_PUSH(&arguments) = NULL;
+    text_list arguments = command_with(plan->program, plan->placeholder, run->value);
     struct sentence name = {text_copy(plan->session_prefix)};
     sentence_list(&name, "-", "%s=%s", plan->parameter, run->value);
 

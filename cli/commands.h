@@ -4,5 +4,5 @@
 #include "cli/command.h"
 
 extern const struct command record_command, import_command, report_command, advise_command,
-    diff_command, sweep_command, sql_command, export_command, top_command, list_command, rm_command,
-    doctor_command, demo_command;
+    try_command, diff_command, sweep_command, sql_command, export_command, top_command,
+    list_command, rm_command, doctor_command, demo_command;

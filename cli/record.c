@@ -36,11 +36,10 @@ const struct recorder *recorder_choose(const char *const *command, struct error 
     return NULL;
 }
 
-/* Quoted so that a shell would run it again. */
-static char *command_text(char **argv)
+char *command_text(char **command)
 {
     struct sentence text = {0};
-    for (char **word = argv; *word; word++) {
+    for (char **word = command; *word; word++) {
         char *quoted = shell_word(*word);
         sentence_list(&text, " ", "%s", quoted);
         free(quoted);
@@ -48,15 +47,31 @@ static char *command_text(char **argv)
     return text.text;
 }
 
-/* The script that an interpreter or launcher runs, else the program itself. */
-static char *default_name(char **argv)
+char *default_session_name(char **command)
 {
-    for (char **word = argv + 1; *word; word++) {
+    for (char **word = command + 1; *word; word++) {
         const char *name = basename(*word), *extension = strrchr(name, '.');
         if (extension && extension > name && strcmp(extension, ".py") == 0)
             return text_format("%.*s", (int)(extension - name), name);
     }
-    return text_copy(basename(argv[0]));
+    return text_copy(basename(command[0]));
+}
+
+bool command_has(char **command, const char *placeholder)
+{
+    for (char **word = command; *word; word++)
+        if (strstr(*word, placeholder))
+            return true;
+    return false;
+}
+
+text_list command_with(char **command, const char *placeholder, const char *value)
+{
+    text_list words = {0};
+    for (char **word = command; *word; word++)
+        *ARRAY_PUSH(&words) = text_replace(*word, placeholder, value);
+    *ARRAY_PUSH(&words) = NULL;
+    return words;
 }
 
 static void ignore_progress(const char *path, int64_t done_bytes, int64_t total_bytes)
@@ -100,7 +115,8 @@ static bool store(sqlite3 *db, const struct record_request *request,
     static bool is_registered;
     is_registered = is_registered || atexit(keep_unstored_capture) == 0;
     unstored_folder = folder;
-    char *name = request->name ? text_copy(request->name) : default_name(request->options.program);
+    char *name =
+        request->name ? text_copy(request->name) : default_session_name(request->options.program);
     char *command = command_text(request->options.program);
     struct finished_run run = {recorder->importer, folder, &request->device};
     struct new_session session = {name, command, request->batch, collect, &run};
@@ -112,7 +128,7 @@ static bool store(sqlite3 *db, const struct record_request *request,
         keep_unstored_capture();
     }
     unstored_folder = NULL;
-    ok = ok && announce(db ? db : own, *session_id, name, error);
+    ok = ok && (request->options.supervisor || announce(db ? db : own, *session_id, name, error));
     sqlite3_close(own);
     free(command);
     free(name);
@@ -145,15 +161,19 @@ bool record_session(sqlite3 *db, const struct record_request *request, struct re
     if (!recorder || !folder_create(&folder, request->keep_capture, error))
         return false;
     struct recorder_options options = request->options;
-    options.tell = message;
+    options.tell = options.tell ? options.tell : message;
     struct recording recording = {EXIT_FAILURE};
     bool ran = recorder->run(&options, &folder, &recording, error), ok = ran;
     result->exit_status = recording.status;
+    result->has_run = ran;
+    if (ran && options.supervisor &&
+        !request->is_worth_storing(options.supervisor->context, recording.status))
+        recording.has_tasks = recording.has_raw_data = false;
     if (ran && recording.has_tasks)
         ok = store(db, request, recorder, folder.path, &result->session_id, error);
     else if (ran && recording.has_raw_data)
         ok = FAIL(error, "no session stored: nothing was exported");
-    else if (ran)
+    else if (ran && !options.supervisor)
         explain_no_session(request, recorder, folder.path);
     bool is_unstored = recording.has_tasks && !is_known(result->session_id);
     folder_close(&folder, ran && (request->keep_capture || recording.has_raw_data || is_unstored));

@@ -10,12 +10,14 @@
 
 enum { APPLICATION_ID = 0x4d505246 /* "MPRF" */ };
 
-const char *const fact_tables[] = {
-    "device",      "note",        "counter",     "process",        "layer",
-    "kernel",      "signature",   "operand",     "op_call",        "operand_address",
-    "task",        "task_metric", "stretch",     "energy_reading", "untraced_period",
-    "host_wait",   "device_rank", "source_line", "op_source",      "layer_source",
-    "autograd_op", NULL};
+const char *const fact_tables[] = {"device",          "note",           "counter",
+                                   "process",         "layer",          "kernel",
+                                   "signature",       "operand",        "op_call",
+                                   "operand_address", "task",           "task_metric",
+                                   "stretch",         "energy_reading", "untraced_period",
+                                   "host_wait",       "device_rank",    "source_line",
+                                   "op_source",       "layer_source",   "autograd_op",
+                                   "trial",           "trial_line",     NULL};
 
 static int64_t current_version(void)
 {

@@ -126,7 +126,8 @@ static bool run_program(struct run *run, const text_list *settings, int *status,
                         struct error *error)
 {
     struct schedule *schedule = &run->schedule;
-    struct program program = {schedule->options.paused ? &schedule->switched_on : NULL};
+    struct program program = {schedule->options.paused ? &schedule->switched_on : NULL,
+                              .supervisor = run->options->supervisor};
     program_hold_signals(&program);
     follow_schedule(run);
     start_sampler(run, 0);
@@ -201,6 +202,7 @@ const struct recorder cupti_recorder = {
     .name = "cupti",
     .device = "an NVIDIA GPU",
     .refused_options = {"export-timeout"},
+    .loads_python = true,
     .suits = has_driver,
     .run = record,
     .explain_emptiness = capture_explain_emptiness,

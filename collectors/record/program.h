@@ -11,14 +11,33 @@
 /* As a shell gives them. */
 enum { STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127, STATUS_SIGNAL_BASE = 128 };
 
+/* From the status that wait() gives. */
+int shell_status(int wait_status);
+
 /* Settings are entries NAME=VALUE that a child gets in place of ours of those names.
  * This adds what makes Python load our module and write into `folder`. */
 bool settings_add_python(text_list *settings, const char *recorder_name, const char *folder,
                          struct error *error);
 
+/* Makes Python load our module, with nothing to record. */
+bool settings_add_python_path(text_list *settings, struct error *error);
+
+/* Takes the user's place for a program that runs unattended. That program has no terminal, gets
+ * none of our signals, and leaves no process behind. */
+struct supervisor {
+    text_list settings;      /* beside the recorder's */
+    const char *input_path;  /* NULL for our own stdin */
+    const char *output_path; /* for stdout and stderr */
+    /* Called every few milliseconds. True has the program killed. */
+    bool (*wants_end)(void *context);
+    void *context;
+    const volatile sig_atomic_t *stop_signal; /* not 0 once the user wants memprof to stop */
+};
+
 struct program {
-    bool *switched_on; /* if not NULL, SIGUSR1 flips it and is not passed on */
-    int status;        /* as a shell would give it */
+    bool *switched_on;                   /* if not NULL, SIGUSR1 flips it and is not passed on */
+    int status;                          /* as a shell would give it */
+    const struct supervisor *supervisor; /* or NULL */
     pid_t pid;
     sigset_t held, mask_before;
 };

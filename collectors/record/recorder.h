@@ -4,6 +4,7 @@
 #include "collectors/importer.h"
 #include "collectors/record/checkup.h"
 #include "collectors/record/folder.h"
+#include "collectors/record/program.h"
 #include "collectors/record/schedule.h"
 
 /* Names the recorder to use. The Python module reads it too, to know which hooks to install. */
@@ -12,8 +13,9 @@
 struct recorder_options {
     char **program; /* ends with NULL */
     struct schedule_options schedule;
-    int64_t interval_ns;       /* 0 to let the sampler choose */
-    int64_t export_timeout_ns; /* 0 for the default */
+    int64_t interval_ns;                 /* 0 to let the sampler choose */
+    int64_t export_timeout_ns;           /* 0 for the default */
+    const struct supervisor *supervisor; /* NULL where the user attends to the program */
     /* Tells the user how the recording is going. Never NULL. */
     void (*tell)(const char *format, ...) __attribute__((format(printf, 1, 2)));
 };
@@ -28,6 +30,7 @@ struct recorder {
     const char *name;
     const char *device;             /* "an NVIDIA GPU" */
     const char *refused_options[4]; /* of `record`; ends with NULL */
+    bool loads_python; /* puts our module into the program, so that `try` can change it */
     /* Whether this is the one for `command`, which ends with NULL, on this machine. */
     bool (*suits)(const char *const *command);
     /* Fills the folder, and returns when the program has ended. False if it never ran. */

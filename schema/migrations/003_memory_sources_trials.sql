@@ -44,3 +44,50 @@ CREATE TABLE layer_source (
 
 
 -- Trials of `memprof try`.
+
+-- Rows belong to the baseline's session, and the one with id 0 is the baseline itself.
+CREATE TABLE trial (
+    session_id            INTEGER NOT NULL,
+    id                    INTEGER NOT NULL,
+    trial_session_id      INTEGER,
+    remedy                TEXT NOT NULL,
+    layers                TEXT,
+    batch                 INTEGER,
+    status                TEXT NOT NULL,
+    reason                TEXT,
+    notes                 TEXT,
+    last_output           TEXT,
+    recommended           INTEGER NOT NULL,
+    step                  TEXT,
+    runs                  INTEGER NOT NULL,
+    step_time_ns          INTEGER,
+    spread_ns             INTEGER,
+    speedup               REAL,
+    speedup_low           REAL,
+    speedup_high          REAL,
+    noise_percent         REAL,
+    predicted_saved_ns    INTEGER,
+    predicted_saved_bytes INTEGER,
+    bytes                 INTEGER,
+    saved_bytes           INTEGER,
+    basis                 TEXT,
+    peak_memory_bytes     INTEGER,
+    warm_up_ns            INTEGER,      -- what the first steps took beyond steady ones
+    wall_ns               INTEGER,
+    outputs               TEXT,
+    output_difference     REAL,
+    output_tolerance      REAL,
+    output_note           TEXT,
+    PRIMARY KEY (session_id, id)
+) WITHOUT ROWID;
+
+CREATE TABLE trial_line (
+    session_id  INTEGER NOT NULL,
+    trial_id    INTEGER NOT NULL,
+    position    INTEGER NOT NULL,
+    remedy      TEXT NOT NULL,
+    file        TEXT,
+    before_line INTEGER,
+    text        TEXT NOT NULL,
+    PRIMARY KEY (session_id, trial_id, position)
+) WITHOUT ROWID;

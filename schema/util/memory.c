@@ -50,6 +50,11 @@ char *text_format(const char *format, ...)
     return checked(length < 0 ? NULL : text);
 }
 
+bool text_is(const char *text, const char *other)
+{
+    return text && other && strcmp(text, other) == 0;
+}
+
 bool text_starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;

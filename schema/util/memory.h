@@ -21,6 +21,9 @@ char *text_format(const char *format, ...) __attribute__((format(printf, 1, 2), 
 
 bool text_starts_with(const char *text, const char *prefix);
 
+/* False where either is NULL. */
+bool text_is(const char *text, const char *other);
+
 /* A growing array, empty when zeroed: `ARRAY(struct task) tasks = {0};`. Free its `items`. */
 #define ARRAY(type)                                                                                \
     struct {                                                                                       \

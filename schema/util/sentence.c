@@ -4,6 +4,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 static void append(struct sentence *sentence, const char *separator, const char *format,
                    va_list arguments)
@@ -30,4 +31,13 @@ void sentence_list(struct sentence *sentence, const char *separator, const char 
     va_start(arguments, format);
     append(sentence, separator, format, arguments);
     va_end(arguments);
+}
+
+char *text_replace(const char *text, const char *part, const char *replacement)
+{
+    struct sentence result = {0};
+    for (const char *found; (found = strstr(text, part)); text = found + strlen(part))
+        sentence_add(&result, "%.*s%s", (int)(found - text), text, replacement);
+    sentence_add(&result, "%s", text);
+    return result.text;
 }

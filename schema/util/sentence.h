@@ -12,3 +12,6 @@ void sentence_add(struct sentence *sentence, const char *format, ...)
 /* The same, after `separator` unless the sentence is empty. */
 void sentence_list(struct sentence *sentence, const char *separator, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+
+/* `text` with every `part`, which must not be empty, replaced. The caller frees it. */
+char *text_replace(const char *text, const char *part, const char *replacement);

@@ -116,8 +116,8 @@ static bool record(const struct recorder_options *options, const struct capture_
 {
     struct schedule schedule = schedule_begin(options->schedule);
     schedule.options.all = true; /* the Python module chooses the steps */
-    struct program program = {options->schedule.paused ? &schedule.switched_on : NULL,
-                              EXIT_FAILURE};
+    struct program program = {options->schedule.paused ? &schedule.switched_on : NULL, EXIT_FAILURE,
+                              options->supervisor};
     program_hold_signals(&program);
     bool ran = npu_log_begin(folder->path, error) &&
                run_program(options, folder, &program, &schedule, error);
@@ -151,6 +151,7 @@ const struct recorder torch_npu_recorder = {
     .name = "torch_npu",
     .device = "an Ascend NPU",
     .refused_options = {"all", "duration", "interval"},
+    .loads_python = true,
     .suits = suits,
     .run = record,
     .explain_emptiness = explain_emptiness,

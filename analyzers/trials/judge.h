@@ -1,0 +1,28 @@
+/* Whether a trial's gain is real, and which trial to recommend. memprof-try(1) gives the method. */
+#pragma once
+
+#include "analyzers/trials/trial.h"
+
+/* Works out every step time, spread and verdict from the runs so far, and marks the one trial to
+ * recommend, if any. A trial that has failed keeps its status. */
+void trials_judge(struct experiment *experiment);
+
+/* Faster, with the same results and the same job. */
+bool trial_is_winner(const struct experiment *experiment, const struct trial *trial);
+
+/* The recommended trial, or NULL. */
+struct trial *trials_best(struct experiment *experiment);
+
+/* Whether one more run might well turn it into a winner, or the other way. */
+bool trial_is_in_doubt(const struct trial *trial);
+
+/* The side whose next run would narrow the trial's speed-up most, or NULL if it is narrow enough.
+ */
+struct trial *trial_to_repeat(struct trial *baseline, struct trial *trial);
+
+/* Holds the speed-up between one more run of each side, 19 times in 20. */
+struct speedup_range {
+    double low, high;
+};
+
+struct speedup_range trial_speedup_range(const struct trial *baseline, const struct trial *trial);

@@ -1,0 +1,114 @@
+#include "analyzers/trials/trial.h"
+
+#include "analyzers/results/diff.h"
+
+#include <string.h>
+
+/* Bytes are not compared where the tasks that lack them differ by more of the step than this. */
+enum { MOST_UNKNOWN_GAP_PERCENT = 5 };
+
+const char *const trial_status_names[TRIAL_STATUS_COUNT] = {
+    [TRIAL_NOT_TRIED] = "not_tried",
+    [TRIAL_MANUAL] = "manual",
+    [TRIAL_NOT_APPLICABLE] = "not_applicable",
+    [TRIAL_FASTER] = "faster",
+    [TRIAL_NO_CHANGE] = "no_change",
+    [TRIAL_SLOWER] = "slower",
+    [TRIAL_CHANGES_RESULTS] = "changes_results",
+    [TRIAL_CRASHED] = "crashed",
+    [TRIAL_HUNG] = "hung",
+    [TRIAL_OUT_OF_MEMORY] = "out_of_memory",
+    [TRIAL_RECOMPILES] = "recompiles",
+    [TRIAL_TOO_FEW_STEPS] = "too_few_steps",
+    [TRIAL_OUT_OF_TIME] = "out_of_time",
+    [TRIAL_INTERRUPTED] = "interrupted",
+};
+
+const char *const output_match_names[OUTPUT_MATCH_COUNT] = {
+    [OUTPUTS_SAME] = "same",
+    [OUTPUTS_SIMILAR] = "similar",
+    [OUTPUTS_UNKNOWN] = "unknown",
+    [OUTPUTS_DIFFER] = "differs",
+};
+
+struct trial trial_new(const char *remedy)
+{
+    return (struct trial){
+        .remedy = remedy,
+        .batch = UNKNOWN,
+        .predicted_saved_bytes = NAN,
+        .predicted_saved_ns = NAN,
+        .session_id = UNKNOWN,
+        .outputs = {OUTPUTS_NOT_SEEN, NAN, NAN},
+        .warm_up_ns = NAN,
+        .peak_memory_bytes = NAN,
+        .wall_ns = NAN,
+        .busy_share = NAN,
+        .bytes = NAN,
+        .saved_bytes = NAN,
+        .step_ns = NAN,
+        .spread = NAN,
+        .speedup = NAN,
+        .noise = NAN,
+    };
+}
+
+static void trial_free(struct trial *trial)
+{
+    free(trial->times.items);
+    free(trial->lines.items);
+}
+
+void experiment_free(struct experiment *experiment)
+{
+    trial_free(&experiment->baseline);
+    ARRAY_EACH (trial, &experiment->trials)
+        trial_free(trial);
+    free(experiment->trials.items);
+    intern_free(&experiment->texts);
+}
+
+const char *experiment_keep(struct experiment *experiment, char *text)
+{
+    const char *kept = intern_keep(&experiment->texts, text);
+    free(text);
+    return kept;
+}
+
+static bool has_comparable_bytes(const struct diff *diff)
+{
+    const struct kind_summary *before = diff->before.kind, *after = diff->after.kind;
+    return diff->measure == MEASURE_BYTES && before->basis && after->basis &&
+           before->steady_steps > 0 && after->steady_steps > 0 &&
+           fabs(diff_unknown_percent(before) - diff_unknown_percent(after)) <=
+               MOST_UNKNOWN_GAP_PERCENT;
+}
+
+static void take_bytes(struct experiment *experiment, struct trial *trial, const struct diff *diff)
+{
+    int64_t batch = experiment->baseline.batch;
+    bool is_at_equal_tokens = diff->by_token && trial->batch == batch;
+    struct diff_total total =
+        diff->totals[is_at_equal_tokens ? DIFF_BYTES_AT_EQUAL_TOKENS : DIFF_BYTES];
+    double share_of_step = trial->batch == batch ? 1 : (double)batch / (double)trial->batch;
+    trial->bytes = total.after;
+    trial->saved_bytes = total.before - total.after * share_of_step;
+    /* The names of the bases sort from the weakest. */
+    const char *before = diff->before.kind->basis, *after = diff->after.kind->basis;
+    trial->basis = intern_keep(&experiment->texts, strcmp(before, after) < 0 ? before : after);
+}
+
+bool trial_read_session(sqlite3 *db, struct experiment *experiment, struct trial *trial,
+                        struct error *error)
+{
+    struct diff diff;
+    struct diff_request request = {experiment->baseline.session_id, trial->session_id,
+                                   .grouping_given = true, .grouping = BY_CLASS};
+    bool ok = diff_load(db, &request, &diff, error);
+    if (ok)
+        trial->busy_share = ratio_of(diff.after.kind->busy_ns, diff.after.kind->step_time_ns);
+    if (ok && has_comparable_bytes(&diff))
+        take_bytes(experiment, trial, &diff);
+    diff_free(&diff);
+    return ok;
+}

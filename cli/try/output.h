@@ -1,0 +1,9 @@
+/* A program's own output, which is shown only when it fails. */
+#pragma once
+
+/* The end of a file as a terminal would have shown it, without blank lines. NULL if that is
+ * nothing. The caller frees it. */
+char *output_last_lines(const char *path);
+
+/* Prints such lines on stderr. NULL prints nothing. */
+void output_print(const char *lines);

@@ -1,0 +1,254 @@
+#include "cli/try/plan.h"
+
+#include "analyzers/results/actions.h"
+#include "analyzers/results/summary.h"
+#include "analyzers/trials/judge.h"
+#include "cli/try/remedies.h"
+#include "cli/try/run.h"
+#include "schema/util/sentence.h"
+
+/* The advice for a kind of step counts if such steps take this much of the run. */
+static const double least_run_share = 0.05;
+
+/* Where the advice names no batch size. */
+enum { BATCH_FACTOR = 2 };
+
+struct planner {
+    const struct try_options *options;
+    const struct run_log *baseline;
+    struct experiment *experiment;
+};
+
+static struct offer find_offer(const struct run_log *baseline, const char *remedy)
+{
+    ARRAY_EACH (offer, &baseline->offers)
+        if (text_is(offer->remedy, remedy))
+            return *offer;
+    return (struct offer){remedy, .applies = true}; /* its trial will tell */
+}
+
+static struct trial *find_trial(struct experiment *experiment, const char *remedy)
+{
+    ARRAY_EACH (trial, &experiment->trials)
+        if (text_is(trial->remedy, remedy))
+            return trial;
+    return NULL;
+}
+
+static struct trial *add_trial(struct experiment *experiment, const char *remedy)
+{
+    struct trial *trial = ARRAY_PUSH(&experiment->trials);
+    *trial = trial_new(intern_keep(&experiment->texts, remedy));
+    trial->batch = experiment->baseline.batch;
+    trial->is_planned = true;
+    return trial;
+}
+
+static void set_aside(struct trial *trial, enum trial_status status, const char *reason)
+{
+    trial->is_planned = false;
+    trial->status = status;
+    trial->reason = reason;
+}
+
+static void add_remedy(const struct planner *planner, const char *remedy, bool is_asked_for)
+{
+    struct experiment *experiment = planner->experiment;
+    if (find_trial(experiment, remedy))
+        return;
+    struct trial *trial = add_trial(experiment, remedy);
+    struct offer offer = find_offer(planner->baseline, remedy);
+    bool is_batch = text_is(remedy, REMEDY_BATCH);
+    if (!try_has_remedy(remedy))
+        set_aside(trial, TRIAL_MANUAL, NULL);
+    else if (is_batch && !is_known(trial->batch))
+        set_aside(trial, TRIAL_NOT_TRIED,
+                  "Put " BATCH_PLACEHOLDER " in the command, in place of the batch size.");
+    else if (is_batch)
+        trial->batch *= BATCH_FACTOR;
+    else if (!offer.applies)
+        set_aside(trial, TRIAL_NOT_APPLICABLE, offer.text);
+    else if (text_is(offer.group, "precision") && !is_asked_for)
+        set_aside(trial, TRIAL_NOT_TRIED,
+                  "It lowers the precision, so it is tried only if --only names it.");
+}
+
+static void take_action(struct experiment *experiment, const struct action_summary *action,
+                        bool is_main)
+{
+    struct trial *trial = find_trial(experiment, action->remedy);
+    if (!trial || trial->layers)
+        return;
+    if (trial->status == TRIAL_MANUAL && !trial->reason)
+        trial->reason = intern_keep(&experiment->texts, action->how);
+    if (!is_main)
+        return;
+    trial->predicted_saved_bytes = action->saved_bytes;
+    trial->predicted_saved_ns = action->saved_ns;
+    int64_t batch = known_from_real(action->batch);
+    if (trial->is_planned && text_is(trial->remedy, REMEDY_BATCH) && batch > 0 &&
+        batch != experiment->baseline.batch)
+        trial->batch = batch;
+}
+
+/* Gives the trials their predictions. With `adds`, it first adds one for each advised remedy. */
+static bool follow_advice(sqlite3 *db, const struct planner *planner, bool adds, bool *has_advice,
+                          struct error *error)
+{
+    int64_t session_id = planner->experiment->baseline.session_id;
+    struct summary summary;
+    bool ok = summary_load(db, session_id, NULL, &summary, error);
+    *has_advice = ok && summary.kind->has_enough_bytes && summary.kind->steady_steps > 0;
+    ARRAY_EACH (kind, &summary.kinds) {
+        if (!ok || (kind != summary.kind && !(kind->run_share >= least_run_share)))
+            continue;
+        struct actions actions;
+        ok = actions_load(db, session_id, kind->name, &actions, error);
+        ARRAY_EACH (action, &actions.list) {
+            if (adds)
+                add_remedy(planner, action->remedy, false);
+            take_action(planner->experiment, action, kind == summary.kind);
+        }
+        actions_free(&actions);
+    }
+    summary_free(&summary);
+    return ok;
+}
+
+static struct trial *add_blocks_trial(const struct planner *planner, const char *layers)
+{
+    struct trial *trial = add_trial(planner->experiment, REMEDY_COMPILE_BLOCKS);
+    trial->layers = layers;
+    struct offer offer = find_offer(planner->baseline, REMEDY_COMPILE_BLOCKS);
+    if (offer.is_in_use)
+        set_aside(trial, TRIAL_NOT_APPLICABLE, offer.text);
+    return trial;
+}
+
+/* Without a session's layers, the Python module's ranking of the repeated blocks stands in. */
+static bool add_heaviest_blocks(sqlite3 *db, const struct planner *planner, struct error *error)
+{
+    const struct try_options *options = planner->options;
+    struct experiment *experiment = planner->experiment;
+    block_list blocks = {0};
+    bool ok = blocks_load(db, experiment->baseline.session_id, options->layers, &blocks,
+                          &experiment->texts, error);
+    bool has_layers = blocks.count;
+    ARRAY_EACH (block, &planner->baseline->blocks)
+        if (!has_layers && (!options->layers || layer_matches(block->path, options->layers)))
+            *ARRAY_PUSH(&blocks) = *block;
+    blocks_sort(&blocks);
+    for (size_t i = 0; i < blocks.count && i < (size_t)options->top; i++)
+        add_blocks_trial(planner, blocks.items[i].path);
+    if (!blocks.count)
+        set_aside(add_blocks_trial(planner, options->layers), TRIAL_NOT_APPLICABLE,
+                  options->layers ? "No block of the model matches the pattern."
+                                  : "No blocks were found in the model.");
+    free(blocks.items);
+    return ok;
+}
+
+/* What applies but is not advised is listed, so that the user can ask for it. */
+static void add_offers(const struct planner *planner, bool has_advice)
+{
+    struct experiment *experiment = planner->experiment;
+    ARRAY_EACH (offer, &planner->baseline->offers) {
+        if (!offer->applies || find_trial(experiment, offer->remedy))
+            continue;
+        add_remedy(planner, offer->remedy, false);
+        struct trial *trial = find_trial(experiment, offer->remedy);
+        if (has_advice && trial->is_planned)
+            set_aside(trial, TRIAL_NOT_TRIED, "It is not advised here; --only tries it anyway.");
+    }
+    if (!has_advice && is_known(experiment->baseline.batch))
+        add_remedy(planner, REMEDY_BATCH, false);
+}
+
+bool plan_trials(sqlite3 *db, const struct try_options *options, const struct run_log *baseline,
+                 bool has_steps, struct experiment *experiment, struct error *error)
+{
+    struct planner planner = {options, baseline, experiment};
+    bool chooses_layers = options->top || options->layers, has_advice = false;
+    if (options->top && !add_heaviest_blocks(db, &planner, error))
+        return false;
+    if (options->layers && !options->top)
+        add_blocks_trial(&planner, intern_keep(&experiment->texts, options->layers));
+    ARRAY_EACH (remedy, &options->only)
+        if (!chooses_layers || !text_is(*remedy, REMEDY_COMPILE))
+            add_remedy(&planner, *remedy, true);
+
+    bool is_open = !chooses_layers && !options->only.count;
+    if (has_steps && !follow_advice(db, &planner, is_open, &has_advice, error))
+        return false;
+    if (is_open)
+        add_offers(&planner, has_advice);
+    for (size_t i = 0; i < experiment->trials.count; i++)
+        plan_fallback(options, baseline, i, experiment);
+    return true;
+}
+
+void plan_fallback(const struct try_options *options, const struct run_log *baseline, size_t failed,
+                   struct experiment *experiment)
+{
+    const struct trial *whole = &experiment->trials.items[failed];
+    struct trial *blocks = find_trial(experiment, REMEDY_COMPILE_BLOCKS);
+    bool has_failed =
+        whole->status == TRIAL_NOT_APPLICABLE || whole->status >= TRIAL_CHANGES_RESULTS;
+    if (options->only.count || !text_is(whole->remedy, REMEDY_COMPILE) || !has_failed || !blocks ||
+        blocks->status != TRIAL_NOT_TRIED || !find_offer(baseline, blocks->remedy).applies)
+        return;
+    blocks->is_planned = true;
+    blocks->reason = NULL;
+}
+
+static int compare_speedups(const void *a, const void *b)
+{
+    return COMPARE((*(const struct trial *const *)b)->speedup,
+                   (*(const struct trial *const *)a)->speedup);
+}
+
+/* One remedy on different layers goes together, and otherwise one of each group. */
+static bool excludes(const struct run_log *baseline, const struct trial *a, const struct trial *b)
+{
+    if (a->layers && b->layers)
+        return false;
+    return text_is(find_offer(baseline, a->remedy).group, "compile") &&
+           text_is(find_offer(baseline, b->remedy).group, "compile");
+}
+
+bool plan_combination(const struct run_log *baseline, size_t left_out,
+                      struct experiment *experiment)
+{
+    ARRAY(const struct trial *) winners = {0}, parts = {0};
+    ARRAY_EACH (trial, &experiment->trials)
+        if (trial_is_winner(experiment, trial) && !trial->is_combination)
+            *ARRAY_PUSH(&winners) = trial;
+    ARRAY_SORT(&winners, compare_speedups);
+    ARRAY_EACH (winner, &winners) {
+        bool fits = true;
+        ARRAY_EACH (part, &parts)
+            fits = fits && !excludes(baseline, *part, *winner);
+        if (fits)
+            *ARRAY_PUSH(&parts) = *winner;
+    }
+
+    bool is_combination = parts.count >= left_out + 2;
+    struct sentence remedies = {0}, layers = {0};
+    for (size_t i = 0; is_combination && i < parts.count - left_out; i++) {
+        const struct trial *part = parts.items[i];
+        if (!part->layers || !layers.text)
+            sentence_list(&remedies, "+", "%s", part->remedy);
+        if (part->layers)
+            sentence_list(&layers, "\n", "%s", part->layers);
+    }
+    if (is_combination) {
+        struct trial *trial = add_trial(experiment, remedies.text);
+        trial->layers = intern_keep(&experiment->texts, layers.text);
+        trial->is_combination = true;
+    }
+    free(layers.text);
+    free(remedies.text);
+    free(parts.items);
+    free(winners.items);
+    return is_combination;
+}
