@@ -97,4 +97,4 @@ def _install_trial(install_recorder: Callable[[], None]) -> None:
 
         inductor.install()  # its marks are part of the key to what earlier runs have compiled
     hooks.install(stock_call)
-    results.write("phase", "startup", 0)
+    results.note_startup()

@@ -39,7 +39,8 @@ def _report_exceptions() -> None:
     def report_then_show(
         kind: type[BaseException], fault: BaseException, traceback: TracebackType | None
     ) -> None:
-        if isinstance(fault, Exception):
+        # Helpers may fail by design, as those do with which Inductor tests the C++ compiler.
+        if isinstance(fault, Exception) and (results.is_program or paste.has_pasted()):
             results.fail_with(fault)
         show(kind, fault, traceback)
 

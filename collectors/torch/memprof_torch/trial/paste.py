@@ -32,6 +32,10 @@ def install(changes: list[plan.Change]) -> None:
             sys.setprofile(_replace_script)
 
 
+def has_pasted() -> bool:
+    return bool(_loaded)
+
+
 def missed_files() -> list[str]:
     """Those that the program has not loaded, or not in a way that we follow."""
     return sorted(set(_lines) - _loaded)

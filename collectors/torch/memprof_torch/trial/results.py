@@ -20,12 +20,15 @@ An empty field is unknown. Only one rank writes, but any process may write `fail
 from __future__ import annotations
 
 import contextlib
+import os
 import re
 
 from . import settings
 
 LONGEST_CAUSE = 300
 _OUT_OF_MEMORY = re.compile(r"out of memory|can't allocate memory|ALLOC_FAILED|^MemoryError", re.I)
+
+is_program = False  # this process has begun a step
 
 
 def write(*fields: object) -> None:
@@ -34,6 +37,12 @@ def write(*fields: object) -> None:
     # The folder is gone if memprof is.
     with contextlib.suppress(OSError), open(settings.RESULT_FILE, "ab", buffering=0) as file:
         file.write(line.encode(errors="surrogateescape"))
+
+
+def note_startup() -> None:
+    """Every process that imports torch comes here, also long after the program has started."""
+    if not os.path.exists(settings.RESULT_FILE) or not os.path.getsize(settings.RESULT_FILE):
+        write("phase", "startup", 0)
 
 
 def describe(fault: BaseException) -> str:

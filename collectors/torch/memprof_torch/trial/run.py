@@ -211,6 +211,7 @@ class Run:
 
     def _begin(self) -> None:
         self._first_step_ns = time.monotonic_ns()
+        results.is_program = True
         self._ranks = Ranks()
         self._clock = timing.Clock(self.program.device)
         baseline: Course | None = plan.load("course")
