@@ -53,29 +53,15 @@ static double unscaled_share(const struct step_model *model)
 }
 
 /* A smaller batch keeps intermediates in L2, and fusion removes those same bytes. */
-static void add_batch_item(const struct step_model *model, const struct batch_advice *advice,
-                           struct items *items)
+static void add_batch_item(const struct step_model *model, struct item *batch, struct items *items)
 {
-    static const struct rule batch_rule = {.id = "batch", .kind = "batch"};
     ARRAY_EACH (item, &items->list) {
-        if (item->rule == &fusion_rule && advice->other_batch < model->kind->samples) {
-            free(advice->diagnosis.summary);
-            free(advice->diagnosis.evidence);
+        if (item->rule == &fusion_rule && batch->other_batch < model->kind->samples) {
+            item_free(batch);
             return;
         }
     }
-    *ARRAY_PUSH(&items->list) =
-        (struct item){.rule = &batch_rule,
-                      .summary = advice->diagnosis.summary,
-                      .evidence = advice->diagnosis.evidence,
-                      .remedy = remedy_find(model, "batch", advice->diagnosis.variant),
-                      .other_batch = advice->other_batch,
-                      .places = 1,
-                      .saved_bytes = advice->saved_bytes,
-                      .saved_bytes_low = NAN,
-                      .saved_bytes_high = NAN,
-                      .saved_ns = advice->saved_ns,
-                      .basis = model->basis};
+    items_add(model, items, batch);
 }
 
 static bool has_item(const struct items *items, const struct rule *rule, const char *remedy_id)
@@ -131,7 +117,7 @@ static void advise_step(struct step_model *model, int64_t *last_id)
     struct items items = {0};
     struct curve curve = curve_predict(model);
     bool has_bytes = has_enough_bytes(model->pace.step);
-    struct batch_advice batch;
+    struct item batch;
     struct sentence remark = {0};
     bool changes_batch = unscaled_share(model) <= MOST_UNSCALED_SHARE &&
                          advise_batch(model, &curve, &batch, &remark);

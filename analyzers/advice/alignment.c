@@ -54,23 +54,19 @@ static void plan_alignment(const struct step_model *model, struct plan *plan)
     }
 }
 
-static struct diagnosis describe_alignment(const struct step_model *model,
-                                           const struct change *change)
+static const char *measure_alignment(const struct step_model *model, const struct change *change,
+                                     struct figures *out)
 {
     const struct flow_access *matrix = misaligned_matrix(model, change->example);
     const struct op_state *state = &model->ops[change->example];
-    long long size = misaligned_row(&model->flow.ops.items[change->example].matmul, matrix);
-    return (struct diagnosis){
-        .summary = text_format("Pad the size %lld of %s to a multiple of %d in " PLACES_FORMAT,
-                               size, change->labels.text,
-                               ALIGNMENT_BITS / dtype_bits(matrix->view->dtype), PLACES(change)),
-        .evidence = text_format("Its rows are no multiple of %d bytes, which rules out wide loads "
-                                "and the fast kernels. It reaches %.0f%% of the peak FLOP/s.",
-                                ALIGNMENT_BITS / 8, 100 * state->compute_ns / state->busy_ns)};
+    FIGURES(out, SET(size, misaligned_row(&model->flow.ops.items[change->example].matmul, matrix)),
+            SET(multiple, ALIGNMENT_BITS / dtype_bits(matrix->view->dtype)),
+            SET(peak_percent, 100 * state->compute_ns / state->busy_ns));
+    return NULL;
 }
 
 const struct rule alignment_rule = {.id = "alignment",
                                     .kind = "tiling",
                                     .saves_only_time = true,
                                     .plan = plan_alignment,
-                                    .describe = describe_alignment};
+                                    .measure = measure_alignment};

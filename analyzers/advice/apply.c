@@ -2,7 +2,6 @@
 
 #include "analyzers/advice/predict.h"
 #include "analyzers/advice/remedies.h"
-#include "analyzers/advice/wording.h"
 
 #include <string.h>
 
@@ -26,13 +25,12 @@ static bool is_worth_saying(const struct step_model *model, const struct item *i
 static bool offer(const struct step_model *model, struct item *item, const char *remedy_id,
                   struct items *items)
 {
-    item->remedy = remedy_find(model, item->rule->id, item->variant);
-    if (!is_worth_saying(model, item) || (remedy_id && strcmp(item->remedy->id, remedy_id) != 0)) {
+    const char *own_id = remedy_find(model, item->rule->id, item->variant)->id;
+    if (!is_worth_saying(model, item) || (remedy_id && strcmp(own_id, remedy_id) != 0)) {
         item_free(item);
         return false;
     }
-    word_item(item);
-    *ARRAY_PUSH(&items->list) = *item;
+    items_add(model, items, item);
     return true;
 }
 
@@ -104,11 +102,7 @@ void apply_rule(struct step_model *model, const struct rule *rule, const char *r
         apply_plan(model, rule, remedy_id, items);
         return;
     }
-    struct item item = {.rule = rule,
-                        .places = 1,
-                        .saved_bytes_low = NAN,
-                        .saved_bytes_high = NAN,
-                        .basis = model->basis};
+    struct item item = item_begin(model, rule);
     if (!rule->find(model, &item)) {
         item_free(&item);
         return;

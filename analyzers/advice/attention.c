@@ -15,21 +15,16 @@ static void plan_attention(const struct step_model *model, struct plan *plan)
     trails_free(&trails);
 }
 
-static struct diagnosis describe_attention(const struct step_model *model,
-                                           const struct change *change)
+static const char *measure_attention(const struct step_model *model, const struct change *change,
+                                     struct figures *out)
 {
     const struct matmul_size *scores = &model->flow.ops.items[change->first_place].matmul;
-    return (struct diagnosis){
-        .summary = text_format(
-            "Keep attention scores on chip with a fused kernel in " PLACES_FORMAT, PLACES(change)),
-        .evidence = text_format("%.0f score matrices of %.0f x %.0f are written out and read back "
-                                "by %s: %s in all.",
-                                scores->batch, scores->m, scores->n, change->labels.text,
-                                show_bytes(change->removed_bytes).text)};
+    FIGURES(out, SET(matrices, scores->batch), SET(rows, scores->m), SET(columns, scores->n));
+    return NULL;
 }
 
 const struct rule attention_rule = {.id = "attention",
                                     .kind = "attention",
                                     .is_one_item = true,
                                     .plan = plan_attention,
-                                    .describe = describe_attention};
+                                    .measure = measure_attention};

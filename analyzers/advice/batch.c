@@ -77,63 +77,40 @@ static const struct batch_point *choose(const struct curve *curve, const struct 
     return chosen;
 }
 
-static char *summarize(const struct step_model *model, const struct batch_point *current,
-                       const struct batch_point *chosen, const struct landmarks *marks)
+/* A far speed-up is given to one digit. */
+static void measure_speedup(const struct step_model *model, const struct batch_point *current,
+                            const struct batch_point *chosen, struct figures *out)
 {
-    long long from = current->batch, to = chosen->batch;
-    if (marks->knee <= current)
-        return text_format(
-            "Change the batch from %lld to %lld, to move %.0f%% less for each sample", from, to,
-            100 * traffic_gain(chosen, current));
+    double speedup = ns_per_sample(current) / ns_per_sample(chosen);
+    double unit = pow(10, floor(log10(speedup)));
+    bool is_far = chosen->batch > FAR_BATCH_RATIO * current->batch;
     /* A profiler slows the host, and so overstates what there is to gain from hiding its time. */
     bool is_upper_bound = isnan(model->kind->untraced_time_ns) &&
                           current->wait_ns > LEAST_TIME_GAIN * current->time_ns;
-    double speedup = ns_per_sample(current) / ns_per_sample(chosen);
-    if (to > FAR_BATCH_RATIO * from) {
-        double unit = pow(10, floor(log10(speedup))); /* of the one digit that is given */
-        return text_format(
-            "Raise the batch from %lld to %lld, for perhaps %s%.*f times the throughput", from, to,
-            is_upper_bound ? "up to " : "", speedup < 2,
-            speedup < 2 ? speedup : unit * round(speedup / unit));
-    }
-    return text_format("Raise the batch from %lld to %lld, for %s%.*f times the throughput", from,
-                       to, is_upper_bound ? "up to " : "", speedup < 10, speedup);
+    FIGURES(out, SET(speedup, is_far && speedup >= 2 ? unit * round(speedup / unit) : speedup),
+            SET(is_fine, speedup < (is_far ? 2 : 10)), SET(is_upper_bound, is_upper_bound),
+            SET(far, is_far ? (double)chosen->batch / current->batch : NAN));
 }
 
-static void say_throughput(struct sentence *out, const struct curve *curve,
-                           const struct landmarks *marks)
+static void measure_curve(const struct step_model *model, const struct curve *curve,
+                          const struct batch_point *chosen, const struct landmarks *marks,
+                          struct figures *out)
 {
+    const struct batch_point *current = curve->current;
     const struct batch_point *last = &curve->points.items[curve->points.count - 1];
     const char *trend = marks->knee != marks->largest ? "stops rising at"
                         : marks->knee == last         ? "is still rising at"
                                                       : "rises until memory is full, at";
-    if (marks->is_knee_unknown)
-        sentence_add(out, " The times include launch overhead that may be the profiler's own.");
-    else
-        sentence_add(out, " Throughput %s batch %lld.", trend, (long long)marks->knee->batch);
-}
-
-static char *give_evidence(const struct step_model *model, const struct curve *curve,
-                           const struct batch_point *other, const struct landmarks *marks)
-{
-    struct sentence out = {0};
-    sentence_add(&out, "Each sample takes %s and causes %s of %s traffic.",
-                 show_ns(ns_per_sample(curve->current)).text,
-                 show_bytes(bytes_per_sample(curve->current)).text,
-                 model->run->level == LEVEL_GM ? "GM" : "DRAM");
-    sentence_add(&out, " At batch %lld that would be %s and %s, and a step would take %s.",
-                 (long long)other->batch, show_ns(ns_per_sample(other)).text,
-                 show_bytes(bytes_per_sample(other)).text, show_ns(other->time_ns).text);
-    if (other->batch > FAR_BATCH_RATIO * curve->current->batch)
-        sentence_add(&out, " That is %.0f times the batch that ran, so those times are rough.",
-                     (double)other->batch / curve->current->batch);
-    sentence_add(&out, " Traffic per sample is least at batch %lld%s.",
-                 (long long)marks->least_traffic->batch,
-                 marks->least_traffic->is_launch_bound ? ", which would be launch-bound" : "");
-    say_throughput(&out, curve, marks);
-    if (!model->run->device.memory_bytes)
-        sentence_add(&out, " The device's memory is unknown.");
-    return out.text;
+    FIGURES(out, SET(batch, current->batch), SET(sample_ns, ns_per_sample(current)),
+            SET(sample_bytes, bytes_per_sample(current)), SET(new_batch, chosen->batch),
+            SET(new_sample_ns, ns_per_sample(chosen)),
+            SET(new_sample_bytes, bytes_per_sample(chosen)), SET(new_step_ns, chosen->time_ns),
+            SET(traffic_gain_percent, 100 * traffic_gain(chosen, current)),
+            SET(level, model->run->level == LEVEL_GM ? "GM" : "DRAM"),
+            SET(least_traffic_batch, marks->least_traffic->batch),
+            SET(least_is_launch_bound, marks->least_traffic->is_launch_bound), SET(trend, trend),
+            SET(knee_batch, marks->is_knee_unknown ? UNKNOWN : marks->knee->batch),
+            SET(lacks_memory, !model->run->device.memory_bytes));
 }
 
 /* In a profile of a lone grouped matmul, the batch is the rows of a buffer that may be padded. */
@@ -147,8 +124,8 @@ static bool counts_routed_rows(const struct step_model *model)
     return !is_known(model->run->stated_batch);
 }
 
-bool advise_batch(const struct step_model *model, const struct curve *curve,
-                  struct batch_advice *advice, struct sentence *remark)
+bool advise_batch(const struct step_model *model, const struct curve *curve, struct item *item,
+                  struct sentence *remark)
 {
     if (curve->points.count == 0 || isnan(curve->current->time_ns) || counts_routed_rows(model))
         return false;
@@ -163,12 +140,14 @@ bool advise_batch(const struct step_model *model, const struct curve *curve,
                          (long long)marks.least_traffic->batch, 100 * gain);
         return false;
     }
-    *advice = (struct batch_advice){
-        .other_batch = chosen->batch,
-        .saved_bytes = current->batch * (bytes_per_sample(current) - bytes_per_sample(chosen)),
-        .saved_ns = current->batch * (ns_per_sample(current) - ns_per_sample(chosen)),
-        .diagnosis = {.summary = summarize(model, current, chosen, &marks),
-                      .evidence = give_evidence(model, curve, chosen, &marks),
-                      .variant = chosen < current ? "smaller" : NULL}};
+    *item = item_begin(model, &batch_rule);
+    item->variant = marks.knee > current ? "faster" : chosen < current ? "smaller" : NULL;
+    item->other_batch = chosen->batch;
+    item->saved_bytes = current->batch * (bytes_per_sample(current) - bytes_per_sample(chosen));
+    item->saved_ns = current->batch * (ns_per_sample(current) - ns_per_sample(chosen));
+    measure_speedup(model, current, chosen, &item->figures);
+    measure_curve(model, curve, chosen, &marks, &item->figures);
     return true;
 }
+
+const struct rule batch_rule = {.id = "batch", .kind = "batch"};

@@ -3,15 +3,8 @@
 #pragma once
 
 #include "analyzers/advice/curve.h"
-#include "analyzers/advice/rule.h"
-
-struct batch_advice {
-    int64_t other_batch; /* the one to compare the current with */
-    double saved_bytes;  /* negative where a faster batch moves more for each sample */
-    double saved_ns;
-    struct diagnosis diagnosis;
-};
+#include "analyzers/advice/items.h"
 
 /* False where the current batch is best. It may then add a sentence for the verdict to `remark`. */
-bool advise_batch(const struct step_model *model, const struct curve *curve,
-                  struct batch_advice *advice, struct sentence *remark);
+bool advise_batch(const struct step_model *model, const struct curve *curve, struct item *item,
+                  struct sentence *remark);

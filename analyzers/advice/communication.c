@@ -20,17 +20,16 @@ static void plan_time(struct plan *plan, int op, double busy_ns)
     plan->ops[op].busy_ns = busy_ns;
 }
 
-/* The evidence that all these rules begin with. */
-static struct sentence say_exposed(const struct step_model *model, const struct change *change)
+/* The figures that all these rules have. */
+static const char *measure_exposed(const struct step_model *model, const struct change *change,
+                                   struct figures *out)
 {
     struct name_list names = {0};
     ARRAY_EACH (op, &change->ops)
         name_list_add(&names, op_label(model, *op));
-    struct sentence out = {0};
-    sentence_add(&out, "No computation overlaps %s of %s, %.0f%% of the step.",
-                 show_ns(change->busy_ns).text, names.text,
-                 100 * change->busy_ns / model->pace.time_ns);
-    return out;
+    FIGURES(out, SET(collectives, names.text),
+            SET(exposed_percent, 100 * change->busy_ns / model->pace.time_ns));
+    return NULL;
 }
 
 static double bytes_per_ns(const struct site *site)
@@ -75,8 +74,8 @@ static void plan_rank_wait(const struct step_model *model, struct plan *plan)
     free(fastest);
 }
 
-static struct diagnosis describe_rank_wait(const struct step_model *model,
-                                           const struct change *change)
+static const char *measure_rank_wait(const struct step_model *model, const struct change *change,
+                                     struct figures *out)
 {
     const struct site *slow = op_site(model, change->example), **fastest = find_fastest(model);
     ARRAY_EACH (op, &change->ops)
@@ -84,16 +83,9 @@ static struct diagnosis describe_rank_wait(const struct step_model *model,
             slow = op_site(model, *op);
     const struct site *fast = fastest[slow->kernel_id];
     free(fastest);
-    struct sentence evidence = say_exposed(model, change);
-    sentence_add(&evidence,
-                 " A message of %s takes %s while one of %s takes %s, so most of that time is a "
-                 "wait for another rank, and no transfer.",
-                 show_bytes(slow->copy_bytes).text, show_ns(slow->duration_ns).text,
-                 show_bytes(fast->copy_bytes).text, show_ns(fast->duration_ns).text);
-    return (struct diagnosis){
-        .summary = text_format("Find the slow rank that %s waits for in " PLACES_FORMAT,
-                               change->labels.text, PLACES(change)),
-        .evidence = evidence.text};
+    FIGURES(out, SET(slow_bytes, slow->copy_bytes), SET(slow_ns, slow->duration_ns),
+            SET(fast_bytes, fast->copy_bytes), SET(fast_ns, fast->duration_ns));
+    return measure_exposed(model, change, out);
 }
 
 /* The idle time at a pipeline's start and end is inversely proportional to its micro-batches. */
@@ -106,17 +98,6 @@ static void plan_pipeline(const struct step_model *model, struct plan *plan)
         if (is_open_collective(model, op) && is_send_or_receive(model, op) &&
             (op_site(model, op)->op_id || !has_all_to_all))
             plan_time(plan, op, model->ops[op].busy_ns / 2);
-}
-
-static struct diagnosis describe_pipeline(const struct step_model *model,
-                                          const struct change *change)
-{
-    struct sentence evidence = say_exposed(model, change);
-    sentence_add(&evidence, " Between pipeline stages, that is mostly a wait for the other stage "
-                            "to compute. The gain is for twice as many micro-batches.");
-    return (struct diagnosis){.summary =
-                                  text_copy("Shorten the pipeline's waits in sends and receives"),
-                              .evidence = evidence.text};
 }
 
 /* Whether backward is still running when the first reduction starts. */
@@ -158,20 +139,11 @@ static void plan_gradient_sync(const struct step_model *model, struct plan *plan
             plan->ops[op].busy_ns = kept * model->ops[op].busy_ns;
 }
 
-static struct diagnosis describe_gradient_sync(const struct step_model *model,
-                                               const struct change *change)
+static const char *measure_gradient_sync(const struct step_model *model,
+                                         const struct change *change, struct figures *out)
 {
-    bool overlaps = reduces_during_backward(model);
-    struct sentence evidence = say_exposed(model, change);
-    sentence_add(&evidence, overlaps ? " Reductions start during backward already. The gain is "
-                                       "that of sending half as much."
-                                     : " They start only after backward has ended. The gain is "
-                                       "that of hiding all that backward can cover.");
-    return (struct diagnosis){
-        .summary = text_copy(overlaps ? "Send gradients less often, or in fewer bits"
-                                      : "Overlap the reduction of gradients with backward"),
-        .evidence = evidence.text,
-        .variant = overlaps ? "overlapped" : NULL};
+    measure_exposed(model, change, out);
+    return reduces_during_backward(model) ? "overlapped" : NULL;
 }
 
 /* Cut into parts, such a collective can run beside the matmul that makes its input. */
@@ -185,28 +157,16 @@ static void plan_activation_sync(const struct step_model *model, struct plan *pl
     free(carries_activations);
 }
 
-static struct diagnosis describe_activation_sync(const struct step_model *model,
-                                                 const struct change *change)
-{
-    struct sentence evidence = say_exposed(model, change);
-    sentence_add(&evidence, " Each sums the result of a matmul, as in tensor parallelism. The gain "
-                            "is that of running beside the second half of that matmul.");
-    return (struct diagnosis){
-        .summary = text_format("Overlap %s with the matmul before it in " PLACES_FORMAT,
-                               change->labels.text, PLACES(change)),
-        .evidence = evidence.text};
-}
-
-#define COMMUNICATION_RULE(name)                                                                   \
+#define COMMUNICATION_RULE(name, measurer)                                                         \
     const struct rule name##_rule = {.id = #name,                                                  \
                                      .kind = "communication",                                      \
                                      .is_one_item = true,                                          \
                                      .saves_only_time = true,                                      \
                                      .needs_no_bytes = true,                                       \
                                      .plan = plan_##name,                                          \
-                                     .describe = describe_##name}
+                                     .measure = (measurer)}
 
-COMMUNICATION_RULE(pipeline);
-COMMUNICATION_RULE(rank_wait);
-COMMUNICATION_RULE(gradient_sync);
-COMMUNICATION_RULE(activation_sync);
+COMMUNICATION_RULE(pipeline, measure_exposed);
+COMMUNICATION_RULE(rank_wait, measure_rank_wait);
+COMMUNICATION_RULE(gradient_sync, measure_gradient_sync);
+COMMUNICATION_RULE(activation_sync, measure_exposed);

@@ -123,8 +123,8 @@ static const char *variant_of(const struct step_model *model, const struct chang
     return !model->is_training && has_norm(model, change) ? "batch_norm" : "convolution";
 }
 
-static struct diagnosis describe_epilogue(const struct step_model *model,
-                                          const struct change *change)
+static const char *measure_epilogue(const struct step_model *model, const struct change *change,
+                                    struct figures *out)
 {
     bool follows_fusion = false;
     ARRAY_EACH (op, &change->ops)
@@ -132,16 +132,10 @@ static struct diagnosis describe_epilogue(const struct step_model *model,
     struct name_list matmuls = {0}, epilogues = {0};
     for (const int *op = change->ops.items; op < change->ops.items + change->lead_op_count; op++)
         name_list_add(is_matmul_like(model, *op) ? &matmuls : &epilogues, op_label(model, *op));
-    return (struct diagnosis){
-        .summary = text_format("Fold %s into %s in " PLACES_FORMAT, epilogues.text, matmuls.text,
-                               PLACES(change)),
-        .evidence =
-            text_format("Results of %s are written, only to be read back by "
-                        "elementwise work.%s",
-                        show_bytes(change->removed_bytes / 2).text,
-                        follows_fusion ? " This gain comes on top of that from fusion." : ""),
-        .variant = variant_of(model, change)};
+    FIGURES(out, SET(epilogues, epilogues.text), SET(matmuls, matmuls.text),
+            SET(result_bytes, change->removed_bytes / 2), SET(follows_fusion, follows_fusion));
+    return variant_of(model, change);
 }
 
 const struct rule epilogue_rule = {
-    .id = "epilogue", .kind = "epilogue", .plan = plan_epilogue, .describe = describe_epilogue};
+    .id = "epilogue", .kind = "epilogue", .plan = plan_epilogue, .measure = measure_epilogue};

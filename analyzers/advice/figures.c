@@ -36,7 +36,7 @@ void figures_free(struct figures *figures)
     free(figures->list.items);
 }
 
-static void say_figure(struct sentence *out, const struct figure *figure)
+static void say_figure(struct sentence *out, const struct figure *figure, bool has_decimal)
 {
     const char *unit = strrchr(figure->name, '_');
     unit = unit ? unit + 1 : figure->name;
@@ -47,7 +47,7 @@ static void say_figure(struct sentence *out, const struct figure *figure)
     else if (strcmp(unit, "ns") == 0)
         sentence_add(out, "%s", show_ns(figure->value).text);
     else
-        sentence_add(out, "%.*f%s", strcmp(unit, "ratio") == 0, figure->value,
+        sentence_add(out, "%.*f%s", has_decimal || strcmp(unit, "ratio") == 0, figure->value,
                      strcmp(unit, "percent") == 0 ? "%" : "");
 }
 
@@ -56,7 +56,7 @@ static bool say_field(struct sentence *out, const struct figures *figures, const
 {
     bool is_flag = *field == '?';
     field += is_flag;
-    size_t length = strcspn(field, ":}");
+    size_t length = strcspn(field, ":.}");
     const struct figure *figure = find(figures, field, length);
     if (is_flag)
         return figure && figure->value != 0;
@@ -64,7 +64,7 @@ static bool say_field(struct sentence *out, const struct figures *figures, const
         sentence_add(out, UNKNOWN_TEXT);
         return false;
     }
-    say_figure(out, figure);
+    say_figure(out, figure, field[length] == '.');
     const char *noun = field + length + 1;
     if (field[length] == ':')
         sentence_add(out, " %.*s%s", (int)strcspn(noun, "}"), noun,
@@ -78,17 +78,18 @@ char *figures_format(const struct figures *figures, const char *pattern)
     size_t clause_start = 0;
     bool is_complete = true;
     while (*pattern) {
-        size_t length = strcspn(pattern, "{[]");
+        size_t length = strcspn(pattern, "{[|]");
         if (length) {
             sentence_add(&out, "%.*s", (int)length, pattern);
         } else if (*pattern == '{') {
             is_complete &= say_field(&out, figures, pattern + 1);
             length = strcspn(pattern, "}") + 1;
-        } else if (*pattern++ == '[') {
-            clause_start = strlen(out.text);
+        } else {
+            clause_start = *pattern == '[' ? strlen(out.text) : clause_start;
+            if (*pattern != '[' && !is_complete)
+                out.text[clause_start] = '\0';
+            length = *pattern == '|' && is_complete ? strcspn(pattern, "]") : 1;
             is_complete = true;
-        } else if (!is_complete) {
-            out.text[clause_start] = '\0';
         }
         pattern += length;
     }

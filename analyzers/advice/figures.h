@@ -22,7 +22,8 @@ void figures_free(struct figures *figures);
 
 /* Fills in a pattern. The caller frees the result.
  *   {name}       the figure, in its unit
+ *   {name.1}     the same with one decimal
  *   {name:noun}  a count and the noun, in the plural unless the count is 1
  *   {?name}      nothing, but the figure counts as missing if it is 0
- *   [...]        left out if a figure in it is missing; these do not nest */
+ *   [a] [a|b]    a, but nothing or b if a figure in a is missing; these do not nest */
 char *figures_format(const struct figures *figures, const char *pattern);

@@ -13,9 +13,9 @@ static void plan_formats(const struct step_model *model, struct plan *plan)
             plan_removal(plan, op);
 }
 
-/* Adds "between NCHW and NC1HWC0 (36), ...", in the order of their first use. */
-static void say_format_pairs(struct sentence *out, const struct step_model *model,
-                             const struct change *change)
+/* Adds "NCHW and NC1HWC0 (36), ...", in the order of their first use. */
+static void list_format_pairs(struct sentence *out, const struct step_model *model,
+                              const struct change *change)
 {
     struct intern_table pairs = {0};
     int counts[MOST_PAIRS_NAMED] = {0};
@@ -32,10 +32,7 @@ static void say_format_pairs(struct sentence *out, const struct step_model *mode
         free(pair);
     }
     for (uint32_t i = 0; i < MOST_PAIRS_NAMED && counts[i]; i++)
-        sentence_add(out, "%s%s (%d)", i ? ", " : " They convert between ",
-                     (const char *)intern_key(&pairs, i + 1), counts[i]);
-    if (counts[0])
-        sentence_add(out, ".");
+        sentence_list(out, ", ", "%s (%d)", (const char *)intern_key(&pairs, i + 1), counts[i]);
     intern_free(&pairs);
 }
 
@@ -49,26 +46,21 @@ static bool keeps_blocked_formats(const struct step_model *model)
     return false;
 }
 
-static struct diagnosis describe_formats(const struct step_model *model,
-                                         const struct change *change)
+static const char *measure_formats(const struct step_model *model, const struct change *change,
+                                   struct figures *out)
 {
     double time_ns = 0;
     ARRAY_EACH (op, &change->ops)
         time_ns += op_site(model, *op)->calls * op_site(model, *op)->duration_ns;
-    struct sentence evidence = {0};
-    sentence_add(&evidence, "These tasks only change a tensor's format, yet move %s in %s.",
-                 show_bytes(change->bytes).text, show_ns(time_ns).text);
-    say_format_pairs(&evidence, model, change);
-    sentence_add(&evidence, " The gain is that of removing them all.");
-    return (struct diagnosis){
-        .summary = text_format("Avoid the format conversions of TransData in " PLACES_FORMAT,
-                               PLACES(change)),
-        .evidence = evidence.text,
-        .variant = keeps_blocked_formats(model) ? "blocked_between_ops" : NULL};
+    struct sentence pairs = {0};
+    list_format_pairs(&pairs, model, change);
+    FIGURES(out, SET(time_ns, time_ns), SET(formats, pairs.text));
+    free(pairs.text);
+    return keeps_blocked_formats(model) ? "blocked_between_ops" : NULL;
 }
 
 const struct rule formats_rule = {.id = "formats",
                                   .kind = "layout",
                                   .is_one_item = true,
                                   .plan = plan_formats,
-                                  .describe = describe_formats};
+                                  .measure = measure_formats};

@@ -167,9 +167,9 @@ static int count_pairs(const struct step_model *model, const struct change *chan
     return count;
 }
 
-/* Says which known pair the change has most of, and gives its variant or NULL. */
-static const char *say_known_pair(struct sentence *out, const struct step_model *model,
-                                  const struct change *change)
+/* The variant of the known pair that the change has most of, or NULL. */
+static const char *find_known_pair(const struct step_model *model, const struct change *change,
+                                   struct figures *out)
 {
     const struct op_pair *best = NULL;
     int most = 0;
@@ -179,32 +179,19 @@ static const char *say_known_pair(struct sentence *out, const struct step_model 
         most = count > most ? count : most;
     }
     if (best)
-        sentence_add(out, " They include %d pair%s of %s and %s.", most, plural(most), best->first,
-                     best->second);
+        FIGURES(out, SET(pairs, most), SET(first_op, best->first), SET(second_op, best->second));
     return best ? best->variant : NULL;
 }
 
-static struct diagnosis describe_fusion(const struct step_model *model, const struct change *change)
+static const char *measure_fusion(const struct step_model *model, const struct change *change,
+                                  struct figures *out)
 {
-    struct sentence evidence = {0};
-    sentence_add(&evidence,
-                 "%zu ops move %s. Of the %s of tensors that they touch, "
-                 "%.0f%% only passes from one to the next or is read again.",
-                 change->ops.count, show_bytes(change->bytes).text,
-                 show_bytes(change->tensor_bytes).text,
-                 100 * change->removed_bytes / change->tensor_bytes);
-    const char *variant = op_site(model, change->example)->phase == PHASE_OPTIMIZER
-                              ? optimizer_variant(model, change)
-                              : say_known_pair(&evidence, model, change);
-    return (struct diagnosis){
-        .summary =
-            is_assorted(change)
-                ? text_format("Fuse %lld chains of various small ops, such as %s",
-                              (long long)change->places, change->labels.text)
-                : text_format("Fuse %s in " PLACES_FORMAT, change->labels.text, PLACES(change)),
-        .evidence = evidence.text,
-        .variant = variant};
+    FIGURES(out, SET(passed_percent, 100 * change->removed_bytes / change->tensor_bytes),
+            SET(is_assorted, 2 * change->other_places > change->places));
+    return op_site(model, change->example)->phase == PHASE_OPTIMIZER
+               ? optimizer_variant(model, change)
+               : find_known_pair(model, change, out);
 }
 
 const struct rule fusion_rule = {
-    .id = "fusion", .kind = "fusion", .plan = plan_fusion, .describe = describe_fusion};
+    .id = "fusion", .kind = "fusion", .plan = plan_fusion, .measure = measure_fusion};

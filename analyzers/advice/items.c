@@ -1,9 +1,26 @@
 #include "analyzers/advice/items.h"
 
 #include "analyzers/advice/remedies.h"
+#include "analyzers/advice/wording.h"
 #include "analyzers/sources.h"
 
 #include <string.h>
+
+struct item item_begin(const struct step_model *model, const struct rule *rule)
+{
+    return (struct item){.rule = rule,
+                         .places = 1,
+                         .saved_bytes_low = NAN,
+                         .saved_bytes_high = NAN,
+                         .basis = model->basis};
+}
+
+void items_add(const struct step_model *model, struct items *items, struct item *item)
+{
+    item->remedy = remedy_find(model, item->rule->id, item->variant);
+    word_item(item);
+    *ARRAY_PUSH(&items->list) = *item;
+}
 
 void item_free(struct item *item)
 {

@@ -8,6 +8,11 @@ struct items {
     ARRAY(struct item) list;
 };
 
+/* An item for the whole step, with no gain or figures yet. */
+struct item item_begin(const struct step_model *model, const struct rule *rule);
+
+/* Takes over the item, and gives it its remedy and its words. */
+void items_add(const struct step_model *model, struct items *items, struct item *item);
 void item_free(struct item *item);
 void items_free(struct items *items);
 

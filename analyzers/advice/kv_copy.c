@@ -23,19 +23,5 @@ static void plan_copy(const struct step_model *model, struct plan *plan)
     }
 }
 
-static struct diagnosis describe_copy(const struct step_model *model, const struct change *change)
-{
-    (void)model;
-    return (struct diagnosis){
-        .summary = text_format("Stop copying the KV cache in every step, in " PLACES_FORMAT,
-                               PLACES(change)),
-        .evidence = text_format("%s reads and rewrites the whole cache, %s of tensors, where "
-                                "only the new token need be written.",
-                                change->labels.text, show_bytes(change->removed_bytes).text)};
-}
-
-const struct rule kv_copy_rule = {.id = "kv_copy",
-                                  .kind = "kv_cache",
-                                  .is_one_item = true,
-                                  .plan = plan_copy,
-                                  .describe = describe_copy};
+const struct rule kv_copy_rule = {
+    .id = "kv_copy", .kind = "kv_cache", .is_one_item = true, .plan = plan_copy};

@@ -31,18 +31,15 @@ static void plan_repeat(const struct step_model *model, struct plan *plan)
     }
 }
 
-static struct diagnosis describe_repeat(const struct step_model *model, const struct change *change)
+static const char *measure_repeat(const struct step_model *model, const struct change *change,
+                                  struct figures *out)
 {
     int op = change->ops.items[0];
-    double repeats = largest_access(&model->flow, op, true)->bytes /
-                     largest_access(&model->flow, op, false)->bytes;
-    return (struct diagnosis){
-        .summary = text_format("Stop repeating the KV cache for each query head, in " PLACES_FORMAT,
-                               PLACES(change)),
-        .evidence = text_format("%s writes the cache out %.0f times over in every step, and "
-                                "attention then reads all of that.",
-                                op_label(model, op), repeats)};
+    FIGURES(out, SET(op, op_label(model, op)),
+            SET(repeats, largest_access(&model->flow, op, true)->bytes /
+                             largest_access(&model->flow, op, false)->bytes));
+    return NULL;
 }
 
 const struct rule kv_repeat_rule = {
-    .id = "kv_repeat", .kind = "kv_cache", .plan = plan_repeat, .describe = describe_repeat};
+    .id = "kv_repeat", .kind = "kv_cache", .plan = plan_repeat, .measure = measure_repeat};

@@ -38,16 +38,12 @@ static const char *variant_of(const struct step_model *model, const struct chang
     return step_runs_kernel(model, "nchwToNhwc") ? "channels_first" : NULL;
 }
 
-static struct diagnosis describe_layout(const struct step_model *model, const struct change *change)
+static const char *measure_layout(const struct step_model *model, const struct change *change,
+                                  struct figures *out)
 {
-    return (struct diagnosis){
-        .summary = text_format("Avoid the data movement of %s in " PLACES_FORMAT,
-                               change->labels.text, PLACES(change)),
-        .evidence = text_format("These ops compute nothing, yet move %s. The gain is that of "
-                                "removing them all.",
-                                show_bytes(change->bytes).text),
-        .variant = variant_of(model, change)};
+    (void)out;
+    return variant_of(model, change);
 }
 
 const struct rule layout_rule = {
-    .id = "layout", .kind = "layout", .plan = plan_layout, .describe = describe_layout};
+    .id = "layout", .kind = "layout", .plan = plan_layout, .measure = measure_layout};

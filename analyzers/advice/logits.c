@@ -47,25 +47,19 @@ static void plan_logits(const struct step_model *model, struct plan *plan)
     trails_free(&trails);
 }
 
-static struct diagnosis describe_logits(const struct step_model *model, const struct change *change)
+static const char *measure_logits(const struct step_model *model, const struct change *change,
+                                  struct figures *out)
 {
     int op = change->first_place;
     const struct matmul_size *logits = &model->flow.ops.items[op].matmul;
-    struct sentence evidence = {0};
-    sentence_add(&evidence,
-                 "The last matmul's result is %.0f times as large as its input, and "
-                 "leads to %s of tensors in %s.",
-                 logits->n / logits->k, show_bytes(change->removed_bytes).text,
-                 change->labels.text);
+    FIGURES(out, SET(rows, logits->m), SET(columns, logits->n),
+            SET(widening, logits->n / logits->k));
     const struct site *site = op_site(model, op);
     if (model->ops[op].is_changed && !model->is_training)
-        sentence_add(&evidence, " Without the padding this alone saves %s.",
-                     show_ns(site->calls * site->duration_ns - last_position_ns(model, op)).text);
-    return (struct diagnosis){
-        .summary =
-            text_format("Avoid writing out the full %.0f x %.0f logits", logits->m, logits->n),
-        .evidence = evidence.text};
+        FIGURES(out, SET(unpadded_saved_ns,
+                         site->calls * site->duration_ns - last_position_ns(model, op)));
+    return NULL;
 }
 
 const struct rule logits_rule = {
-    .id = "logits", .kind = "epilogue", .plan = plan_logits, .describe = describe_logits};
+    .id = "logits", .kind = "epilogue", .plan = plan_logits, .measure = measure_logits};

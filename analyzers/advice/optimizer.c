@@ -81,20 +81,17 @@ static void plan_optimizer(const struct step_model *model, struct plan *plan)
     }
 }
 
-static struct diagnosis describe_optimizer(const struct step_model *model,
-                                           const struct change *change)
+static const char *measure_optimizer(const struct step_model *model, const struct change *change,
+                                     struct figures *out)
 {
     struct passes passes = count_passes(model);
-    return (struct diagnosis){
-        .summary = text_format("Fuse the optimizer's %s into one kernel", change->labels.text),
-        .evidence = text_format("These ops make %.0f passes over lists of %s, where one kernel "
-                                "would make %.0f.",
-                                passes.made, show_bytes(passes.list_bytes).text, passes.needed),
-        .variant = optimizer_variant(model, change)};
+    FIGURES(out, SET(passes, passes.made), SET(list_bytes, passes.list_bytes),
+            SET(needed_passes, passes.needed));
+    return optimizer_variant(model, change);
 }
 
 const struct rule optimizer_rule = {.id = "fusion",
                                     .kind = "fusion",
                                     .is_one_item = true,
                                     .plan = plan_optimizer,
-                                    .describe = describe_optimizer};
+                                    .measure = measure_optimizer};

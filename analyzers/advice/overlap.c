@@ -41,17 +41,14 @@ static void plan_overlap(const struct step_model *model, struct plan *plan)
     }
 }
 
-static struct diagnosis describe_overlap(const struct step_model *model,
-                                         const struct change *change)
+static const char *measure_overlap(const struct step_model *model, const struct change *change,
+                                   struct figures *out)
 {
     struct pipe_shares shares = pipe_shares_of(op_site(model, change->example));
-    return (struct diagnosis){
-        .summary = text_format("Overlap loads with compute in %s, in " PLACES_FORMAT,
-                               change->labels.text, PLACES(change)),
-        .evidence = text_format("In %s, loads take %.0f%% of the time, compute %.0f%% and stores "
-                                "%.0f%%. They add up to the whole, so they run in turn.",
-                                op_label(model, change->example), 100 * shares.load,
-                                100 * shares.arithmetic, 100 * shares.store)};
+    FIGURES(out, SET(op, op_label(model, change->example)), SET(load_percent, 100 * shares.load),
+            SET(arithmetic_percent, 100 * shares.arithmetic),
+            SET(store_percent, 100 * shares.store));
+    return NULL;
 }
 
 const struct rule overlap_rule = {.id = "overlap",
@@ -59,4 +56,4 @@ const struct rule overlap_rule = {.id = "overlap",
                                   .saves_only_time = true,
                                   .needs_no_bytes = true,
                                   .plan = plan_overlap,
-                                  .describe = describe_overlap};
+                                  .measure = measure_overlap};

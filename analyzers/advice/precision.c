@@ -42,26 +42,19 @@ static void plan_narrowing(const struct step_model *model, enum role role, doubl
     }
 }
 
-static struct diagnosis describe_narrowing(const struct step_model *model,
-                                           const struct change *change, enum role role,
-                                           const char *noun)
+static const char *measure_narrowing(const struct step_model *model, const struct change *change,
+                                     enum role role, struct figures *out)
 {
     int bits = 0;
     OP_EACH_ACCESS (access, &model->flow, change->example)
         bits = bits ? bits : bits_to_narrow(&model->flow, access, role);
-    double role_bytes = step_role_bytes(model, role);
-    struct sentence evidence = {0};
     double share = role == ROLE_WEIGHT ? model->weight_share : model->cache_share;
-    sentence_add(&evidence, "Reading %s takes %s, %.0f%% of the step's traffic.", noun,
-                 show_bytes(share * model->step_bytes).text, 100 * share);
     /* The next halving can only save half of what is left, which L2 may have made little. */
-    double four_bit_bytes = change->saved_bytes + fmax(0, role_bytes - change->saved_bytes) / 2;
-    if (bits > 8)
-        sentence_add(&evidence, " 4 bits would save %s.", show_bytes(four_bit_bytes).text);
-    return (struct diagnosis){.summary = text_format("Store %s in %d bits instead of %d", noun,
-                                                     narrower_bits(bits), bits),
-                              .evidence = evidence.text,
-                              .variant = bits > 8 ? "8_bits" : "4_bits"};
+    double left_bytes = fmax(0, step_role_bytes(model, role) - change->saved_bytes);
+    FIGURES(out, SET(bits, bits), SET(new_bits, narrower_bits(bits)),
+            SET(read_bytes, share * model->step_bytes), SET(read_percent, 100 * share),
+            SET(four_bit_saved_bytes, bits > 8 ? change->saved_bytes + left_bytes / 2 : NAN));
+    return bits > 8 ? "8_bits" : "4_bits";
 }
 
 static void plan_weights(const struct step_model *model, struct plan *plan)
@@ -69,30 +62,31 @@ static void plan_weights(const struct step_model *model, struct plan *plan)
     plan_narrowing(model, ROLE_WEIGHT, DOMINANT_SHARE, plan);
 }
 
-static struct diagnosis describe_weights(const struct step_model *model,
-                                         const struct change *change)
+static const char *measure_weights(const struct step_model *model, const struct change *change,
+                                   struct figures *out)
 {
-    return describe_narrowing(model, change, ROLE_WEIGHT, "the weights");
+    return measure_narrowing(model, change, ROLE_WEIGHT, out);
 }
 
 const struct rule weight_precision_rule = {.id = "weight_precision",
                                            .kind = "precision",
                                            .is_one_item = true,
                                            .plan = plan_weights,
-                                           .describe = describe_weights};
+                                           .measure = measure_weights};
 
 static void plan_cache(const struct step_model *model, struct plan *plan)
 {
     plan_narrowing(model, ROLE_KV_CACHE, LEAST_CACHE_SHARE, plan);
 }
 
-static struct diagnosis describe_cache(const struct step_model *model, const struct change *change)
+static const char *measure_cache(const struct step_model *model, const struct change *change,
+                                 struct figures *out)
 {
-    return describe_narrowing(model, change, ROLE_KV_CACHE, "the KV cache");
+    return measure_narrowing(model, change, ROLE_KV_CACHE, out);
 }
 
 const struct rule kv_precision_rule = {.id = "kv_precision",
                                        .kind = "kv_cache",
                                        .is_one_item = true,
                                        .plan = plan_cache,
-                                       .describe = describe_cache};
+                                       .measure = measure_cache};

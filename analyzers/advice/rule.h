@@ -51,7 +51,7 @@ struct rule {
     bool (*find)(const struct step_model *model, struct item *item);
 };
 
-extern const struct rule launches_rule;
+extern const struct rule batch_rule, launches_rule;
 extern const struct rule attention_rule, kv_repeat_rule, kv_copy_rule, fusion_rule, alignment_rule,
     logits_rule, epilogue_rule, layout_rule, tiling_rule, overlap_rule, rereading_rule,
     strided_rule, weight_precision_rule, kv_precision_rule, formats_rule, optimizer_rule,
@@ -60,12 +60,6 @@ extern const struct rule attention_rule, kv_repeat_rule, kv_copy_rule, fusion_ru
 /* "16 places" */
 #define PLACES_FORMAT "%lld place%s"
 #define PLACES(change) (long long)(change)->places, plural((change)->places)
-
-/* Whether most of its places have other ops than those that it is named for. */
-static inline bool is_assorted(const struct change *change)
-{
-    return 2 * change->other_places > change->places;
-}
 
 /* Whether a compiler can merge the op with its neighbours. */
 bool is_fusable(const struct step_model *model, int op);

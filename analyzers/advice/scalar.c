@@ -14,20 +14,15 @@ static void plan_scalar(const struct step_model *model, struct plan *plan)
     }
 }
 
-static struct diagnosis describe_scalar(const struct step_model *model, const struct change *change)
+static const char *measure_scalar(const struct step_model *model, const struct change *change,
+                                  struct figures *out)
 {
     const struct site *site = op_site(model, change->example);
-    return (struct diagnosis){
-        .summary = text_format("Vectorise the scalar-bound %s in " PLACES_FORMAT,
-                               change->labels.text, PLACES(change)),
-        .evidence = text_format(
-            "In %s the scalar pipe works for %.1f%% of the time, the vector and cube pipes for "
-            "%.1f%%, and loads and stores for %.1f%%. The gain is an upper bound: it leaves only "
-            "the time of the other pipes, or of moving the bytes.",
-            op_type(model, change->example),
-            100 * site_metric(site, METRIC_SCALAR_NS) / site->duration_ns,
-            100 * or_zero(arithmetic_pipe_ns(site)) / site->duration_ns,
-            100 * or_zero(transfer_pipe_ns(site)) / site->duration_ns)};
+    FIGURES(out, SET(op, op_type(model, change->example)),
+            SET(scalar_percent, 100 * site_metric(site, METRIC_SCALAR_NS) / site->duration_ns),
+            SET(arithmetic_percent, 100 * or_zero(arithmetic_pipe_ns(site)) / site->duration_ns),
+            SET(transfer_percent, 100 * or_zero(transfer_pipe_ns(site)) / site->duration_ns));
+    return NULL;
 }
 
 const struct rule scalar_rule = {.id = "scalar",
@@ -35,4 +30,4 @@ const struct rule scalar_rule = {.id = "scalar",
                                  .saves_only_time = true,
                                  .needs_no_bytes = true,
                                  .plan = plan_scalar,
-                                 .describe = describe_scalar};
+                                 .measure = measure_scalar};

@@ -2,6 +2,22 @@
 
 #include <string.h>
 
+#define IN_PLACES " in {places:place}"
+#define EXPOSED                                                                                    \
+    "No computation overlaps {busy_ns} of {collectives}, {exposed_percent} of the step. "
+#define NARROWING(noun)                                                                            \
+    "Store " noun " in {new_bits} bits instead of {bits}",                                         \
+        "Reading " noun " takes {read_bytes}, {read_percent} of the step's traffic."               \
+        "[ 4 bits would save {four_bit_saved_bytes}.]"
+#define BATCHES                                                                                    \
+    "Each sample takes {sample_ns} and causes {sample_bytes} of {level} traffic. At batch "        \
+    "{new_batch} that would be {new_sample_ns} and {new_sample_bytes}, and a step would take "     \
+    "{new_step_ns}.[ That is {far} times the batch that ran, so those times are rough.] Traffic "  \
+    "per sample is least at batch {least_traffic_batch}"                                           \
+    "[{?least_is_launch_bound}, which would be launch-bound]. "                                    \
+    "[Throughput {trend} batch {knee_batch}.|The times include launch overhead that may be the "   \
+    "profiler's own.][{?lacks_memory} The device's memory is unknown.]"
+
 /* The first row that fits is taken, and a NULL variant fits all. figures.h explains the patterns.
  */
 /* clang-format off */
@@ -11,6 +27,67 @@ static const struct wording {
     const char *summary;  /* what to do, in a line */
     const char *evidence; /* the figures that call for it */
 } wordings[] = {
+    {&attention_rule, NULL, "Keep attention scores on chip with a fused kernel" IN_PLACES,
+     "{matrices} score matrices of {rows} x {columns} are written out and read back by {ops}: "
+     "{removed_bytes} in all."},
+    {&kv_repeat_rule, NULL, "Stop repeating the KV cache for each query head," IN_PLACES,
+     "{op} writes the cache out {repeats} times over in every step, and attention then reads all "
+     "of that."},
+    {&kv_copy_rule, NULL, "Stop copying the KV cache in every step," IN_PLACES,
+     "{ops} reads and rewrites the whole cache, {removed_bytes} of tensors, where only the new "
+     "token need be written."},
+    {&formats_rule, NULL, "Avoid the format conversions of TransData" IN_PLACES,
+     "These tasks only change a tensor's format, yet move {bytes} in {time_ns}."
+     "[ They convert between {formats}.] The gain is that of removing them all."},
+    {&fusion_rule, NULL,
+     "Fuse [{?is_assorted}{places} chains of various small ops, such as {ops}|{ops}" IN_PLACES "]",
+     "{op_count} ops move {bytes}. Of the {tensor_bytes} of tensors that they touch, "
+     "{passed_percent} only passes from one to the next or is read again."
+     "[ They include {pairs:pair} of {first_op} and {second_op}.]"},
+    {&optimizer_rule, NULL, "Fuse the optimizer's {ops} into one kernel",
+     "These ops make {passes} passes over lists of {list_bytes}, where one kernel would make "
+     "{needed_passes}."},
+    {&alignment_rule, NULL, "Pad the size {size} of {ops} to a multiple of {multiple}" IN_PLACES,
+     "Its rows of {size} elements are no multiple of 16 bytes, which rules out wide loads and the "
+     "fast kernels. It reaches {peak_percent} of the peak FLOP/s."},
+    {&logits_rule, NULL, "Avoid writing out the full {rows} x {columns} logits",
+     "The last matmul's result is {widening} times as large as its input, and leads to "
+     "{removed_bytes} of tensors in {ops}."
+     "[ Without the padding this alone saves {unpadded_saved_ns}.]"},
+    {&epilogue_rule, NULL, "Fold {epilogues} into {matmuls}" IN_PLACES,
+     "Results of {result_bytes} are written, only to be read back by elementwise work."
+     "[{?follows_fusion} This gain comes on top of that from fusion.]"},
+    {&layout_rule, NULL, "Avoid the data movement of {ops}" IN_PLACES,
+     "These ops compute nothing, yet move {bytes}. The gain is that of removing them all."},
+    {&scalar_rule, NULL, "Vectorise the scalar-bound {ops}" IN_PLACES,
+     "In {op} the scalar pipe works for {scalar_percent.1} of the time, the vector and cube pipes "
+     "for {arithmetic_percent.1}, and loads and stores for {transfer_percent.1}. The gain is an "
+     "upper bound: it leaves only the time of the other pipes, or of moving the bytes."},
+    {&overlap_rule, NULL, "Overlap loads with compute in {ops}," IN_PLACES,
+     "In {op}, loads take {load_percent} of the time, compute {arithmetic_percent} and stores "
+     "{store_percent}. They add up to the whole, so they run in turn."},
+    {&kv_precision_rule, NULL, NARROWING("the KV cache")},
+    {&weight_precision_rule, NULL, NARROWING("the weights")},
+
+    {&pipeline_rule, NULL, "Shorten the pipeline's waits in sends and receives", EXPOSED
+     "Between pipeline stages, that is mostly a wait for the other stage to compute. The gain is "
+     "for twice as many micro-batches."},
+    {&rank_wait_rule, NULL, "Find the slow rank that {ops} waits for" IN_PLACES, EXPOSED
+     "A message of {slow_bytes} takes {slow_ns} while one of {fast_bytes} takes {fast_ns}, so most "
+     "of that time is a wait for another rank, and no transfer."},
+    {&gradient_sync_rule, "overlapped", "Send gradients less often, or in fewer bits", EXPOSED
+     "Reductions start during backward already. The gain is that of sending half as much."},
+    {&gradient_sync_rule, NULL, "Overlap the reduction of gradients with backward", EXPOSED
+     "They start only after backward has ended. The gain is that of hiding all that backward can "
+     "cover."},
+    {&activation_sync_rule, NULL, "Overlap {ops} with the matmul before it" IN_PLACES, EXPOSED
+     "Each sums the result of a matmul, as in tensor parallelism. The gain is that of running "
+     "beside the second half of that matmul."},
+
+    {&batch_rule, "faster", "Raise the batch from {batch} to {new_batch}, for [{?far}perhaps ]"
+     "[{?is_upper_bound}up to ][{?is_fine}{speedup.1}|{speedup}] times the throughput", BATCHES},
+    {&batch_rule, NULL, "Change the batch from {batch} to {new_batch}, to move "
+     "{traffic_gain_percent} less for each sample", BATCHES},
     {&launches_rule, NULL, "Replay {launches} launches as one graph",
      "The device waits {wait_ns} for launches, {wait_percent} of the step."
      "[ Of that, {outside_ns} is for code outside the model, and stays.]"
