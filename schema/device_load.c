@@ -22,6 +22,8 @@ static const struct field fields[] = {GET(row, name),
                                       FIGURE(l0a_bytes),
                                       FIGURE(l0b_bytes),
                                       FIGURE(l0c_bytes),
+                                      FIGURE(l2_bandwidth_bytes_per_s),
+                                      FIGURE(pcie_bandwidth_bytes_per_s),
                                       {0}};
 
 bool device_load(struct device *device, sqlite3 *db, int64_t session_id, struct error *error)

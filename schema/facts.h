@@ -41,6 +41,7 @@ enum severity { NOTE_INFO, NOTE_WARNING };
 #define COUNTER_OUTSIDE_BYTES "outside_task_bytes"      /* of those, while no task ran */
 #define COUNTER_SHARED_BYTES "shared_bytes"             /* of those, while tasks ran side by side */
 #define COUNTER_SAMPLE_INTERVAL_NS "sample_interval_ns" /* on the most coarsely sampled device */
+#define COUNTER_CLOCK_OFFSET_NS "clock_offset_ns"       /* of samples from tasks, where largest */
 #define COUNTER_RUN_NS "run_ns"                         /* the program's whole time */
 #define COUNTER_TRACED_NS "traced_ns"                   /* of that, with tracing on */
 #define COUNTER_PEAK_MEMORY_BYTES "peak_memory_bytes"   /* the most that tensors held at once */

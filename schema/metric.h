@@ -32,6 +32,7 @@ struct spelling {
     const char *counter;
     const char *per;
     double scale;
+    const char *peak; /* the counter that gives the most that `counter` can be in a second */
 };
 
 enum { MOST_SPELLINGS = 11 };

@@ -25,7 +25,8 @@ METRIC(L2_HIT_RATE, "l2_hit_rate", UNIT_FRACTION,
 
 /* A GPU's L2 and SMs. Names with spaces are the labels on Nsight Compute's details page. */
 METRIC(L2_BYTES, "l2_bytes", UNIT_BYTES,
-       {{FROM_CUPTI, "lts__t_bytes.sum"},
+       {{FROM_CUPTI, "lts__t_bytes.sum",
+         .peak = "lts__t_bytes.sum.peak_sustained_elapsed.per_second"},
         {FROM_CUPTI, "lts__t_sectors.sum", .scale = 32},
         {FROM_NCU, "lts__t_bytes.sum"},
         {FROM_NCU, "lts__t_sectors.sum", .scale = 32}})
@@ -50,6 +51,14 @@ METRIC(TENSOR_ACTIVE, "tensor_active", UNIT_FRACTION,
          .scale = 0.01},
         {FROM_NCU, "sm__pipe_tensor_cycles_active_realtime.sum", .per = "sm__cycles_elapsed.sum"},
         {FROM_NSYS, "Tensor Active", .scale = 0.01}})
+/* An SM can issue four instructions in a cycle. */
+METRIC(
+    ISSUE_ACTIVE, "issue_active", UNIT_FRACTION,
+    {{FROM_CUPTI, "sm__inst_executed_realtime.sum", .per = "sm__cycles_elapsed.sum", .scale = 0.25},
+     {FROM_NCU, "sm__issue_active.avg.pct_of_peak_sustained_elapsed", .scale = 0.01},
+     {FROM_NCU, "sm__inst_executed.sum", .per = "sm__cycles_elapsed.sum", .scale = 0.25},
+     {FROM_NCU, "sm__inst_executed_realtime.sum", .per = "sm__cycles_elapsed.sum", .scale = 0.25},
+     {FROM_NSYS, "SM Issue", .scale = 0.01}})
 
 /* The link to the host, as the GPU sees it: an upload is read. These come last, because the sampler
  * drops metrics from the end when a set gives no samples, as PCIe's can in a virtual machine. */

@@ -64,7 +64,8 @@ static void store_device(struct session_rows *rows, const struct device *device)
                SET(assumed, device->assumed), SET_FIGURE(bandwidth_bytes_per_s),
                SET_FIGURE(matrix_flops_per_s), SET_FIGURE(vector_flops_per_s),
                SET_SIZE(memory_bytes), SET_SIZE(l2_bytes), SET_SIZE(cores), SET_SIZE(ub_bytes),
-               SET_SIZE(l1_bytes), SET_SIZE(l0a_bytes), SET_SIZE(l0b_bytes), SET_SIZE(l0c_bytes));
+               SET_SIZE(l1_bytes), SET_SIZE(l0a_bytes), SET_SIZE(l0b_bytes), SET_SIZE(l0c_bytes),
+               SET_FIGURE(l2_bandwidth_bytes_per_s), SET_FIGURE(pcie_bandwidth_bytes_per_s));
 }
 
 static bool store_summary(const struct writer *writer, struct error *error)
@@ -174,7 +175,8 @@ void writer_count(struct writer *writer, const char *name, int64_t amount)
 void writer_count_largest(struct writer *writer, const char *name, int64_t value)
 {
     ROW_WRITE(&writer->rows, "INSERT INTO counter",
-              "ON CONFLICT (session_id, name) DO UPDATE SET value = max(value, excluded.value)",
+              "ON CONFLICT (session_id, name) DO UPDATE SET value = excluded.value"
+              " WHERE abs(excluded.value) > abs(value)",
               SET(name, name), SET(value, value));
 }
 

@@ -42,7 +42,7 @@ void writer_note(struct writer *writer, enum severity severity, const char *form
 /* Adds to the counter of that name. */
 void writer_count(struct writer *writer, const char *name, int64_t amount);
 
-/* Keeps the largest value given for that name. */
+/* Keeps the value furthest from 0 that is given for that name. */
 void writer_count_largest(struct writer *writer, const char *name, int64_t value);
 
 void writer_process(struct writer *writer, int64_t rank, int64_t pid, const char *host);

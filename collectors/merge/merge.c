@@ -25,8 +25,9 @@ struct ranks {
 };
 
 /* Nodes run side by side, so these counters do not add up. */
-static const char *const counters_of_largest[] = {
-    COUNTER_RUN_NS, COUNTER_TRACED_NS, COUNTER_PEAK_MEMORY_BYTES, COUNTER_SAMPLE_INTERVAL_NS};
+static const char *const counters_of_largest[] = {COUNTER_CLOCK_OFFSET_NS, COUNTER_RUN_NS,
+                                                  COUNTER_TRACED_NS, COUNTER_PEAK_MEMORY_BYTES,
+                                                  COUNTER_SAMPLE_INTERVAL_NS};
 
 /* A folder is not searched, since it may well hold the database that is being written. */
 static bool recognises(const char *path)

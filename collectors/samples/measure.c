@@ -146,6 +146,8 @@ void measurement_store(const struct measurement *result, int64_t gpu, struct wri
 {
     const struct attribution *totals = &result->totals;
     attribution_store(totals, gpu, writer);
+    if (is_known(result->clock_offset_ns))
+        writer_count_largest(writer, COUNTER_CLOCK_OFFSET_NS, result->clock_offset_ns);
     if (result->mismatched_tasks)
         writer_count(writer, "mismatched_tasks", result->mismatched_tasks);
     int64_t sampled_tasks = result->measured_tasks + result->mismatched_tasks;

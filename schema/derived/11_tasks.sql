@@ -116,7 +116,7 @@ SELECT x.session_id, x.id, k.name AS step_kind, k.is_main, k.ranks, x.rank,
        x.calls * m.l2_bytes AS l2_bytes, m.sm_active, m.tensor_active,
        x.calls * m.l2_request_bytes AS l2_request_bytes,
        x.calls * m.pcie_read_bytes AS pcie_read_bytes,
-       x.calls * m.pcie_write_bytes AS pcie_write_bytes
+       x.calls * m.pcie_write_bytes AS pcie_write_bytes, m.issue_active
 FROM derived_site x
 JOIN session s ON s.id = x.session_id
 JOIN derived_kind k ON k.session_id = x.session_id AND k.id = x.kind_id
@@ -151,7 +151,7 @@ SELECT t.session_id, t.id, t.rank, t.device, p.step, t.start_ns - s.origin_ns AS
        coalesce(t.read_bytes + t.write_bytes, t.read_bytes, t.write_bytes, t.unsplit_bytes)
            AS total_bytes,
        m.l2_bytes, m.sm_active, m.tensor_active, m.l2_request_bytes, m.pcie_read_bytes,
-       m.pcie_write_bytes
+       m.pcie_write_bytes, m.issue_active
 FROM (SELECT t.session_id, t.id, t.rank, t.device, t.stream, t.start_ns, t.duration_ns,
              t.launch_ns, t.kind, t.kernel_id, t.graph, t.copy_bytes, d.step_id,
              x.id AS site_id,

@@ -91,3 +91,7 @@ CREATE TABLE trial_line (
     text        TEXT NOT NULL,
     PRIMARY KEY (session_id, trial_id, position)
 ) WITHOUT ROWID;
+-- Peaks of a GPU's other links, which a recording asks the GPU for.
+
+ALTER TABLE device ADD l2_bandwidth_bytes_per_s REAL;
+ALTER TABLE device ADD pcie_bandwidth_bytes_per_s REAL;  -- in each direction

@@ -163,34 +163,20 @@ static void store_windows(struct capture *capture)
     }
 }
 
-static void store_largest_clock_offset(struct writer *writer, const struct device_result *devices,
-                                       const bool *used)
-{
-    int64_t largest_ns = UNKNOWN;
-    for (int slot = 0; slot < MAX_DEVICES; slot++) {
-        int64_t offset_ns = used[slot] ? devices[slot].clock_offset_ns : UNKNOWN;
-        if (is_known(offset_ns) && (!is_known(largest_ns) || llabs(offset_ns) > llabs(largest_ns)))
-            largest_ns = offset_ns;
-    }
-    if (is_known(largest_ns))
-        writer_count(writer, "clock_offset_ns", largest_ns);
-}
-
 static bool store_tasks(struct capture *capture, struct error *error)
 {
     bool used[MAX_DEVICES] = {0};
-    struct device_result devices[MAX_DEVICES];
+    int64_t ordinals[MAX_DEVICES];
     ARRAY_EACH (task, &capture->tasks.all)
         if (is_known(task->device))
             used[task->device] = true;
     for (int slot = 0; slot < MAX_DEVICES; slot++)
         if (used[slot] && !device_log_apply(capture->folder, slot, &capture->tasks, capture->writer,
-                                            &devices[slot], &capture->invalid_lines, error))
+                                            &ordinals[slot], &capture->invalid_lines, error))
             return false;
-    store_largest_clock_offset(capture->writer, devices, used);
     ARRAY_EACH (task, &capture->tasks.all) {
         if (is_known(task->device))
-            task->device = devices[task->device].ordinal;
+            task->device = ordinals[task->device];
         if (task->stretch != SET_ASIDE)
             writer_task(capture->writer, task);
     }

@@ -48,6 +48,33 @@ static void on_energy(struct device_log *log, struct fields *fields)
         writer_energy(log->writer, log->ordinal, time_ns, millijoules);
 }
 
+static void on_peak(struct device_log *log, struct fields *fields)
+{
+    bool is_of_l2 = strcmp(field_text(fields), metric_table[METRIC_L2_BYTES].name) == 0;
+    int64_t per_s = field_number(fields);
+    struct device *stored = writer_device(log->writer);
+    if (is_of_l2 && !fields->invalid && per_s > 0 && !stored->l2_bandwidth_bytes_per_s)
+        stored->l2_bandwidth_bytes_per_s = (double)per_s;
+}
+
+static void on_pcie(struct device_log *log, struct fields *fields)
+{
+    /* By generation: transfers a second, times the share of them that the line code leaves. */
+    static const double lane_bits_per_s[] = {0,
+                                             2.5e9 * 8 / 10,
+                                             5e9 * 8 / 10,
+                                             8e9 * 128 / 130,
+                                             16e9 * 128 / 130,
+                                             32e9 * 128 / 130,
+                                             64e9 * 242 / 256};
+    uint64_t generation = field_number(fields);
+    int64_t lanes = field_number(fields);
+    struct device *stored = writer_device(log->writer);
+    if (!fields->invalid && generation < COUNT_OF(lane_bits_per_s) && lanes > 0 &&
+        !stored->pcie_bandwidth_bytes_per_s)
+        stored->pcie_bandwidth_bytes_per_s = lane_bits_per_s[generation] * (double)lanes / 8;
+}
+
 static void take_problem(void *context, struct fields *fields)
 {
     char **problem = context;
@@ -62,9 +89,12 @@ static void take_line(void *context, struct fields *fields)
         on_gpu(log, fields);
     else if (line_is(fields, "energy"))
         on_energy(log, fields);
+    else if (line_is(fields, "peak"))
+        on_peak(log, fields);
+    else if (line_is(fields, "pcie"))
+        on_pcie(log, fields);
     else if (line_is(fields, "lost"))
         writer_count(log->writer, COUNTER_LOST_SAMPLES, field_index(fields, UINT32_MAX));
-
     else
         take_problem(&log->problem, fields);
 }
@@ -78,13 +108,13 @@ static FILE *open_samples(const char *folder, int slot, const char *extension)
 }
 
 bool device_log_apply(const char *folder, int slot, struct task_list *tasks, struct writer *writer,
-                      struct device_result *result, int64_t *invalid_lines, struct error *error)
+                      int64_t *ordinal, int64_t *invalid_lines, struct error *error)
 {
     struct device_log log = {writer, .ordinal = slot};
     char *path = text_format("%s/%d.device", folder, slot);
     bool ok = lines_read(path, take_line, &log, invalid_lines, error);
     free(path);
-    *result = (struct device_result){log.ordinal, UNKNOWN};
+    *ordinal = log.ordinal;
     if (log.problem)
         writer_note(writer, NOTE_WARNING,
                     "Without DRAM counters, bytes are estimated from shapes: %s.", log.problem);
@@ -96,7 +126,6 @@ bool device_log_apply(const char *folder, int slot, struct task_list *tasks, str
         struct measurement measured =
             measure_device(samples, metrics, tasks->all.items, tasks->all.count, slot);
         measurement_store(&measured, log.ordinal, writer);
-        result->clock_offset_ns = measured.clock_offset_ns;
         fclose(samples);
     }
     if (metrics)

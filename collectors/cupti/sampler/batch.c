@@ -106,9 +106,12 @@ static void *evaluate(void *argument)
             sample->read_bytes = (int64_t)read_bytes;
             sample->write_bytes = (int64_t)write_bytes;
         }
-        for (size_t i = 0; i < metrics->further_count; i++)
+        for (size_t i = 0; i < metrics->further_count; i++) {
             batch->further[params.rangeIndex * metrics->further_count + i] =
                 metrics_further(&metrics->further[i], values, sample->end_ns - sample->start_ns);
+            if (params.rangeIndex > 0) /* the first may be stale */
+                metrics_note_peak(&metrics->further[i], values);
+        }
     }
     int64_t evaluating_ns = clock_ns(CLOCK_MONOTONIC) - began_ns;
     batch->cost_ns = MAX(batch->cost_ns, evaluating_ns);

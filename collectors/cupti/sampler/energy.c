@@ -9,9 +9,13 @@ enum { POLL_NS = 20 * NS_PER_MS };
 int nvmlInit_v2(void);
 int nvmlDeviceGetHandleByUUID(const char *uuid, void **device);
 int nvmlDeviceGetTotalEnergyConsumption(void *device, unsigned long long *millijoules);
+int nvmlDeviceGetMaxPcieLinkGeneration(void *device, unsigned *generation);
+int nvmlDeviceGetCurrPcieLinkWidth(void *device, unsigned *lanes);
 
 #define NVML_FUNCTIONS(X)                                                                          \
-    X(nvmlInit_v2) X(nvmlDeviceGetHandleByUUID) X(nvmlDeviceGetTotalEnergyConsumption)
+    X(nvmlInit_v2)                                                                                 \
+    X(nvmlDeviceGetHandleByUUID) X(nvmlDeviceGetTotalEnergyConsumption)                            \
+        X(nvmlDeviceGetMaxPcieLinkGeneration) X(nvmlDeviceGetCurrPcieLinkWidth)
 
 struct nvml_functions {
     NVML_FUNCTIONS(SYMBOL_FIELD)
@@ -36,11 +40,22 @@ static void *open_device(const CUuuid *uuid, struct nvml_functions *functions)
     return device;
 }
 
+/* An idle link drops to a slower generation, so this is the best that the GPU and host share. */
+static void log_link(const struct nvml_functions *nvml, void *device, FILE *log)
+{
+    unsigned generation, lanes;
+    if (!nvml->nvmlDeviceGetMaxPcieLinkGeneration(device, &generation) &&
+        !nvml->nvmlDeviceGetCurrPcieLinkWidth(device, &lanes))
+        fprintf(log, "pcie\t%u\t%u\n", generation, lanes);
+}
+
 static void *watch_counter(void *argument)
 {
     struct energy_watch *watch = argument;
     struct nvml_functions nvml;
     void *device = open_device(&watch->uuid, &nvml);
+    if (device)
+        log_link(&nvml, device, watch->log);
     unsigned long long previous = 0;
     for (; device && !watch->control->finished; sleep_ns(POLL_NS)) {
         unsigned long long millijoules = 0;

@@ -1,4 +1,4 @@
-/* A GPU's energy counter, read through NVML. */
+/* A GPU's energy counter and PCIe link, read through NVML. */
 #pragma once
 
 #include "collectors/cupti/control.h"
@@ -15,8 +15,8 @@ struct energy_watch {
     bool started;
 };
 
-/* Logs each change of the counter while tracing is on, from a thread, since a reading can take
- * milliseconds. Does nothing where NVML or the counter is missing. */
+/* Logs the link, and each change of the counter while tracing is on, from a thread, since a reading
+ * can take milliseconds. Does nothing where NVML or the counter is missing. */
 void energy_watch_start(struct energy_watch *watch);
 
 /* Returns once the recording has finished. */

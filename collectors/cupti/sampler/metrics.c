@@ -74,7 +74,8 @@ static void add_further(struct metrics *metrics, enum metric metric,
 {
     size_t counter = place_of(metrics, spelling->counter);
     metrics->further[metrics->further_count++] = (struct further_metric){
-        metric, spelling, counter, spelling->per ? place_of(metrics, spelling->per) : counter};
+        metric, spelling, counter, spelling->per ? place_of(metrics, spelling->per) : counter,
+        spelling->peak ? place_of(metrics, spelling->peak) : counter};
 }
 
 /* CUPTI cannot take a counter out of a configuration, so each set is tried in a new one. */
@@ -155,6 +156,13 @@ int64_t metrics_further(const struct further_metric *further, const double *valu
     double value =
         spelling_value(further->spelling, values[further->counter], values[further->per]);
     return known_from_real(value * sample_scale(further->metric, length_ns));
+}
+
+void metrics_note_peak(struct further_metric *further, const double *values)
+{
+    double peak_per_s = spelling_value(further->spelling, values[further->peak], 1);
+    if (further->spelling->peak && peak_per_s > 0)
+        further->peak_per_s += (peak_per_s - further->peak_per_s) / ++further->peak_samples;
 }
 
 void metrics_free(struct metrics *metrics)

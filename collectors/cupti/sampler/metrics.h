@@ -5,13 +5,15 @@
 #include "schema/metric.h"
 
 enum { DRAM_READ, DRAM_WRITE, DRAM_CYCLES, MOST_DRAM_COUNTERS };
-enum { MOST_COUNTERS = MOST_DRAM_COUNTERS + 2 * METRIC_COUNT };
+enum { MOST_COUNTERS = MOST_DRAM_COUNTERS + 3 * METRIC_COUNT };
 
 /* A metric that is sampled beside DRAM bytes. */
 struct further_metric {
     enum metric metric;
     const struct spelling *spelling;
-    size_t counter, per; /* places in `names` */
+    size_t counter, per, peak; /* places in `names` */
+    double peak_per_s;         /* the mean over `peak_samples`, since clocks change */
+    double peak_samples;
 };
 
 struct metrics {
@@ -41,5 +43,7 @@ double metrics_bytes(const struct metrics *metrics, const double *values, int di
 /* A further metric of one sample, as a file of samples holds it. */
 int64_t metrics_further(const struct further_metric *further, const double *values,
                         int64_t length_ns);
+
+void metrics_note_peak(struct further_metric *further, const double *values);
 
 void metrics_free(struct metrics *metrics);

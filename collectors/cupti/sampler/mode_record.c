@@ -20,7 +20,7 @@ enum {
     BURSTS_PER_WINDOW = 4,
     MOST_FAILURES = 8,
     CPUS_PER_SAMPLER = 4,
-    STEADY_WIDE_INTERVAL_NS = 64 * NS_PER_US,
+    STEADY_WIDE_INTERVAL_NS = 80 * NS_PER_US,
     FINEST_WIDE_INTERVAL_NS = 4 * NS_PER_US,
 };
 
@@ -322,6 +322,14 @@ static bool take_turn(struct sampler *sampler, struct error *error)
     return keep_up(sampler, error);
 }
 
+static void print_peaks(const struct metrics *wide)
+{
+    for (size_t i = 0; i < wide->further_count; i++)
+        if (wide->further[i].peak_samples)
+            printf("peak\t%s\t%.0f\n", metric_table[wide->further[i].metric].name,
+                   wide->further[i].peak_per_s);
+}
+
 static bool sample(struct sampler *sampler, const char *folder, int slot, struct error *error)
 {
     bool ok = sample_files_open(&sampler->files, folder, slot, error);
@@ -329,6 +337,7 @@ static bool sample(struct sampler *sampler, const char *folder, int slot, struct
         ok = take_turn(sampler, error);
     ok = ok && stop(sampler, SAMPLER_UNAVAILABLE, error);
     sample_files_close(&sampler->files);
+    print_peaks(&sampler->counters.wide);
     printf("sample-cost\t%" PRId64 " ns\tinterval %" PRId64 " ns\n",
            sampler->counters.sample_cost_ns, sampler->counters.interval_ns);
     if (ok && sampler->has_started && !sampler->drained_samples)
