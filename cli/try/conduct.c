@@ -22,6 +22,7 @@ struct conductor {
     struct run first_run; /* whose log says which remedies apply */
     char *name;
     int64_t deadline_ns; /* 0 for none */
+    double run_ns;       /* of the quickest baseline, since the first may fill caches */
     bool has_late_baseline;
     struct error *error;
     bool has_failed;
@@ -139,6 +140,10 @@ static void run_once(struct conductor *conductor, struct trial *trial, struct ru
     if (conductor->has_failed)
         return;
     take_run(experiment, trial, run);
+    if (request.is_baseline && !run->log.failure) {
+        conductor->run_ns = fmin(conductor->run_ns, run->wall_ns);
+        trial->warm_up_ns = fmin(trial->warm_up_ns, run->log.warm_up_ns);
+    }
     if (is_known(run->session_id))
         check(conductor, trial_read_session(db, experiment, trial, conductor->error));
     trials_judge(experiment);
@@ -167,6 +172,9 @@ static void check_baseline(struct conductor *conductor, const struct run *run)
     else if (log->failure == TRIAL_TOO_FEW_STEPS)
         error_set(conductor->error,
                   "nothing was tried: the program must call its model again and again");
+    else if (log->failure == TRIAL_RECOMPILES)
+        error_set(conductor->error, "nothing was tried: the program has no steady steps to time. "
+                                    "TORCH_LOGS=recompiles shows why it compiles again");
     else
         error_set(conductor->error, "nothing was tried: the command fails without any change");
 }
@@ -247,14 +255,14 @@ static void repeat_trial(struct conductor *conductor, struct trial *trial)
 static bool has_time_for_runs(const struct conductor *conductor, int runs)
 {
     return may_go_on(conductor) &&
-           time_left_ns(conductor) > runs * conductor->experiment->baseline.wall_ns;
+           time_left_ns(conductor) > runs * conductor->run_ns;
 }
 
 /* Under a budget, time is kept back to confirm a winner, and a hang may take half of the rest. */
 static void share_budget(const struct conductor *conductor, struct run_request *request)
 {
     struct experiment *experiment = conductor->experiment;
-    double run_ns = experiment->baseline.wall_ns;
+    double run_ns = conductor->run_ns;
     if (!conductor->deadline_ns)
         return;
     if (trials_best(experiment) && has_time_for_runs(conductor, 4))
@@ -379,6 +387,7 @@ bool conduct_experiment(struct runner *runner, const struct try_options *options
         experiment,
         .name = default_session_name(runner->program),
         .deadline_ns = options->budget_ns ? clock_ns(CLOCK_MONOTONIC) + options->budget_ns : 0,
+        .run_ns = INFINITY,
         .error = error};
     experiment->baseline = trial_new("baseline");
     experiment->baseline.batch = options->batch;

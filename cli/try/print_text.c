@@ -232,8 +232,10 @@ static void print_lines(FILE *out, const struct trial_summary *trial)
         bool is_new_place = !previous || previous->file != line->file ||
                             islessgreater(previous->before_line, line->before_line);
         char *path = line->file ? short_path(line->file) : NULL;
+        bool is_shifted = previous && previous->file == line->file;
         if (is_new_place && path)
-            fprintf(out, "\nIn %s, before line %.0f, add:\n", path, line->before_line);
+            fprintf(out, "\nIn %s, before line %.0f%s, add:\n", path, line->before_line,
+                    is_shifted ? " (as numbered now)" : "");
         else if (is_new_place)
             fputs("\nBefore the first step, add:\n", out);
         char *text = text_valid(line->text, "\t");

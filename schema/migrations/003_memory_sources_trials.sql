@@ -72,7 +72,7 @@ CREATE TABLE trial (
     saved_bytes           INTEGER,
     basis                 TEXT,
     peak_memory_bytes     INTEGER,
-    warm_up_ns            INTEGER,      -- what the first steps took beyond steady ones
+    warm_up_ns            INTEGER,      -- loading, and what the first steps took beyond steady ones
     wall_ns               INTEGER,
     outputs               TEXT,
     output_difference     REAL,

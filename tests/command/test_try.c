@@ -213,6 +213,28 @@ TEST_CASE(tries_the_heaviest_blocks_alone_and_then_together)
                         "h.1|0\nh.2|0\nh.1 h.2|1");
 }
 
+TEST_CASE(stores_recorded_trials_as_sessions)
+{
+    /* The first run ends by itself, and the trial moves what the baseline does. */
+    const char *command = program("baseline) test $run = 1 && say time 100000000 0 9 &&"
+                                  " say end finished && env -u MEMPROF_TRIAL program steps:2 && exit; esac\n"
+                                  "test $MEMPROF_TRIAL_TRACE = 1 && env -u MEMPROF_TRIAL program steps:10\n"
+                                  "case $remedies in\n"
+                                  "baseline) takes 100;; compile) takes 50;; *) exit 1;;");
+    const char *out = shell_ok("%s MEMPROF_RECORDER=cupti memprof try --only compile,no_grad -- %s",
+                               mock_gpus(), command);
+    assert_string_equal(sql_text("SELECT name FROM sessions"), "sh\nsh+compile");
+    assert_string_equal(sql_text("SELECT session_id, baseline_id, basis FROM trials"),
+                        "2|1|measured\nNULL|1|NULL");
+    assert_near(sql_number("SELECT bytes FROM trials"),
+                sql_number("SELECT total_bytes FROM step_kinds WHERE is_main"), 1);
+    assert_contains(out, "`memprof diff 1 2`");
+    shell_ok("memprof diff 1 2 && memprof rm 2");
+    assert_string_equal(sql_text("SELECT session_id, status FROM trials WHERE id = 1"),
+                        "NULL|faster");
+    assert_string_equal(shell_ok("ls -A $SCRATCH/tmp"), "");
+}
+
 TEST_CASE(says_why_there_is_no_baseline)
 {
     struct outcome outcome = shell("memprof try -- echo hello");
@@ -251,6 +273,7 @@ int main(void)
         TEST(gives_every_run_the_same_input),
         TEST(compares_another_batch_by_the_sample),
         TEST(tries_the_heaviest_blocks_alone_and_then_together),
+        TEST(stores_recorded_trials_as_sessions),
         TEST(says_why_there_is_no_baseline),
         TEST(refuses_options_that_cannot_work),
     };
