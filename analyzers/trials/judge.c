@@ -31,17 +31,17 @@ static void sum_up_runs(struct trial *trial, double unrest)
     size_t count = trial->times.count;
     if (!count)
         return;
-    struct series steps_ns = {0};
-    double mean = 0, within = 0, squares = ASSUMED_RUNS * pow(unrest * assumed_spread(trial), 2);
+    struct series steps_ns = {0}, within_runs = {0};
+    double mean = 0, squares = ASSUMED_RUNS * pow(unrest * assumed_spread(trial), 2);
     ARRAY_EACH (time, &trial->times) {
         series_add(&steps_ns, time->step_ns);
         mean += log(time->step_ns) / (double)count;
-        within += log1p(time->spread_ns / time->step_ns) / (double)count;
+        series_add(&within_runs, log1p(time->spread_ns / time->step_ns));
     }
     ARRAY_EACH (time, &trial->times)
         squares += pow(2 * (log(time->step_ns) - mean), 2);
     trial->step_ns = series_take_median(&steps_ns);
-    trial->spread = fmax(sqrt(squares / (double)(ASSUMED_RUNS + count - 1)), within);
+    trial->spread = fmax(sqrt(squares / (double)(ASSUMED_RUNS + count - 1)), series_take_median(&within_runs));
 }
 
 static double squared_error(const struct trial *trial, size_t more_runs)

@@ -45,7 +45,7 @@ struct output_check {
 /* The untraced step time of one process. */
 struct run_time {
     double step_ns;
-    double spread_ns; /* how far off that may be within the process, 19 times in 20 */
+    double spread_ns; /* how far off that may be within the process, 19 times in 20, or NAN */
 };
 
 /* To be inserted before a line of the unedited file. */

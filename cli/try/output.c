@@ -4,10 +4,11 @@
 #include "schema/util/memory.h"
 #include "schema/util/sentence.h"
 
+#include <regex.h>
 #include <string.h>
 
 /* Enough to reach a worker's traceback above the summary that torchrun prints. */
-enum { MOST_LINES = 40, MOST_BYTES = 1 << 15, MOST_LINE_COLUMNS = 400 };
+enum { MOST_LINES = 60, MOST_BYTES = 1 << 15, MOST_LINE_COLUMNS = 400 };
 
 /* Drops colours and cursor movements, and what a progress bar has written over. */
 static void strip_controls(char *line)
@@ -45,6 +46,22 @@ char *output_last_lines(const char *path)
     free(line);
     fclose(file);
     return last.text;
+}
+
+char *output_find_exception(const char *lines)
+{
+    regex_t pattern;
+    if (regcomp(&pattern, "^(\\[rank[0-9]+\\]: )?([A-Za-z0-9_.]*(Error|Exception): [^ \n].*)$",
+                REG_EXTENDED | REG_NEWLINE) != 0)
+        memory_exhausted();
+    char *last = NULL;
+    for (regmatch_t found[3]; lines && regexec(&pattern, lines, COUNT_OF(found), found, 0) == 0;
+         lines += found[0].rm_eo) {
+        free(last);
+        last = text_format("%.*s", (int)(found[2].rm_eo - found[2].rm_so), lines + found[2].rm_so);
+    }
+    regfree(&pattern);
+    return last;
 }
 
 void output_print(const char *lines)

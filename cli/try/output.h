@@ -5,5 +5,9 @@
  * nothing. The caller frees it. */
 char *output_last_lines(const char *path);
 
+/* The last of such lines that names a Python exception, or NULL. One without a message, such as
+ * torchrun's for a failed worker, is passed over. The caller frees it. */
+char *output_find_exception(const char *lines);
+
 /* Prints such lines on stderr. NULL prints nothing. */
 void output_print(const char *lines);

@@ -147,6 +147,17 @@ static char *describe_exit(int status)
     return text_format("It exited with status %d.", status);
 }
 
+static void explain_exit(const struct watch *watch, int status)
+{
+    char *lines = output_last_lines(watch->output_path), *exception = output_find_exception(lines);
+    bool is_out_of_memory = exception && (strcasestr(exception, "out of memory") ||
+                                          strstr(exception, "MemoryError"));
+    run_log_fail(watch->log, is_out_of_memory ? TRIAL_OUT_OF_MEMORY : TRIAL_CRASHED,
+                 exception && status < STATUS_SIGNAL_BASE ? text_copy(exception) : describe_exit(status));
+    free(exception);
+    free(lines);
+}
+
 /* Finds the failures that the Python module cannot report. True if there is none of any kind. */
 static bool check_end(void *context, int status)
 {
@@ -156,7 +167,7 @@ static bool check_end(void *context, int status)
     if (stop_signal && log->end != RUN_STOPPED)
         run_log_fail(log, TRIAL_INTERRUPTED, NULL);
     else if (status && log->end != RUN_STOPPED)
-        run_log_fail(log, TRIAL_CRASHED, describe_exit(status));
+        explain_exit(watch, status);
     else if (isnan(log->time.step_ns))
         run_log_fail(log, TRIAL_TOO_FEW_STEPS,
                      text_copy(!log->phase        ? "It did not import PyTorch."

@@ -139,7 +139,7 @@ TEST_CASE(names_each_failure_and_leaves_no_process)
                         "compile crashed, cuda_graphs crashed, max_autotune out_of_memory, "
                         "channels_last hung, fold_batch_norm too_few_steps, no_grad faster");
     assert_contains(outcome.err, "  | ValueError: bad\n");
-    assert_contains(outcome.out, "compile: It exited with status 3.");
+    assert_contains(outcome.out, "compile: ValueError: bad\n");
     assert_contains(outcome.out, "signal 11");
     assert_contains(outcome.out, "It wanted 9 GB.");
     assert_no_process_is_left();
@@ -216,7 +216,7 @@ TEST_CASE(tries_the_heaviest_blocks_alone_and_then_together)
 TEST_CASE(stores_recorded_trials_as_sessions)
 {
     /* The first run ends by itself, and the trial moves what the baseline does. */
-    const char *command = program("baseline) test $run = 1 && say time 100000000 0 9 &&"
+    const char *command = program("baseline) test $run = 1 && say time 100000000 '' 9 &&"
                                   " say end finished && env -u MEMPROF_TRIAL program steps:2 && exit; esac\n"
                                   "test $MEMPROF_TRIAL_TRACE = 1 && env -u MEMPROF_TRIAL program steps:10\n"
                                   "case $remedies in\n"
