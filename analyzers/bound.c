@@ -11,17 +11,18 @@ static const char *const bound_names[BOUND_COUNT] = {[BOUND_MEMORY] = "memory",
                                                      [BOUND_SCALAR] = "scalar"};
 
 static const struct {
+    enum bound bound;
     const char *name, *phrase;
 } causes[CAUSE_COUNT] = {
-    [CAUSE_DRAM] = {"dram", "DRAM bandwidth"},
-    [CAUSE_L2] = {"l2", "L2 bandwidth"},
-    [CAUSE_TENSOR_CORES] = {"tensor_cores", "the tensor cores"},
-    [CAUSE_INSTRUCTIONS] = {"instructions", "instructions outside the tensor cores"},
-    [CAUSE_PARALLELISM] = {"parallelism", "too little parallel work"},
-    [CAUSE_SHORT_TASKS] = {"short_tasks", "the start-up of short tasks"},
-    [CAUSE_HOST_COPY] = {"host_copy", "copies to or from the host"},
-    [CAUSE_PEER_COPY] = {"peer_copy", "copies between devices"},
-    [CAUSE_COLLECTIVE] = {"collective", "collectives"},
+    [CAUSE_DRAM] = {BOUND_MEMORY, "dram", "DRAM bandwidth"},
+    [CAUSE_L2] = {BOUND_MEMORY, "l2", "L2 bandwidth"},
+    [CAUSE_TENSOR_CORES] = {BOUND_COMPUTE, "tensor_cores", "the tensor cores"},
+    [CAUSE_INSTRUCTIONS] = {BOUND_COMPUTE, "instructions", "instructions outside the tensor cores"},
+    [CAUSE_PARALLELISM] = {BOUND_LATENCY, "parallelism", "too little parallel work"},
+    [CAUSE_SHORT_TASKS] = {BOUND_LATENCY, "short_tasks", "the start-up of short tasks"},
+    [CAUSE_HOST_COPY] = {BOUND_COMMUNICATION, "host_copy", "copies to or from the host"},
+    [CAUSE_PEER_COPY] = {BOUND_COMMUNICATION, "peer_copy", "copies between devices"},
+    [CAUSE_COLLECTIVE] = {BOUND_COMMUNICATION, "collective", "collectives"},
 };
 
 const char *bound_name(enum bound bound)
@@ -64,13 +65,16 @@ const char *cause_phrase(enum cause cause)
     return causes[cause].phrase;
 }
 
+enum bound cause_bound(enum cause cause)
+{
+    return causes[cause].bound;
+}
+
 enum cause main_cause(const double time_ns[CAUSE_COUNT])
 {
-    double all_ns = 0;
-    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
-        all_ns += time_ns[cause];
-    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
-        if (time_ns[cause] > all_ns / 2)
-            return cause;
-    return CAUSE_UNKNOWN;
+    enum cause most = CAUSE_UNKNOWN;
+    for (enum cause cause = most; cause < CAUSE_COUNT; cause++)
+        if (time_ns[cause] > time_ns[most])
+            most = cause;
+    return most;
 }

@@ -27,13 +27,13 @@ enum bound main_known_bound(const double time_ns[BOUND_COUNT]);
 /* The finer cause of a bound, where the data shows one. */
 enum cause {
     CAUSE_UNKNOWN,
-    CAUSE_DRAM, /* of BOUND_MEMORY */
+    CAUSE_DRAM,
     CAUSE_L2,
-    CAUSE_TENSOR_CORES, /* of BOUND_COMPUTE */
+    CAUSE_TENSOR_CORES,
     CAUSE_INSTRUCTIONS,
-    CAUSE_PARALLELISM, /* of BOUND_LATENCY */
+    CAUSE_PARALLELISM,
     CAUSE_SHORT_TASKS,
-    CAUSE_HOST_COPY, /* of BOUND_COMMUNICATION */
+    CAUSE_HOST_COPY,
     CAUSE_PEER_COPY,
     CAUSE_COLLECTIVE,
     CAUSE_COUNT
@@ -48,5 +48,7 @@ enum cause cause_from_name(const char *name);
 /* Words that can follow "limited by", such as "DRAM bandwidth". CAUSE_UNKNOWN gives NULL. */
 const char *cause_phrase(enum cause cause);
 
-/* The one that has more than half of the time, or else CAUSE_UNKNOWN. */
+enum bound cause_bound(enum cause cause);
+
+/* The one with most time, which may be CAUSE_UNKNOWN. */
 enum cause main_cause(const double time_ns[CAUSE_COUNT]);

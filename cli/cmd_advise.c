@@ -15,7 +15,7 @@ enum part {
     ALL_PARTS = PART_COUNT
 };
 
-enum { SHOWN_REGIONS = 8, REGION_OPS_WIDTH = 48 };
+enum { SHOWN_REGIONS = 8, REGION_OPS_WIDTH = 48, MOST_COLUMNS = 64 };
 
 #define POINT(...) COLUMN(struct batch_point, __VA_ARGS__, NULL)
 
@@ -58,11 +58,12 @@ struct printer {
 static void print_listing(const struct printer *printer, enum part part, const void *rows,
                           size_t row_count, size_t row_bytes)
 {
-    const struct column *columns = listings[part].columns;
-    size_t count = listings[part].column_count;
     bool is_text = printer->format == FORMAT_TEXT;
-    while (is_text && !columns[count - 1].heading)
-        count--;
+    struct column columns[MOST_COLUMNS];
+    size_t count = 0;
+    for (size_t i = 0; i < listings[part].column_count; i++)
+        if (!is_text || listings[part].columns[i].heading)
+            columns[count++] = listings[part].columns[i];
     if (is_text && printer->wanted == ALL_PARTS) {
         if (!row_count)
             return;

@@ -39,7 +39,7 @@ static enum bound bound_to_name(const struct pace *pace, double time_ns[BOUND_CO
     return can_tell_bounds(pace->step) ? dominant_bound(time_ns) : BOUND_UNKNOWN;
 }
 
-static void say_bound(struct sentence *out, enum bound bound, double percent)
+static void say_bound(struct sentence *out, enum bound bound, enum cause cause, double percent)
 {
     static const char *const phrases[BOUND_COUNT] = {
         [BOUND_MEMORY] = "is memory-bound",
@@ -51,6 +51,10 @@ static void say_bound(struct sentence *out, enum bound bound, double percent)
         sentence_add(out, "The step is launch-bound.");
     else if (bound == BOUND_HOST)
         sentence_add(out, "Stalls set the pace of this step.");
+    else if (bound == BOUND_LATENCY && cause == CAUSE_PARALLELISM)
+        sentence_add(out, "%.0f%% of the step goes to tasks that come near neither peak, mostly for too little parallel work.", percent);
+    else if ((bound == BOUND_MEMORY || bound == BOUND_COMPUTE) && cause != CAUSE_UNKNOWN)
+        sentence_add(out, "%.0f%% of the step %s, limited mostly by %s.", percent, phrases[bound], cause_phrase(cause));
     else if (bound != BOUND_UNKNOWN)
         sentence_add(out, "%.0f%% of the step %s.", percent, phrases[bound]);
     else
@@ -68,7 +72,7 @@ static bool compute_rests_on_names(const struct step_model *model)
             continue;
         const struct site *site = &model->pace.step->sites.items[i];
         all_ns += paced->busy_ns;
-        if (isnan(least_compute_ns(model->run, site)) && !site_has_core_metrics(site))
+        if (isnan(least_compute_ns(model->run, site)) && !site_has_core_metrics(site) && paced->cause == CAUSE_UNKNOWN)
             by_name_ns += paced->busy_ns;
     }
     return by_name_ns > all_ns / 2;
@@ -267,7 +271,7 @@ void store_verdict(const struct step_model *model, bool has_advice, const char *
     struct sentence verdict = {0};
     double time_ns[BOUND_COUNT];
     enum bound bound = bound_to_name(&model->pace, time_ns);
-    say_bound(&verdict, bound, 100 * time_ns[bound] / model->pace.time_ns);
+    say_bound(&verdict, bound, pace_cause(&model->pace, bound), 100 * time_ns[bound] / model->pace.time_ns);
     if (bound == BOUND_COMPUTE && compute_rests_on_names(model))
         sentence_add(&verdict, " That is inferred from the kernels' names and low bandwidth, since "
                                "their FLOPs are unknown.");

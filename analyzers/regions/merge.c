@@ -88,6 +88,8 @@ static void add_span(const struct run *run, const struct pace *pace, const struc
         const struct site *site = &pace->step->sites.items[i];
         totals->time_ns += site_time_ns(pace, i);
         totals->busy_ns += pace->sites[i].busy_ns;
+        if (pace->sites[i].bound == span->bound)
+            totals->cause_ns[pace->sites[i].cause] += pace->sites[i].busy_ns;
         totals->basis = site_weaken_basis(site, totals->basis);
         totals->bytes = sum_known(totals->bytes, site->calls * site_bytes(site));
         totals->all_duration_ns += site->calls * or_zero(site->duration_ns);

@@ -11,6 +11,7 @@ struct region_totals {
     double all_duration_ns;
     double duration_ns; /* of the sites whose least time is known */
     double least_ns;    /* at the peak that percent_of_peak refers to */
+    double cause_ns[CAUSE_COUNT]; /* of the sites that have the region's own bound */
     enum basis basis;
 };
 

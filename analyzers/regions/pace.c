@@ -1,6 +1,7 @@
 #include "analyzers/regions/pace.h"
 
 #include "analyzers/coverage.h"
+#include "analyzers/regions/cause.h"
 #include "analyzers/regions/typical_gaps.h"
 
 /* A task that was queued for this long before a gap began was not waiting for the host. Means over
@@ -215,6 +216,7 @@ static void classify(const struct run *run, struct pace *pace)
         bool is_starved = wait_ns > tolerated * site->calls * site->duration_ns;
         paced->bound =
             is_starved && site->kind != TASK_COLLECTIVE ? BOUND_LAUNCH : roofline_bound(run, site);
+        paced->cause = site_cause(run, site, paced->bound);
     }
 }
 
@@ -261,6 +263,15 @@ void pace_time_by_bound(const struct pace *pace, double time_ns[BOUND_COUNT])
         time_ns[BOUND_UNKNOWN] += paced->unexplained_ns;
         time_ns[paced->bound] += paced->busy_ns;
     }
+}
+
+enum cause pace_cause(const struct pace *pace, enum bound bound)
+{
+    double time_ns[CAUSE_COUNT] = {0};
+    for (size_t i = 0; i < pace->step->sites.count; i++)
+        if (pace->sites[i].bound == bound)
+            time_ns[pace->sites[i].cause] += pace->sites[i].busy_ns;
+    return main_cause(time_ns);
 }
 
 enum bound dominant_bound(const double time_ns[BOUND_COUNT])

@@ -11,6 +11,7 @@
 /* Times are per step. The device is idle before the task for the sum of the three gaps. */
 struct site_pace {
     enum bound bound;
+    enum cause cause;
     double host_ns;        /* from the launch before to this one */
     double busy_ns;        /* its duration and dispatch, less its share of what runs side by side */
     double wait_ns;        /* a gap of launch overhead */
@@ -40,6 +41,9 @@ double pace_held_ns(const struct site_pace *paced);
 
 /* The step's time under each bound. Each gap has its own bound, whatever task follows it. */
 void pace_time_by_bound(const struct pace *pace, double time_ns[BOUND_COUNT]);
+
+/* The cause of most of the time that the step's tasks spend under this bound. */
+enum cause pace_cause(const struct pace *pace, enum bound bound);
 
 /* The one with most time, which may be BOUND_UNKNOWN. */
 enum bound dominant_bound(const double time_ns[BOUND_COUNT]);

@@ -1,17 +1,14 @@
 #include "analyzers/regions/roofline.h"
 
 #include "analyzers/ops/cost.h"
+#include "analyzers/regions/cause.h"
 
 #include <string.h>
-
-/* Starting and draining a kernel takes a few microseconds, whatever it does. */
-static const double SHORT_TASK_NS = 10e3;
 
 /* A task this short is all start-up, whatever its bytes and the device's peaks. */
 static const double TINY_TASK_NS = 3e3;
 
 /* Shares of a peak, or of a task's time that a pipe works. */
-static const double TRACE_OF_USE = 0.02;
 static const double BARELY_USED = 0.125;
 static const double UNDERUSED = 0.25;
 static const double WELL_USED = 0.5;
@@ -123,14 +120,16 @@ double least_ns_under(const struct run *run, const struct site *site, enum bound
         return site_metric(site, METRIC_SCALAR_NS);
     if (bound != BOUND_COMPUTE)
         return least_memory_ns(run, site_bytes(site));
-    return arithmetic_pipe_ns(site) > 0 ? arithmetic_pipe_ns(site) : least_compute_ns(run, site);
+    if (arithmetic_pipe_ns(site) > 0)
+        return arithmetic_pipe_ns(site);
+    double tensor_cores = site_metric(site, METRIC_TENSOR_ACTIVE);
+    return isnan(site->flops) && tensor_cores >= TRACE_OF_USE ? tensor_cores * site->duration_ns
+                                                              : least_compute_ns(run, site);
 }
 
 static bool is_too_small(const struct run *run, const struct site *site)
 {
-    const int64_t *grid = run->kernels.items[site->kernel_id].config.grid;
-    double blocks = (double)grid[0] * fmax(grid[1], 1) * fmax(grid[2], 1);
-    return site->duration_ns < SHORT_TASK_NS || (blocks > 0 && blocks < run->device.cores / 2.0);
+    return site->duration_ns < SHORT_TASK_NS || site_blocks(run, site) < run->device.cores / 2.0;
 }
 
 /* A load pipe counts as busy while it waits for buffer space, so saturated arithmetic wins. */
@@ -212,5 +211,6 @@ enum bound roofline_bound(const struct run *run, const struct site *site)
     if (fmax(transfer_pipe_ns(site), arithmetic_pipe_ns(site)) > 0 ||
         site_metric(site, METRIC_SCALAR_NS) >= WELL_USED * site->duration_ns)
         return bound_by_pipes(run, site);
-    return bound_by_rates(run, site);
+    enum bound bound = bound_by_counters(run, site);
+    return bound != BOUND_UNKNOWN ? bound : bound_by_rates(run, site);
 }

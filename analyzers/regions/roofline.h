@@ -4,6 +4,12 @@
 #include "analyzers/bound.h"
 #include "analyzers/regions/site.h"
 
+/* Starting and draining a kernel takes a few microseconds, whatever it does. */
+#define SHORT_TASK_NS 10e3
+
+/* A counter's share below this may have come from a neighbouring task. */
+#define TRACE_OF_USE 0.02
+
 /* The device's peak for the type that the site computes in; NAN if that or its true FLOPs are
  * unknown.
  */

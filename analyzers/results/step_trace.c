@@ -42,8 +42,8 @@ struct query select_site_call(sqlite3 *db, int64_t session_id, int64_t site_id)
 {
     typedef struct site_call row;
     static const struct field fields[] = {GET(row, op),
-                                          GET(row, phase),
-                                          GET_AS(row, kernel, "name"),
+                                          GET(row, phase),GET_AS(row, figures.cause, "(SELECT cause FROM site_bounds WHERE session_id = ?1 AND site_id = ?2)"),
+ GET_AS(row, kernel, "name"),
                                           GET_AS(row, figures.name, "layer"),
                                           GET_AS(row, figures.basis, "basis"),
                                           GET_AS(row, figures.time_ns, "duration_ns"),
@@ -52,7 +52,7 @@ struct query select_site_call(sqlite3 *db, int64_t session_id, int64_t site_id)
                                           GET_AS(row, figures.bytes, "total_bytes / calls"),
                                           GET_AS(row, figures.tensor_bytes, "tensor_bytes / calls"),
                                           {0}};
-    return query_select(db, fields, "FROM sites WHERE session_id = ? AND id = ?", "ii", session_id,
+    return query_select(db, fields, "FROM sites WHERE session_id = ?1 AND id = ?2", "ii", session_id,
                         site_id);
 }
 

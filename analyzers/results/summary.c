@@ -122,6 +122,8 @@ static struct query select_kinds(sqlite3 *db, int64_t session_id)
         GET(row, floor_ns),
         GET(row, floor_coverage),
         GET(row, floor_bound),
+        GET(row, bound),
+        GET(row, cause),
         GET(row, verdict),
         GET(row, no_curve_reason),
         GET_AS(row, bytes, "total_bytes"),
@@ -200,8 +202,8 @@ static struct query select_ranks(sqlite3 *db, const struct summary *summary)
 static struct query select_stalls(sqlite3 *db, const struct summary *summary)
 {
     typedef struct stall_summary row;
-    static const struct field fields[] = {GET(row, cause),
-                                          GET(row, call),
+    static const struct field fields[] = {GET_AS(row, cause, "stalls.cause"),
+GET(row, call),
                                           GET(row, op),
                                           GET(row, next_op),
                                           GET(row, layer),
@@ -222,7 +224,7 @@ static struct query select_stalls(sqlite3 *db, const struct summary *summary)
 static const struct field region_fields[] = {GET(struct region_summary, first_layer),
                                              GET(struct region_summary, last_layer),
                                              GET(struct region_summary, ops),
-                                             GET(struct region_summary, bound),
+                                             GET(struct region_summary, bound),GET(struct region_summary, cause),
                                              GET(struct region_summary, basis),
                                              GET(struct region_summary, level),
                                              GET(struct region_summary, repeats),

@@ -33,7 +33,7 @@ struct kind_summary {
     double host_percent, scalar_percent, idle_percent;
     double bandwidth_percent, matmul_flops, mfu_percent, flops_coverage;
     double floor_bytes, floor_ns, floor_coverage;
-    const char *floor_bound;
+    const char *bound, *cause, *floor_bound;
     const char *verdict, *no_curve_reason;
 };
 
@@ -49,7 +49,7 @@ struct rank_summary {
 };
 
 struct region_summary {
-    const char *first_layer, *last_layer, *ops, *bound, *basis, *level;
+    const char *first_layer, *last_layer, *ops, *bound, *cause, *basis, *level;
     double repeats, tasks, bytes, offset_ns, time_ns, busy_ns, percent_of_peak;
 };
 

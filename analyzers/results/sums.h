@@ -21,10 +21,10 @@ struct ranking_filter {
 
 struct ranking_row {
     const char *name;
-    const char *parent; /* this and the next six: by layer only, and NULL where unknown */
+    const char *parent; /* this and the next seven: by layer only, and NULL where unknown */
     const char *class_name;
     const char *main_op; /* has most of the bytes, or time; left out of very long steps */
-    const char *bound;
+    const char *bound, *cause;
     const char *source, *library_source, *source_kind;
     const char *basis;
     const char *level;

@@ -23,6 +23,7 @@ static const struct column all_columns[RANKING_COLUMN_COUNT] = {
                        "the layer's class"},
     [RANKING_MAIN_OP] = FIELD(main_op, "MAIN OP", AS_TEXT, "the op that moves most of its bytes"),
     [RANKING_BOUND] = FIELD(bound, "BOUND", AS_TEXT, "what sets the pace for most of its time"),
+    [RANKING_CAUSE] = FIELD(cause, "CAUSE", AS_TEXT, "what lies behind that bound"),
     [RANKING_SOURCE] = FIELD(source, "SOURCE", AS_TEXT, "the line that calls it"),
     [RANKING_LIBRARY_SOURCE] = FIELD(library_source, NULL, AS_TEXT, "the line in a library"),
     [RANKING_SOURCE_KIND] =
@@ -58,7 +59,7 @@ static const struct screen_column byte_screen[] = {
     {RANKING_NAME},       {RANKING_READ},      {RANKING_WRITE},
     {RANKING_BYTES},      {RANKING_SHARE},     {RANKING_TIME},
     {RANKING_RATE, 90},   {RANKING_PEAK, 100}, {RANKING_TENSOR_RATIO, 130},
-    {RANKING_BOUND, 115}, {RANKING_BASIS},
+    {RANKING_BOUND, 115}, {RANKING_CAUSE, 145}, {RANKING_BASIS},
 };
 
 static const struct screen_column time_screen[] = {

@@ -23,6 +23,7 @@ enum ranking_column {
     RANKING_CLASS, /* this and the rest are for rankings by layer */
     RANKING_MAIN_OP,
     RANKING_BOUND,
+    RANKING_CAUSE,
     RANKING_SOURCE,
     RANKING_LIBRARY_SOURCE,
     RANKING_SOURCE_KIND,

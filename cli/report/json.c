@@ -43,6 +43,8 @@ static const struct column kind_columns[] = {
     KIND(host_percent, AS_PERCENT),
     KIND(scalar_percent, AS_PERCENT),
     KIND(idle_percent, AS_PERCENT),
+    KIND(bound, AS_TEXT),
+    KIND(cause, AS_TEXT),
     KIND(bandwidth_percent, AS_PERCENT),
     KIND(matmul_flops, AS_NUMBER),
     KIND(mfu_percent, AS_PERCENT),
@@ -85,7 +87,7 @@ const struct column region_columns[] = {
     REGION(first_layer, "FROM", AS_TEXT), REGION(last_layer, NULL, AS_TEXT),
     REGION(tasks, NULL, AS_ID),           REGION(offset_ns, NULL, AS_NS),
     REGION(busy_ns, NULL, AS_NS),         REGION(basis, NULL, AS_TEXT),
-    REGION(level, NULL, AS_TEXT),
+    REGION(level, NULL, AS_TEXT), REGION(cause, "CAUSE", AS_TEXT),
 };
 
 void report_write_session(struct json *json, const struct summary *summary)

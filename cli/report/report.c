@@ -272,6 +272,8 @@ char *report_describe_region(const struct region_summary *region)
         sentence_add(&line, ", %s", show_bytes(region->bytes).text);
     if (!isnan(region->percent_of_peak))
         sentence_add(&line, " at %.0f%% of peak", region->percent_of_peak);
+    if (region->cause)
+        sentence_add(&line, " (limited by %s)", cause_phrase(cause_from_name(region->cause)));
     if (region->first_layer)
         sentence_add(&line, ", from %s", region->first_layer);
     if (region->repeats > 1)

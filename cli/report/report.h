@@ -84,5 +84,5 @@ void report_write_session(struct json *json, const struct summary *summary);
 /* Opens an object whose first member is the session. */
 struct json *report_begin_json(FILE *out, const struct summary *summary);
 
-/* Shared by `report` and `advise`. Those that have a heading come first. */
-extern const struct column advice_columns[16], region_columns[13];
+/* Shared by `report` and `advise`. Text shows those that have a heading. */
+extern const struct column advice_columns[16], region_columns[14];

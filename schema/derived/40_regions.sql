@@ -1,6 +1,6 @@
 -- What sets the pace of each part of a step. memprof-advice(7) gives the method.
 -- A bound is 'memory', 'compute', 'latency', 'launch', 'communication', 'host' or 'scalar', or NULL
--- where too little is known.
+-- where too little is known. `cause` is finer, such as 'dram' or 'l2'; analyzers/bound.c has the lists.
 -- Figures are per steady step. time_ns includes the time that the device waited for the
 -- tasks to be launched, and busy_ns leaves it out.
 
@@ -8,6 +8,7 @@ CREATE TABLE derived_site_bound (
     session_id      INTEGER NOT NULL,
     site_id         INTEGER NOT NULL,
     bound           TEXT,
+    cause           TEXT,
     wait_ns         REAL,
     percent_of_peak REAL,
     region_id       INTEGER,
@@ -24,6 +25,7 @@ CREATE TABLE derived_region (
     last_layer_id   INTEGER,
     ops             TEXT,
     bound           TEXT NOT NULL,
+    cause           TEXT,
     repeats         INTEGER NOT NULL,
     tasks           INTEGER NOT NULL,
     offset_ns       INTEGER,
@@ -50,6 +52,7 @@ CREATE TABLE derived_step_bound (
     step_kind             TEXT NOT NULL,
     rank                  INTEGER NOT NULL,
     bound                 TEXT,
+    cause                 TEXT,
     time_ns               INTEGER,
     memory_percent        REAL,
     compute_percent       REAL,
@@ -85,6 +88,7 @@ CREATE TABLE derived_layer_bound (
     step_kind     TEXT NOT NULL,
     layer_id      INTEGER NOT NULL,  -- 0 for tasks in no layer
     bound         TEXT,
+    cause         TEXT,
     subtree_bound TEXT,
     PRIMARY KEY (session_id, step_kind, layer_id)
 ) WITHOUT ROWID;
@@ -131,7 +135,8 @@ SELECT session_id, site_id, bound,
        wait_ns,          -- the device's wait for one call, less what tracing added
        percent_of_peak,  -- of the device's FLOP/s if compute-bound, else of its bandwidth
        region_id,        -- NULL on the ranks that `regions` leaves out
-       peak_flops_per_s  -- for the type that it computes in
+       peak_flops_per_s, -- for the type that it computes in
+       cause
 FROM derived_site_bound;
 
 -- Neighbouring tasks with one bound, on the busiest rank. Ids follow the order of the step.
@@ -147,7 +152,7 @@ SELECT r.session_id, r.id, r.step_kind, r.rank,
        r.offset_ns,            -- of the first repeat, from the start of the step
        r.bytes, r.time_ns, r.busy_ns,
        r.percent_of_peak,      -- of the device's FLOP/s if compute-bound, else of its bandwidth
-       r.basis, s.level
+       r.basis, s.level, r.cause
 FROM derived_region r
 JOIN session s ON s.id = r.session_id
 LEFT JOIN layer f ON f.session_id = r.session_id AND f.id = r.first_layer_id
@@ -171,7 +176,7 @@ SELECT session_id, step_kind, rank,
        idle_percent,     -- no task runs; this overlaps the other percentages
        kernel_coverage,  -- the share of the tasks' time outside collectives that has bytes
        has_enough_bytes, -- 0 where that is under a half
-       scalar_percent
+       scalar_percent, cause
 FROM derived_step_bound;
 
 -- How near each kind of step comes to the device's peaks, on its busiest rank.
@@ -191,6 +196,7 @@ DROP VIEW IF EXISTS layer_bounds;
 CREATE VIEW layer_bounds AS
 SELECT b.session_id, b.step_kind, coalesce(l.path, '(no layer)') AS layer,
        b.bound,         -- of the layer's own tasks
-       b.subtree_bound  -- with its child layers
+       b.subtree_bound, -- with its child layers
+       b.cause          -- of `bound`
 FROM derived_layer_bound b
 LEFT JOIN layer l ON l.session_id = b.session_id AND l.id = b.layer_id;

@@ -12,7 +12,7 @@ enum { LEAST_OP_CELLS = 10 };
 static const struct column_choice traffic_columns[] = {
     {RANKING_NAME},    {RANKING_CLASS, 6},        {RANKING_MAIN_OP, 2}, {RANKING_READ},
     {RANKING_WRITE},   {RANKING_SHARE},           {RANKING_TIME, 3},    {RANKING_RATE, 5},
-    {RANKING_PEAK, 8}, {RANKING_TENSOR_RATIO, 7}, {RANKING_CALLS, 9},   {RANKING_BOUND, 4},
+    {RANKING_PEAK, 8}, {RANKING_TENSOR_RATIO, 7}, {RANKING_CALLS, 9},   {RANKING_BOUND, 4}, {RANKING_CAUSE, 10},
 };
 
 static const struct column_choice time_columns[] = {
@@ -41,7 +41,7 @@ struct grid_column *add_ranking_column(struct grid *grid, enum grouping grouping
         column->shorten = draw_op;
         column->least_cells = LEAST_OP_CELLS;
     }
-    column->hides_unknown = which == RANKING_MAIN_OP || which == RANKING_CLASS;
+    column->hides_unknown = which == RANKING_MAIN_OP || which == RANKING_CLASS || which == RANKING_CAUSE;
     return column;
 }
 
@@ -86,6 +86,8 @@ void draw_pace(struct area *line, const struct ranking_row *row)
         draw_item(line, STYLE_PLAIN, "%.0f%% of peak", row->percent_of_peak);
     if (row->bound)
         draw_item(line, bound_styles[bound_from_name(row->bound)].style, "%s-bound", row->bound);
+    if (row->bound && row->cause)
+        draw_format(line, STYLE_PLAIN, " (%s)", row->cause);
     if (!isnan(row->tensor_ratio))
         draw_item(line, STYLE_PLAIN, "%s its tensors", show(AS_RATIO, row->tensor_ratio).text);
 }

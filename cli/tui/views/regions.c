@@ -10,6 +10,7 @@ static const struct grid_column columns[] = {
     {FIELD(bytes, "BYTES", AS_BYTES), .has_basis = true},
     {FIELD(busy_ns, "TIME", AS_NS)},
     {FIELD(percent_of_peak, "OF PEAK", AS_PERCENT), 1},
+    {FIELD(cause, "CAUSE", AS_TEXT), 1},
 };
 
 void draw_memory_bound_regions(const struct summary *summary, struct area area)

@@ -1,0 +1,93 @@
+#include "analyzers/regions/cause.h"
+
+#include <string.h>
+
+/* A part that is loaded this much sets the pace, unless another is loaded more. */
+static const double LIMITING_LOAD = 0.5;
+
+/* The SMs also issue instructions while they wait for each other, so it takes more of those. */
+static const double LIMITING_INSTRUCTIONS = 0.7;
+
+/* With fewer of the SMs at work, a kernel has too little parallel work. */
+static const double FEW_SMS = 0.5;
+
+/* The 16-bit rate outside the tensor cores is at most this many times the 32-bit rate. */
+static const double MOST_VECTOR_SPEEDUP = 4;
+
+double site_blocks(const struct run *run, const struct site *site)
+{
+    const int64_t *grid = run->kernels.items[site->kernel_id].config.grid;
+    return grid[0] > 0 ? (double)grid[0] * fmax(grid[1], 1) * fmax(grid[2], 1) : NAN;
+}
+
+double least_l2_ns(const struct run *run, double bytes)
+{
+    return ratio_of(1e9 * bytes, fmax(40e9 * run->device.cores, 1.5 * run->device.bandwidth_bytes_per_s));
+}
+
+struct load site_load(const struct run *run, const struct site *site)
+{
+    double sms = site_metric(site, METRIC_SM_ACTIVE);
+    double most_sms = ratio_of(site_blocks(run, site), run->device.cores);
+    return (struct load){
+        .dram = run->level == LEVEL_DRAM
+                    ? least_memory_ns(run, site_bytes(site)) / site->duration_ns
+                    : NAN,
+        .l2 = least_l2_ns(run, site_metric(site, METRIC_L2_REQUEST_BYTES)) / site->duration_ns,
+        .tensor_cores = site_metric(site, METRIC_TENSOR_ACTIVE),
+        .instructions = site_metric(site, METRIC_ISSUE_ACTIVE),
+        .sms = most_sms > 1 && !isnan(sms) ? sms : most_sms > 1 ? NAN : fmin(sms, most_sms)};
+}
+
+static enum cause limiting_part(const struct load *load)
+{
+    if (load->tensor_cores >= fmax(LIMITING_LOAD, load->dram))
+        return CAUSE_TENSOR_CORES;
+    if (load->dram >= LIMITING_LOAD)
+        return CAUSE_DRAM;
+    if (load->l2 >= LIMITING_LOAD)
+        return CAUSE_L2;
+    if (load->instructions >= LIMITING_INSTRUCTIONS)
+        return CAUSE_INSTRUCTIONS;
+    return load->sms < FEW_SMS ? CAUSE_PARALLELISM : CAUSE_UNKNOWN;
+}
+
+enum bound bound_by_counters(const struct run *run, const struct site *site)
+{
+    struct load load = site_load(run, site);
+    bool has_counters = !isnan(load.dram + load.tensor_cores);
+    if (site->kind != TASK_KERNEL || !has_counters || site->duration_ns < SHORT_TASK_NS)
+        return BOUND_UNKNOWN;
+    return cause_bound(limiting_part(&load));
+}
+
+/* Without a counter, only a rate that the other units cannot reach proves the tensor cores. */
+static enum cause arithmetic_cause(const struct run *run, const struct site *site,
+                                   const struct load *load)
+{
+    if (!isnan(load->tensor_cores))
+        return load->tensor_cores >= TRACE_OF_USE ? CAUSE_TENSOR_CORES : CAUSE_INSTRUCTIONS;
+    double most_flops = MOST_VECTOR_SPEEDUP * run->device.vector_flops_per_s * site->duration_ns / 1e9;
+    return most_flops > 0 && site->flops > most_flops ? CAUSE_TENSOR_CORES : CAUSE_UNKNOWN;
+}
+
+static enum cause transfer_cause(const struct run *run, const struct site *site)
+{
+    if (site->kind == TASK_COLLECTIVE)
+        return CAUSE_COLLECTIVE;
+    const char *name = run->kernels.items[site->kernel_id].name;
+    return strcmp(name, COPY_TO_PEER) == 0 ? CAUSE_PEER_COPY : CAUSE_HOST_COPY;
+}
+
+enum cause site_cause(const struct run *run, const struct site *site, enum bound bound)
+{
+    if (bound == BOUND_COMMUNICATION)
+        return transfer_cause(run, site);
+    if (bound == BOUND_LATENCY && site->duration_ns < SHORT_TASK_NS)
+        return CAUSE_SHORT_TASKS;
+    struct load load = site_load(run, site);
+    enum cause part = limiting_part(&load);
+    if (cause_bound(part) == bound)
+        return part;
+    return bound == BOUND_COMPUTE ? arithmetic_cause(run, site, &load) : CAUSE_UNKNOWN;
+}

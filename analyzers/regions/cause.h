@@ -1,0 +1,27 @@
+/* Which part of a GPU limits a task, from the counters of its L2 and SMs where it has them. */
+#pragma once
+
+#include "analyzers/regions/roofline.h"
+
+/* How much of each part a task uses while it runs, from 0 to about 1; NAN where unknown. */
+struct load {
+    double dram;
+    double l2;
+    double tensor_cores;
+    double instructions;
+    double sms; /* those with work to do: counted, or else at most one for each block */
+};
+
+struct load site_load(const struct run *run, const struct site *site);
+
+/* The blocks of its launch; NAN if unknown. */
+double site_blocks(const struct run *run, const struct site *site);
+
+/* The time that L2 needs to serve this many bytes; NAN for an unknown device. */
+double least_l2_ns(const struct run *run, double bytes);
+
+/* BOUND_UNKNOWN where the kernel lacks those counters, or they single out no part. */
+enum bound bound_by_counters(const struct run *run, const struct site *site);
+
+/* The cause of the bound that the site was given, as far as the data shows one. */
+enum cause site_cause(const struct run *run, const struct site *site, enum bound bound);
