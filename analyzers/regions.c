@@ -60,7 +60,8 @@ static void store_regions(const struct run *run, const struct pace *pace, uint32
             SET(step_kind, run->kinds.items[pace->step->kind_id].name), SET(rank, pace->step->rank),
             SET_ID(first_layer_id, end_layer(pace, span, false)),
             SET_ID(last_layer_id, end_layer(pace, span, true)), SET(ops, region->ops.text),
-            SET(bound, bound_name(span->bound)), SET(cause, cause_name(main_cause(totals->cause_ns))), SET(repeats, region->repeats),
+            SET(bound, bound_name(span->bound)),
+            SET(cause, cause_name(main_cause(totals->cause_ns))), SET(repeats, region->repeats),
             SET(tasks, span->site_count), SET_ROUNDED(offset_ns, span->offset_ns),
             SET_ROUNDED(bytes, totals->bytes), SET_ROUNDED(time_ns, totals->time_ns),
             SET_ROUNDED(busy_ns, totals->busy_ns), SET(percent_of_peak, percent_of_peak(totals)),
@@ -81,7 +82,8 @@ static void store_step(const struct run *run, const struct pace *pace)
     enum bound bound = step_bound(pace);
     ROW_INSERT(run->rows, "derived_step_bound",
                SET(step_kind, run->kinds.items[pace->step->kind_id].name),
-               SET(rank, pace->step->rank), SET(bound, bound_name(bound)), SET(cause, cause_name(pace_cause(pace, bound))),
+               SET(rank, pace->step->rank), SET(bound, bound_name(bound)),
+               SET(cause, cause_name(pace_cause(pace, bound))),
                SET_ROUNDED(time_ns, pace->time_ns > 0 ? pace->time_ns : NAN),
                SET(memory_percent, percent_of(time_ns[BOUND_MEMORY], whole_ns)),
                SET(compute_percent, percent_of(time_ns[BOUND_COMPUTE], whole_ns)),
@@ -108,7 +110,8 @@ static void store_site_bounds(const struct run *run, const struct pace *pace,
             continue;
         double least_ns = least_ns_under(run, site, paced->bound);
         ROW_INSERT(run->rows, "derived_site_bound", SET_ID(site_id, site->id),
-                   SET(bound, bound_name(paced->bound)), SET(cause, cause_name(paced->cause)), SET(wait_ns, paced->wait_ns / site->calls),
+                   SET(bound, bound_name(paced->bound)), SET(cause, cause_name(paced->cause)),
+                   SET(wait_ns, paced->wait_ns / site->calls),
                    SET(percent_of_peak, percent_of(least_ns, site->duration_ns)),
                    SET_ID(region_id, region_ids[i]),
                    SET(peak_flops_per_s, site_peak_flops_per_s(run, site)));
@@ -132,7 +135,8 @@ static void store_layer_bounds(const struct run *run, uint32_t kind_id, struct l
             layers[parent_id].has_tasks = true;
         enum bound own = dominant_bound(layer->own_ns);
         ROW_INSERT(run->rows, "derived_layer_bound", SET(step_kind, run->kinds.items[kind_id].name),
-                   SET(layer_id, id), SET(bound, bound_name(own)), SET(cause, cause_name(main_cause(layer->cause_ns[own]))),
+                   SET(layer_id, id), SET(bound, bound_name(own)),
+                   SET(cause, cause_name(main_cause(layer->cause_ns[own]))),
                    SET(subtree_bound, bound_name(dominant_bound(layer->subtree_ns))));
     }
 }

@@ -1,15 +1,22 @@
 /* Ops that only move or convert data, and that no fusion would absorb. */
 #include "analyzers/advice/rule.h"
 
+static bool only_moves_data(const struct step_model *model, int op)
+{
+    enum op_class op_class = op_class_at(model, op);
+    return op_class == OP_COPY || op_class == OP_CAST || op_class == OP_CONCAT;
+}
+
 static void plan_layout(const struct step_model *model, struct plan *plan)
 {
-    for (int op = 0; op < model->op_count; op++) {
-        enum op_class op_class = op_class_at(model, op);
-        if ((op_class == OP_COPY || op_class == OP_CAST || op_class == OP_CONCAT) &&
-            is_fusable(model, op) && !model->ops[op].is_changed &&
+    /* In a step that does nothing else, the copies are the work. */
+    bool computes = false;
+    for (int op = 0; op < model->op_count; op++)
+        computes |= !only_moves_data(model, op);
+    for (int op = 0; op < model->op_count && computes; op++)
+        if (only_moves_data(model, op) && is_fusable(model, op) && !model->ops[op].is_changed &&
             largest_access(&model->flow, op, false))
             plan_removal(plan, op);
-    }
 }
 
 static bool is_channels_last(const struct operand *operand)

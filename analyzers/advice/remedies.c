@@ -145,6 +145,12 @@ static const struct remedy remedies[] = {
     {"tiling", "partial_sums", "avoid_workspace",
      "The kernel probably splits K among cores. Join calls so that M or N is larger, or in a kernel "
      "of your own split K into fewer parts."},
+    {"tiling", "own_kernel", "retile",
+     "Have each block compute a larger part of the result, such as 128 x 128 (BLOCK_M and BLOCK_N "
+     "in Triton), from strips of the inputs in shared memory. Or call the library's matmul."},
+    {"tiling", "no_reuse", "retile",
+     "Load a tile of each input into shared memory once for the whole block, and have each thread "
+     "keep several results in registers. For a matmul, call the library's."},
     {"tiling", "plain_weights", "blocked_weights", .vendor = "ascend", .when = infers, .text =
      "Convert the weights to FRACTAL_NZ once, with torch_npu.npu_format_cast(weight, 29), so that "
      "another kernel is chosen. In Ascend C, raise baseM and baseN to fill L0C."},
@@ -197,9 +203,25 @@ static const struct remedy remedies[] = {
     {"access", NULL, "contiguous", .vendor = "ascend", .text =
      "Make the innermost dimension contiguous and a multiple of 512 bytes, so that each transfer "
      "is whole, and keep a tile in UB for all passes over it."},
+    {"access", "strided", "contiguous",
+     "Store the elements that it reads next to each other: as an array for each field, or as a "
+     "compact copy that is made once. Sort any indices that it follows."},
+    {"access", "own_kernel", "coalesce",
+     "Have neighbouring threads touch neighbouring addresses. Where the input and the result differ "
+     "in order, or threads share data, pass a tile through shared memory."},
+    {"access", "uncoalesced", "contiguous",
+     "Store the tensor in the order in which it is read, or pass the transposed view straight to an "
+     "op that takes any order, such as a matmul. torch.compile transposes in tiles."},
     {"access", NULL, "contiguous",
      "Store the tensor with the dimension that the op walks innermost, so that neighbouring "
      "threads touch neighbouring bytes."},
+
+    {"parallelism", "own_kernel", "more_blocks",
+     "Launch at least as many blocks as there are SMs, with less work in each. Split a long "
+     "reduction among blocks, and combine their results in a second pass."},
+    {"parallelism", NULL, "split_rows",
+     "The op divides its work by rows, and has too few. Pass more rows in one call, or reshape long "
+     "rows into many short ones and combine the partial results."},
 
     {"kv_copy", NULL, "kv_in_place", .vendor = "ascend", .text =
      "Allocate the cache once and update it in place (torch_npu.scatter_update_), or use paged "

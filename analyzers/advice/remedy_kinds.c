@@ -23,12 +23,15 @@ static const struct remedy_kind kinds[] = {
     {"avoid_workspace", "Avoid the matmuls' workspace"},
     {"blocked_weights", "Store the weights in a blocked format"},
     {"contiguous", "Give kernels contiguous data"},
+    {"split_rows", "Give ops with a few long rows more of them"},
     {"pad_sizes", "Pad the sizes of misaligned matmuls"},
     {"kv_grouped_heads", "Stop repeating the KV cache for each query head"},
 
     {"custom_kernel", "Write kernels that apply the ops after a matmul or convolution",
      .needs_own_kernel = true},
     {"retile", "Retile the matmuls that read their inputs many times", .needs_own_kernel = true},
+    {"coalesce", "Coalesce the kernels' accesses", .needs_own_kernel = true},
+    {"more_blocks", "Launch the kernels with more blocks", .needs_own_kernel = true},
     {"double_buffering", "Overlap loads with compute", .needs_own_kernel = true},
     {"vectorise", "Vectorise the scalar-bound kernels", .needs_own_kernel = true},
 

@@ -46,25 +46,6 @@ double write_back_allowance_bytes(const struct step_model *model)
     return model->run->level == LEVEL_GM ? 0 : cache_effective_bytes(&model->run->device);
 }
 
-void say_paths(struct sentence *out, const struct site *site)
-{
-    static const struct {
-        enum metric bytes;
-        const char *name;
-    } paths[] = {{METRIC_GM_TO_L1_BYTES, "GM to L1 (cube, MTE2)"},
-                 {METRIC_L0C_TO_GM_BYTES, "L0C to GM (cube, FixPipe)"},
-                 {METRIC_GM_TO_UB_BYTES, "GM to UB (vector, MTE2)"},
-                 {METRIC_UB_TO_GM_BYTES, "UB to GM (vector, MTE3)"}};
-    int count = 0;
-    for (size_t i = 0; i < COUNT_OF(paths); i++)
-        if (site_metric(site, paths[i].bytes) > 0)
-            sentence_add(out, "%s%s %s",
-                         count++ ? ", " : " One call moves, by path: ", paths[i].name,
-                         show_bytes(site_metric(site, paths[i].bytes)).text);
-    if (count)
-        sentence_add(out, ".");
-}
-
 void plan_removal(struct plan *plan, int op)
 {
     plan->ops[op].place = op;

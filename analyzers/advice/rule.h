@@ -52,6 +52,7 @@ struct rule {
 };
 
 extern const struct rule batch_rule, launches_rule;
+extern const struct rule small_tiles_rule, uncoalesced_rule, overfetch_rule, parallelism_rule;
 extern const struct rule attention_rule, kv_repeat_rule, kv_copy_rule, fusion_rule, alignment_rule,
     logits_rule, epilogue_rule, layout_rule, tiling_rule, overlap_rule, rereading_rule,
     strided_rule, weight_precision_rule, kv_precision_rule, formats_rule, optimizer_rule,
@@ -75,9 +76,6 @@ bool is_measured(const struct step_model *model, int op);
 
 /* Writes that earlier ops may have left in L2. A DRAM counter charges them to a later op. */
 double write_back_allowance_bytes(const struct step_model *model);
-
-/* Adds the bytes on each path between GM and an Ascend core, where they were counted. */
-void say_paths(struct sentence *out, const struct site *site);
 
 /* Plans that the op's accesses go, and that it is not launched. */
 void plan_removal(struct plan *plan, int op);

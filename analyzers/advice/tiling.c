@@ -1,5 +1,5 @@
 /* Matmuls that move far more than the best tiling would. It takes measured bytes to tell. */
-#include "analyzers/advice/rule.h"
+#include "analyzers/advice/fetches.h"
 #include "analyzers/ops/tile.h"
 
 static const double LEAST_EXCESS = 2;
@@ -46,36 +46,31 @@ static void plan_tiling(const struct step_model *model, struct plan *plan)
 }
 
 /* Vector cores that convert an operand write it to GM, for the cube cores to read back. */
-static const char *say_vector_traffic(struct sentence *out, const struct site *site,
-                                      const struct matmul *matmul, double vector_bytes)
+static const char *measure_vector_traffic(const struct site *site, const struct matmul *matmul,
+                                          double vector_bytes, struct figures *out)
 {
-    sentence_add(out, "The vector cores move %s of a call's %s, and the cube cores only %s.",
-                 show_bytes(vector_bytes).text, show_bytes(site_bytes(site)).text,
-                 show_bytes(fmax(0, site_bytes(site) - vector_bytes)).text);
+    FIGURES(out, SET(vector_bytes, vector_bytes),
+            SET(cube_bytes, fmax(0, site_bytes(site) - vector_bytes)));
     const struct matmul_size *size = &matmul->size;
     double widened_bytes = size->batch * size->k * size->n * matmul->left_element_bytes;
     if (matmul->right_element_bytes >= matmul->left_element_bytes ||
         !(fabs(site_metric(site, METRIC_UB_TO_GM_BYTES) / widened_bytes - 1) < SIZE_TOLERANCE))
         return "workspace";
-    sentence_add(out,
-                 " They write as much as all the %.0f-bit weights take when widened to %.0f bits.",
-                 8 * matmul->right_element_bytes, 8 * matmul->left_element_bytes);
+    FIGURES(out, SET(weight_bits, 8 * matmul->right_element_bytes),
+            SET(widened_bits, 8 * matmul->left_element_bytes));
     return "widened_weights";
 }
 
-static const char *say_tile(struct sentence *out, const struct step_model *model, int op,
-                            const struct matmul *matmul)
+static const char *measure_tile(const struct step_model *model, int op, const struct matmul *matmul,
+                                struct figures *out)
 {
     struct tile best = largest_tile(model, matmul);
     double side =
         ceil(tiled_read_bytes(matmul, (struct tile){1, 1}) / op_site(model, op)->read_bytes);
     const char *buffer = model->run->vendor->tile_buffer;
-    sentence_add(
-        out,
-        "For M=%.0f, N=%.0f, K=%.0f the reads imply an output tile of about %.0f x %.0f, while "
-        "%s holds %.0f x %.0f.",
-        matmul->size.m, matmul->size.n, matmul->size.k, side, side, buffer ? buffer : "L2", best.m,
-        best.n);
+    FIGURES(out, SET(m, matmul->size.m), SET(n, matmul->size.n), SET(k, matmul->size.k),
+            SET(tile, side), SET(buffer, buffer ? buffer : "L2"), SET(best_m, best.m),
+            SET(best_n, best.n));
     bool has_formats = false, has_blocked_input = false;
     OP_EACH_ACCESS (access, &model->flow, op) {
         has_formats |= *access_format(model, op, access) != '\0';
@@ -84,36 +79,27 @@ static const char *say_tile(struct sentence *out, const struct step_model *model
     return has_formats && !has_blocked_input ? "plain_weights" : NULL;
 }
 
-/* The diagnosis goes by which counter has most of the excess. */
-static struct diagnosis describe_tiling(const struct step_model *model, const struct change *change)
+/* The variant goes by which counter has most of the excess. */
+static const char *measure_tiling(const struct step_model *model, const struct change *change,
+                                  struct figures *out)
 {
     struct matmul matmul = matmul_of(model, change->example);
-    const struct site *site = op_site(model, change->example);
+    struct fetches fetches = op_fetches(model, change->example);
+    const struct site *site = fetches.site;
+    measure_fetches(&fetches, out);
+    FIGURES(out, SET(excess_ratio, change->bytes / change->tensor_bytes),
+            SET(call_write_bytes, site->write_bytes), SET(result_bytes, matmul.output_bytes));
+
     double allowance_bytes = write_back_allowance_bytes(model);
     double excess_bytes = site_bytes(site) - allowance_bytes - best_bytes(model, &matmul);
     double vector_bytes =
         site_metric(site, METRIC_GM_TO_UB_BYTES) + site_metric(site, METRIC_UB_TO_GM_BYTES);
-    struct sentence evidence = {0};
-    const char *action = "Avoid the workspace of", *variant = "partial_sums";
-    if (vector_bytes > excess_bytes / 2) {
-        variant = say_vector_traffic(&evidence, site, &matmul, vector_bytes);
-    } else if (site->write_bytes - allowance_bytes - matmul.output_bytes > excess_bytes / 3) {
-        sentence_add(&evidence,
-                     "Most of the excess passes through a workspace, as partial sums do.");
-    } else {
-        action = "Retile";
-        variant = say_tile(&evidence, model, change->example, &matmul);
-    }
-    sentence_add(&evidence, " It writes %s for a result of %s.", show_bytes(site->write_bytes).text,
-                 show_bytes(matmul.output_bytes).text);
-    say_paths(&evidence, site);
-    return (struct diagnosis){.summary = text_format("%s %s in " PLACES_FORMAT
-                                                     ": it moves %.1f times its tensor bytes",
-                                                     action, change->labels.text, PLACES(change),
-                                                     change->bytes / change->tensor_bytes),
-                              .evidence = evidence.text,
-                              .variant = variant};
+    if (vector_bytes > excess_bytes / 2)
+        return measure_vector_traffic(site, &matmul, vector_bytes, out);
+    if (site->write_bytes - allowance_bytes - matmul.output_bytes > excess_bytes / 3)
+        return "partial_sums";
+    return measure_tile(model, change->example, &matmul, out);
 }
 
 const struct rule tiling_rule = {
-    .id = "tiling", .kind = "tiling", .plan = plan_tiling, .describe = describe_tiling};
+    .id = "tiling", .kind = "tiling", .plan = plan_tiling, .measure = measure_tiling};

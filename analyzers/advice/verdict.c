@@ -52,9 +52,13 @@ static void say_bound(struct sentence *out, enum bound bound, enum cause cause, 
     else if (bound == BOUND_HOST)
         sentence_add(out, "Stalls set the pace of this step.");
     else if (bound == BOUND_LATENCY && cause == CAUSE_PARALLELISM)
-        sentence_add(out, "%.0f%% of the step goes to tasks that come near neither peak, mostly for too little parallel work.", percent);
+        sentence_add(out,
+                     "%.0f%% of the step goes to tasks that come near neither peak, mostly for too "
+                     "little parallel work.",
+                     percent);
     else if ((bound == BOUND_MEMORY || bound == BOUND_COMPUTE) && cause != CAUSE_UNKNOWN)
-        sentence_add(out, "%.0f%% of the step %s, limited mostly by %s.", percent, phrases[bound], cause_phrase(cause));
+        sentence_add(out, "%.0f%% of the step %s, limited mostly by %s.", percent, phrases[bound],
+                     cause_phrase(cause));
     else if (bound != BOUND_UNKNOWN)
         sentence_add(out, "%.0f%% of the step %s.", percent, phrases[bound]);
     else
@@ -72,7 +76,8 @@ static bool compute_rests_on_names(const struct step_model *model)
             continue;
         const struct site *site = &model->pace.step->sites.items[i];
         all_ns += paced->busy_ns;
-        if (isnan(least_compute_ns(model->run, site)) && !site_has_core_metrics(site) && paced->cause == CAUSE_UNKNOWN)
+        if (isnan(least_compute_ns(model->run, site)) && !site_has_core_metrics(site) &&
+            paced->cause == CAUSE_UNKNOWN)
             by_name_ns += paced->busy_ns;
     }
     return by_name_ns > all_ns / 2;
@@ -271,7 +276,8 @@ void store_verdict(const struct step_model *model, bool has_advice, const char *
     struct sentence verdict = {0};
     double time_ns[BOUND_COUNT];
     enum bound bound = bound_to_name(&model->pace, time_ns);
-    say_bound(&verdict, bound, pace_cause(&model->pace, bound), 100 * time_ns[bound] / model->pace.time_ns);
+    say_bound(&verdict, bound, pace_cause(&model->pace, bound),
+              100 * time_ns[bound] / model->pace.time_ns);
     if (bound == BOUND_COMPUTE && compute_rests_on_names(model))
         sentence_add(&verdict, " That is inferred from the kernels' names and low bandwidth, since "
                                "their FLOPs are unknown.");

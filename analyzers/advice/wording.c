@@ -17,6 +17,23 @@
     "[{?least_is_launch_bound}, which would be launch-bound]. "                                    \
     "[Throughput {trend} batch {knee_batch}.|The times include launch overhead that may be the "   \
     "profiler's own.][{?lacks_memory} The device's memory is unknown.]"
+/* Clauses for the figures of fetches.h. */
+#define FETCHED                                                                                    \
+    "[ Its inputs are fetched {l2_fetch_ratio} times from L2 and {dram_fetch_ratio} times from "   \
+    "DRAM.]"
+#define PATHS "[ One call moves, by path: {paths}.]"
+#define REQUESTS_WITHOUT_SHAPES                                                                    \
+    "One call asks L2 for {request_bytes} and moves {call_bytes} of DRAM traffic, so it fetches "  \
+    "each byte from L2 at least {least_l2_fetch_ratio} times."
+#define TIMES_ITS_TENSORS " {ops} in {places:place}: it moves {excess_ratio} times its tensor bytes"
+#define MATMUL_WRITES                                                                              \
+    "[ It writes {call_write_bytes} for a result of {result_bytes}.]" FETCHED PATHS
+#define VECTOR_TRAFFIC                                                                             \
+    "The vector cores move {vector_bytes} of a call's {call_bytes}, and the cube cores only "      \
+    "{cube_bytes}.[ They write as much as all the {weight_bits}-bit weights take when widened to " \
+    "{widened_bits} bits.]" MATMUL_WRITES
+#define MOVES_TOO_MUCH                                                                             \
+    "It moves {bytes} for {tensor_bytes} of tensors, {excess_ratio} times as much"
 
 /* The first row that fits is taken, and a NULL variant fits all. figures.h explains the patterns.
  */
@@ -88,6 +105,49 @@ static const struct wording {
      "[{?is_upper_bound}up to ][{?is_fine}{speedup.1}|{speedup}] times the throughput", BATCHES},
     {&batch_rule, NULL, "Change the batch from {batch} to {new_batch}, to move "
      "{traffic_gain_percent} less for each sample", BATCHES},
+    {&small_tiles_rule, "small_tiles", "Use larger tiles for {ops}" IN_PLACES,
+     "For M={m}, N={n}, K={k} one call asks L2 for {request_bytes}, which implies output tiles of "
+     "about {tile} x {tile}, where {good_tile} x {good_tile} is usual. The left input is fetched "
+     "{left_fetches} times from L2 and the right {right_fetches} times[, and both "
+     "{dram_fetch_ratio} times from DRAM].[ The tensor cores are {tensor_active_percent} busy.]"},
+    {&small_tiles_rule, "own_kernel", "Use larger tiles for {ops}" IN_PLACES,
+     REQUESTS_WITHOUT_SHAPES " The tensor cores are {tensor_active_percent} busy, which implies "
+     "output tiles of about {tile} x {tile}, where {good_tile} x {good_tile} is usual."},
+    {&small_tiles_rule, NULL, "Reuse data on chip in {ops}" IN_PLACES,
+     REQUESTS_WITHOUT_SHAPES " Its tiles are too small, or it has none."},
+    {&tiling_rule, "workspace", "Avoid the workspace of" TIMES_ITS_TENSORS, VECTOR_TRAFFIC},
+    {&tiling_rule, "widened_weights", "Avoid the workspace of" TIMES_ITS_TENSORS, VECTOR_TRAFFIC},
+    {&tiling_rule, "partial_sums", "Avoid the workspace of" TIMES_ITS_TENSORS,
+     "Most of the excess passes through a workspace, as partial sums do." MATMUL_WRITES},
+    {&tiling_rule, NULL, "Retile" TIMES_ITS_TENSORS,
+     "For M={m}, N={n}, K={k} the reads imply an output tile of about {tile} x {tile}, while "
+     "{buffer} holds {best_m} x {best_n}." MATMUL_WRITES},
+
+    {&rereading_rule, "strided", "Fix the strided access of {ops}" IN_PLACES,
+     MOVES_TOO_MUCH ": its elements lie apart, so only {used_percent} of the fetched bytes are used."
+     FETCHED PATHS},
+    {&rereading_rule, "writes_again", "Fix the access pattern of {ops}" IN_PLACES,
+     MOVES_TOO_MUCH ": it writes them again, or uses only part of each transfer." FETCHED PATHS},
+    {&rereading_rule, NULL, "Fix the access pattern of {ops}" IN_PLACES,
+     MOVES_TOO_MUCH ": it reads them again, or uses only part of each transfer." FETCHED PATHS},
+    {&overfetch_rule, NULL, "Fix the strided or scattered reads of {ops}" IN_PLACES,
+     "One call reads {call_read_bytes} from DRAM but asks L2 for only {request_bytes}, so at most "
+     "{used_percent} of the fetched bytes are used. The gain is larger if it uses only part of each "
+     "32-byte request."},
+    {&uncoalesced_rule, "uncoalesced", "Fix the uncoalesced access of {ops}" IN_PLACES,
+     "One call asks L2 for {request_bytes} for {call_tensor_bytes} of tensors, so only "
+     "{used_percent} of the fetched bytes are used." FETCHED
+     " It reaches {bandwidth_percent} of the peak DRAM bandwidth."},
+    {&uncoalesced_rule, NULL, "Fix the uncoalesced access of {ops}" IN_PLACES,
+     REQUESTS_WITHOUT_SHAPES " Either it uses at most {used_percent} of each request, or it reads "
+     "the same data again. It reaches {bandwidth_percent} of the peak DRAM bandwidth."},
+    {&strided_rule, NULL, "Give {ops} contiguous data" IN_PLACES,
+     "It works on strided tensors at {streaming_percent} of the peak bandwidth." FETCHED},
+    {&parallelism_rule, NULL, "Give {ops} more blocks" IN_PLACES,
+     "One call runs {blocks:block} on {cores} SMs for {call_ns}[, and the SMs are "
+     "{sm_active_percent} busy].[ It reaches {bandwidth_percent} of the peak DRAM bandwidth.] The "
+     "gain supposes that its work can be divided among all SMs."},
+
     {&launches_rule, NULL, "Replay {launches} launches as one graph",
      "The device waits {wait_ns} for launches, {wait_percent} of the step."
      "[ Of that, {outside_ns} is for code outside the model, and stays.]"

@@ -2,9 +2,6 @@
 
 #include <string.h>
 
-/* A part that is loaded this much sets the pace, unless another is loaded more. */
-static const double LIMITING_LOAD = 0.5;
-
 /* The SMs also issue instructions while they wait for each other, so it takes more of those. */
 static const double LIMITING_INSTRUCTIONS = 0.7;
 
@@ -22,21 +19,24 @@ double site_blocks(const struct run *run, const struct site *site)
 
 double least_l2_ns(const struct run *run, double bytes)
 {
-    return ratio_of(1e9 * bytes, fmax(40e9 * run->device.cores, 1.5 * run->device.bandwidth_bytes_per_s));
+    return ratio_of(1e9 * bytes,
+                    fmax(40e9 * run->device.cores, 1.5 * run->device.bandwidth_bytes_per_s));
 }
 
 struct load site_load(const struct run *run, const struct site *site)
 {
     double sms = site_metric(site, METRIC_SM_ACTIVE);
     double most_sms = ratio_of(site_blocks(run, site), run->device.cores);
-    return (struct load){
-        .dram = run->level == LEVEL_DRAM
-                    ? least_memory_ns(run, site_bytes(site)) / site->duration_ns
-                    : NAN,
-        .l2 = least_l2_ns(run, site_metric(site, METRIC_L2_REQUEST_BYTES)) / site->duration_ns,
-        .tensor_cores = site_metric(site, METRIC_TENSOR_ACTIVE),
-        .instructions = site_metric(site, METRIC_ISSUE_ACTIVE),
-        .sms = most_sms > 1 && !isnan(sms) ? sms : most_sms > 1 ? NAN : fmin(sms, most_sms)};
+    return (struct load){.dram = run->level == LEVEL_DRAM
+                                     ? least_memory_ns(run, site_bytes(site)) / site->duration_ns
+                                     : NAN,
+                         .l2 = least_l2_ns(run, site_metric(site, METRIC_L2_REQUEST_BYTES)) /
+                               site->duration_ns,
+                         .tensor_cores = site_metric(site, METRIC_TENSOR_ACTIVE),
+                         .instructions = site_metric(site, METRIC_ISSUE_ACTIVE),
+                         .sms = most_sms > 1 && !isnan(sms) ? sms
+                                : most_sms > 1              ? NAN
+                                                            : fmin(sms, most_sms)};
 }
 
 static enum cause limiting_part(const struct load *load)
@@ -67,7 +67,8 @@ static enum cause arithmetic_cause(const struct run *run, const struct site *sit
 {
     if (!isnan(load->tensor_cores))
         return load->tensor_cores >= TRACE_OF_USE ? CAUSE_TENSOR_CORES : CAUSE_INSTRUCTIONS;
-    double most_flops = MOST_VECTOR_SPEEDUP * run->device.vector_flops_per_s * site->duration_ns / 1e9;
+    double most_flops =
+        MOST_VECTOR_SPEEDUP * run->device.vector_flops_per_s * site->duration_ns / 1e9;
     return most_flops > 0 && site->flops > most_flops ? CAUSE_TENSOR_CORES : CAUSE_UNKNOWN;
 }
 

@@ -3,6 +3,9 @@
 
 #include "analyzers/regions/roofline.h"
 
+/* A part that is loaded this much sets the pace. */
+#define LIMITING_LOAD 0.5
+
 /* How much of each part a task uses while it runs, from 0 to about 1; NAN where unknown. */
 struct load {
     double dram;

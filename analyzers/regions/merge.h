@@ -9,8 +9,8 @@ struct region_totals {
     double time_ns;
     double busy_ns;
     double all_duration_ns;
-    double duration_ns; /* of the sites whose least time is known */
-    double least_ns;    /* at the peak that percent_of_peak refers to */
+    double duration_ns;           /* of the sites whose least time is known */
+    double least_ns;              /* at the peak that percent_of_peak refers to */
     double cause_ns[CAUSE_COUNT]; /* of the sites that have the region's own bound */
     enum basis basis;
 };

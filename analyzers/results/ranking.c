@@ -62,7 +62,8 @@ static bool load_bounds(const struct selection *selection, struct ranking *ranki
                         struct error *error)
 {
     typedef struct ranking_row row;
-    static const struct field fields[] = {GET_AS(row, name, "layer"), GET(row, bound), GET(row, cause), {0}};
+    static const struct field fields[] = {
+        GET_AS(row, name, "layer"), GET(row, bound), GET(row, cause), {0}};
     return extend_rows(query_select(selection->db, fields,
                                     "FROM layer_bounds WHERE session_id = ? AND step_kind = ?",
                                     "it", selection->summary->id, selection->summary->kind->name),

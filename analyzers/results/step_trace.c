@@ -41,19 +41,22 @@ bool step_trace_load(sqlite3 *db, const struct summary *summary, int64_t rank, b
 struct query select_site_call(sqlite3 *db, int64_t session_id, int64_t site_id)
 {
     typedef struct site_call row;
-    static const struct field fields[] = {GET(row, op),
-                                          GET(row, phase),GET_AS(row, figures.cause, "(SELECT cause FROM site_bounds WHERE session_id = ?1 AND site_id = ?2)"),
- GET_AS(row, kernel, "name"),
-                                          GET_AS(row, figures.name, "layer"),
-                                          GET_AS(row, figures.basis, "basis"),
-                                          GET_AS(row, figures.time_ns, "duration_ns"),
-                                          GET_AS(row, figures.read_bytes, "read_bytes / calls"),
-                                          GET_AS(row, figures.write_bytes, "write_bytes / calls"),
-                                          GET_AS(row, figures.bytes, "total_bytes / calls"),
-                                          GET_AS(row, figures.tensor_bytes, "tensor_bytes / calls"),
-                                          {0}};
-    return query_select(db, fields, "FROM sites WHERE session_id = ?1 AND id = ?2", "ii", session_id,
-                        site_id);
+    static const struct field fields[] = {
+        GET(row, op),
+        GET(row, phase),
+        GET_AS(row, figures.cause,
+               "(SELECT cause FROM site_bounds WHERE session_id = ?1 AND site_id = ?2)"),
+        GET_AS(row, kernel, "name"),
+        GET_AS(row, figures.name, "layer"),
+        GET_AS(row, figures.basis, "basis"),
+        GET_AS(row, figures.time_ns, "duration_ns"),
+        GET_AS(row, figures.read_bytes, "read_bytes / calls"),
+        GET_AS(row, figures.write_bytes, "write_bytes / calls"),
+        GET_AS(row, figures.bytes, "total_bytes / calls"),
+        GET_AS(row, figures.tensor_bytes, "tensor_bytes / calls"),
+        {0}};
+    return query_select(db, fields, "FROM sites WHERE session_id = ?1 AND id = ?2", "ii",
+                        session_id, site_id);
 }
 
 void step_trace_free(struct step_trace *trace)

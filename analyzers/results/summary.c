@@ -203,7 +203,7 @@ static struct query select_stalls(sqlite3 *db, const struct summary *summary)
 {
     typedef struct stall_summary row;
     static const struct field fields[] = {GET_AS(row, cause, "stalls.cause"),
-GET(row, call),
+                                          GET(row, call),
                                           GET(row, op),
                                           GET(row, next_op),
                                           GET(row, layer),
@@ -224,7 +224,8 @@ GET(row, call),
 static const struct field region_fields[] = {GET(struct region_summary, first_layer),
                                              GET(struct region_summary, last_layer),
                                              GET(struct region_summary, ops),
-                                             GET(struct region_summary, bound),GET(struct region_summary, cause),
+                                             GET(struct region_summary, bound),
+                                             GET(struct region_summary, cause),
                                              GET(struct region_summary, basis),
                                              GET(struct region_summary, level),
                                              GET(struct region_summary, repeats),

@@ -56,9 +56,9 @@ struct screen_column {
 };
 
 static const struct screen_column byte_screen[] = {
-    {RANKING_NAME},       {RANKING_READ},      {RANKING_WRITE},
-    {RANKING_BYTES},      {RANKING_SHARE},     {RANKING_TIME},
-    {RANKING_RATE, 90},   {RANKING_PEAK, 100}, {RANKING_TENSOR_RATIO, 130},
+    {RANKING_NAME},       {RANKING_READ},       {RANKING_WRITE},
+    {RANKING_BYTES},      {RANKING_SHARE},      {RANKING_TIME},
+    {RANKING_RATE, 90},   {RANKING_PEAK, 100},  {RANKING_TENSOR_RATIO, 130},
     {RANKING_BOUND, 115}, {RANKING_CAUSE, 145}, {RANKING_BASIS},
 };
 

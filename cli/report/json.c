@@ -87,7 +87,7 @@ const struct column region_columns[] = {
     REGION(first_layer, "FROM", AS_TEXT), REGION(last_layer, NULL, AS_TEXT),
     REGION(tasks, NULL, AS_ID),           REGION(offset_ns, NULL, AS_NS),
     REGION(busy_ns, NULL, AS_NS),         REGION(basis, NULL, AS_TEXT),
-    REGION(level, NULL, AS_TEXT), REGION(cause, "CAUSE", AS_TEXT),
+    REGION(level, NULL, AS_TEXT),         REGION(cause, "CAUSE", AS_TEXT),
 };
 
 void report_write_session(struct json *json, const struct summary *summary)

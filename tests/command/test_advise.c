@@ -15,7 +15,7 @@ TEST_CASE(text_has_every_part_and_no_control_characters)
 {
     make_session();
     const char *out = shell_ok("memprof advise");
-    assert_contains(out, "100% of the step is memory-bound.");
+    assert_contains(out, "100% of the step is memory-bound, limited mostly by DRAM bandwidth.");
     assert_contains(out, "1 Compile the model, to fuse its small ops [compile]");
     assert_contains(out, "Where: sin, cos in 2 places, e.g. net.0.");
     assert_contains(out, "(50%) and 1.50 ms a step");

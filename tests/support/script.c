@@ -53,12 +53,19 @@ static uint32_t write_op(struct player *player, const struct script_op *op, int 
     return writer_op(player->builder->writer, signature_id, layer_id, addresses, count);
 }
 
-static struct metric_values pipes_of(const struct script_op *op)
+static struct metric_values metrics_of(const struct script_op *op)
 {
-    struct metric_values pipes = metric_values_unknown();
-    pipes.of[METRIC_MTE2_NS] = op->load_us * 1e3;
-    pipes.of[METRIC_VECTOR_NS] = op->compute_us * 1e3;
-    return pipes;
+    struct metric_values metrics = metric_values_unknown();
+    if (op->load_us > 0) {
+        metrics.of[METRIC_MTE2_NS] = op->load_us * 1e3;
+        metrics.of[METRIC_VECTOR_NS] = op->compute_us * 1e3;
+    } else {
+        metrics.of[METRIC_L2_REQUEST_BYTES] = op->request_mb * 1e6;
+        metrics.of[METRIC_SM_ACTIVE] = op->sm_active;
+        metrics.of[METRIC_TENSOR_ACTIVE] = op->tensor_active;
+        metrics.of[METRIC_ISSUE_ACTIVE] = op->issue_active;
+    }
+    return metrics;
 }
 
 /* The host runs ahead of the device, but for a task that the device waits for. */
@@ -66,8 +73,9 @@ static void write_task(struct player *player, const struct script_op *op, int bl
 {
     struct builder *builder = player->builder;
     const char *layer = op->layer ? format("net.%d.%s", block, op->layer) : format("net.%d", block);
-    struct metric_values pipes = pipes_of(op);
-    builder->task.metrics = op->load_us > 0 ? &pipes : NULL;
+    struct metric_values metrics = metrics_of(op);
+    builder->task.metrics = op->load_us > 0 || op->request_mb > 0 ? &metrics : NULL;
+    builder->config.grid[0] = op->blocks ? op->blocks : UNKNOWN;
     builder->gap_ns = llround(op->wait_us * 1e3);
 
     struct task *task = &builder->task;

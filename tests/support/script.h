@@ -22,6 +22,9 @@ struct script_op {
     double message_mb; /* of a collective, unless 0 */
     double load_us;    /* an Ascend core's pipes, unless 0 */
     double compute_us; /* with load_us */
+    int64_t blocks;    /* of its launch, unless 0 */
+    double request_mb; /* a GPU's counters: what it asks of L2, unless 0 */
+    double sm_active, tensor_active, issue_active; /* with request_mb */
 };
 
 struct script {

@@ -10,9 +10,10 @@ enum { LEAST_OP_CELLS = 10 };
 
 /* The bars have drop order 1. */
 static const struct column_choice traffic_columns[] = {
-    {RANKING_NAME},    {RANKING_CLASS, 6},        {RANKING_MAIN_OP, 2}, {RANKING_READ},
-    {RANKING_WRITE},   {RANKING_SHARE},           {RANKING_TIME, 3},    {RANKING_RATE, 5},
-    {RANKING_PEAK, 8}, {RANKING_TENSOR_RATIO, 7}, {RANKING_CALLS, 9},   {RANKING_BOUND, 4}, {RANKING_CAUSE, 10},
+    {RANKING_NAME},      {RANKING_CLASS, 6},        {RANKING_MAIN_OP, 2}, {RANKING_READ},
+    {RANKING_WRITE},     {RANKING_SHARE},           {RANKING_TIME, 3},    {RANKING_RATE, 5},
+    {RANKING_PEAK, 8},   {RANKING_TENSOR_RATIO, 7}, {RANKING_CALLS, 9},   {RANKING_BOUND, 4},
+    {RANKING_CAUSE, 10},
 };
 
 static const struct column_choice time_columns[] = {
@@ -41,7 +42,8 @@ struct grid_column *add_ranking_column(struct grid *grid, enum grouping grouping
         column->shorten = draw_op;
         column->least_cells = LEAST_OP_CELLS;
     }
-    column->hides_unknown = which == RANKING_MAIN_OP || which == RANKING_CLASS || which == RANKING_CAUSE;
+    column->hides_unknown =
+        which == RANKING_MAIN_OP || which == RANKING_CLASS || which == RANKING_CAUSE;
     return column;
 }
 
