@@ -220,8 +220,8 @@ static const struct remedy remedies[] = {
      "Launch at least as many blocks as there are SMs, with less work in each. Split a long "
      "reduction among blocks, and combine their results in a second pass."},
     {"parallelism", NULL, "split_rows",
-     "The op divides its work by rows, and has too few. Pass more rows in one call, or reshape long "
-     "rows into many short ones and combine the partial results."},
+     "The op has a block for each row or channel, and this shape has few. Pass more of them in one "
+     "call, or reshape long rows into many short ones and combine the partial results."},
 
     {"kv_copy", NULL, "kv_in_place", .vendor = "ascend", .text =
      "Allocate the cache once and update it in place (torch_npu.scatter_update_), or use paged "

@@ -144,9 +144,9 @@ static const struct wording {
     {&strided_rule, NULL, "Give {ops} contiguous data" IN_PLACES,
      "It works on strided tensors at {streaming_percent} of the peak bandwidth." FETCHED},
     {&parallelism_rule, NULL, "Give {ops} more blocks" IN_PLACES,
-     "One call runs {blocks:block} on {cores} SMs for {call_ns}[, and the SMs are "
+     "One call runs {blocks:block} on {cores} multiprocessors for {call_ns}[, and the SMs are "
      "{sm_active_percent} busy].[ It reaches {bandwidth_percent} of the peak DRAM bandwidth.] The "
-     "gain supposes that its work can be divided among all SMs."},
+     "gain supposes that its work can be divided among them all."},
 
     {&launches_rule, NULL, "Replay {launches} launches as one graph",
      "The device waits {wait_ns} for launches, {wait_percent} of the step."

@@ -1,31 +1,32 @@
 #include "analyzers/regions/floor.h"
 
 #include "analyzers/coverage.h"
+#include "analyzers/regions/cause.h"
 
-/* A task cannot move less than it does now, with whatever hits the cache. NAN if unknown. */
-static double needed_bytes(const struct run *run, const struct site *site)
+/* With the FLOPs of less of the matmuls' time, an MFU would only mislead. */
+static const double LEAST_FLOPS_COVERAGE = 0.5;
+
+/* NAN if unknown. */
+static double own_bytes(const struct site *site)
 {
-    double bytes = site->tensor_bytes;
-    if (site->kind == TASK_COLLECTIVE || leaves_the_device(run, site))
-        return NAN;
-    if (site->kind != TASK_KERNEL)
-        bytes = (site->kind == TASK_MEMCPY ? 2 : 1) * site->copy_bytes;
-    return isnan(bytes) ? NAN : fmin(bytes, site_bytes(site));
+    if (site->kind == TASK_KERNEL)
+        return site->tensor_bytes;
+    return (site->kind == TASK_MEMCPY ? 2 : 1) * site->copy_bytes;
 }
 
 static void add_matmul(struct floor *floor, const struct site *site, double peak_ns)
 {
-    if (!isnan(peak_ns)) {
-        floor->matmul_flops += site->calls * site->flops;
-        floor->matmul_ns += site->calls * fmin(peak_ns, site->duration_ns);
-    } else {
-        floor->unknown_matmul_ns += site->calls * site->duration_ns;
-    }
+    floor->matmul_all_ns += site->calls * site->duration_ns;
+    if (isnan(peak_ns))
+        return;
+    floor->matmul_flops += site->calls * site->flops;
+    floor->matmul_least_ns += site->calls * fmin(peak_ns, site->duration_ns);
+    floor->matmul_known_ns += site->calls * site->duration_ns;
 }
 
 void floor_add(struct floor *floor, const struct run *run, const struct site *site)
 {
-    if (!(site->duration_ns > 0))
+    if (!(site->duration_ns > 0) || site->kind == TASK_COLLECTIVE || leaves_the_device(run, site))
         return;
     floor->all_ns += site->calls * site->duration_ns;
     double compute_ns = flops_at_peak_ns(run, site);
@@ -34,10 +35,12 @@ void floor_add(struct floor *floor, const struct run *run, const struct site *si
         add_matmul(floor, site, compute_ns);
     if (isnan(compute_ns))
         compute_ns = is_matmul ? site_metric(site, METRIC_TENSOR_ACTIVE) * site->duration_ns : 0;
-
-    double bytes = needed_bytes(run, site), memory_ns = least_memory_ns(run, bytes);
-    if (isnan(memory_ns + compute_ns))
+    if (isnan(least_memory_ns(run, own_bytes(site)) + compute_ns))
         return;
+
+    /* What hits the cache now need not come from DRAM, but still has to pass through L2. */
+    double bytes = fmin(own_bytes(site), site_bytes(site));
+    double memory_ns = fmax(least_memory_ns(run, bytes), least_l2_ns(run, own_bytes(site)));
     double least_ns = site->calls * fmin(fmax(memory_ns, compute_ns), site->duration_ns);
     floor->least_bytes += site->calls * bytes;
     floor->least_ns += least_ns;
@@ -65,14 +68,15 @@ void store_floor(const struct run *run, const struct mean_step *step, double tim
 {
     const struct step_kind *kind = &run->kinds.items[step->kind_id];
     struct floor floor = floor_of_step(run, step);
-    bool is_covered = floor.covered_ns > 0, has_flops = floor.matmul_flops > 0;
+    double flops_coverage = ratio_of(floor.matmul_known_ns, floor.matmul_all_ns);
+    bool is_covered = floor.covered_ns > 0, has_flops = flops_coverage >= LEAST_FLOPS_COVERAGE;
     double memory_ns = has_enough_bytes(step) ? least_memory_ns(run, kind->bytes) : NAN;
     ROW_INSERT(run->rows, "derived_step_floor", SET(step_kind, kind->name), SET(rank, step->rank),
                SET_ROUNDED(time_ns, time_ns > 0 ? time_ns : NAN),
                SET(bandwidth_percent, 100 * ratio_of(memory_ns, time_ns)),
                SET(matmul_flops, has_flops ? floor.matmul_flops : NAN),
-               SET(mfu_percent, has_flops ? 100 * ratio_of(floor.matmul_ns, time_ns) : NAN),
-               SET(flops_coverage, 1 - ratio_of(floor.unknown_matmul_ns, floor.all_ns)),
+               SET(mfu_percent, has_flops ? 100 * ratio_of(floor.matmul_least_ns, time_ns) : NAN),
+               SET(flops_coverage, flops_coverage),
                SET_ROUNDED(floor_bytes, is_covered ? floor.least_bytes : NAN),
                SET_ROUNDED(floor_ns, is_covered ? fmin(floor.least_ns, time_ns) : NAN),
                SET(floor_bound, bound_name(floor_bound(&floor))),

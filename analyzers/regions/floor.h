@@ -4,8 +4,8 @@
 
 #include "analyzers/regions/roofline.h"
 
-/* Sums for one step. A site is covered if its op's shapes, or its size as a copy within the device,
- * are known. Starts zeroed. */
+/* Sums for one step, which leave out communication. A site is covered if its op's shapes, or its
+ * size as a copy, are known. Starts zeroed. */
 struct floor {
     double least_bytes;   /* of the covered sites */
     double least_ns;      /* likewise */
@@ -13,9 +13,12 @@ struct floor {
     double covered_bytes; /* what those sites move now */
     double covered_ns;    /* and take */
     double all_ns;        /* of all sites */
-    double matmul_flops;  /* of matmuls, convolutions and attention */
-    double matmul_ns;     /* those FLOPs at the peak for their types */
-    double unknown_matmul_ns; /* the time of such kernels whose FLOPs or peak are unknown */
+
+    /* Of matmuls, convolutions and attention. */
+    double matmul_flops;
+    double matmul_least_ns; /* those FLOPs at the peak for their types */
+    double matmul_known_ns; /* the time of the kernels that do them */
+    double matmul_all_ns;   /* and of those whose FLOPs or peak are unknown too */
 };
 
 /* Needs run->costs. */

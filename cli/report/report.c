@@ -244,6 +244,8 @@ char *report_describe_peaks(const struct summary *summary)
     if (is_partial(kind->floor_coverage))
         sentence_add(&line, " for %s of the tasks' time",
                      show_percent(100 * kind->floor_coverage).text);
+    if (kind->communication_percent >= PARTIAL_PERCENT)
+        sentence_add(&line, " without communication");
     return line.text;
 }
 

@@ -185,10 +185,10 @@ CREATE VIEW step_floors AS
 SELECT session_id, step_kind, rank, time_ns,
        bandwidth_percent,          -- of the peak, over all of time_ns
        matmul_flops, mfu_percent,  -- of matmuls, convolutions and attention
-       flops_coverage,             -- 1, less the share of task time in those with unknown FLOPs
+       flops_coverage,             -- the share of those kernels' time whose FLOPs are known
        floor_bytes, floor_ns,      -- the least that the tasks with known shapes could move and take
        floor_bound,                -- 'memory' or 'compute': what sets most of floor_ns
-       floor_coverage              -- the share of task time that is in those tasks
+       floor_coverage              -- their share of the task time outside communication
 FROM derived_step_floor;
 
 -- The bound that takes most of a layer's time, over all ranks.
