@@ -138,7 +138,7 @@ static int run_try(const struct invocation *invocation, struct error *error)
 }
 
 static const struct option_spec options[] = {
-    {"only", "ID,...", "try exactly these remedies (default: those that the advice names)"},
+    {"only", REMEDY_LIST, "try exactly these remedies (default: those that the advice names)"},
     {"layers", "PATTERN", "compile only the layers that match, such as 'model.layers.*.mlp'"},
     {"top", "N", "compile each of the N heaviest blocks alone"},
     {"batch", "N", "the baseline's value of {batch} in the command (default: 1)"},

@@ -17,6 +17,7 @@ struct finished_run {
     const struct importer *importer;
     const char *folder;
     const struct device_choice *device;
+    const char *note;
 };
 
 /* The capture that is being stored, or NULL. */
@@ -83,6 +84,8 @@ static bool collect(struct writer *writer, void *context, struct error *error)
 {
     const struct finished_run *run = context;
     struct import_request request = {&run->folder, 1, writer, .progress = ignore_progress};
+    if (run->note)
+        writer_note(writer, NOTE_INFO, "%s", run->note);
     return run->importer->read(&request, error) && device_choice_apply(run->device, writer, error);
 }
 
@@ -118,7 +121,7 @@ static bool store(sqlite3 *db, const struct record_request *request,
     char *name =
         request->name ? text_copy(request->name) : default_session_name(request->options.program);
     char *command = command_text(request->options.program);
-    struct finished_run run = {recorder->importer, folder, &request->device};
+    struct finished_run run = {recorder->importer, folder, &request->device, request->note};
     struct new_session session = {name, command, request->batch, collect, &run};
     sqlite3 *own = NULL;
     bool ok = (db || store_open(request->database_path, STORE_CREATE, &own, error)) &&

@@ -7,6 +7,7 @@
 
 struct record_request {
     const char *name;                /* NULL for one made from the command */
+    const char *note;                /* shown with every report, or NULL */
     int64_t batch;                   /* or UNKNOWN */
     const struct recorder *recorder; /* NULL to have one chosen */
     struct recorder_options options; /* `tell` may be NULL */

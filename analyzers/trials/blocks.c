@@ -107,3 +107,37 @@ void blocks_sort(block_list *blocks)
 {
     ARRAY_SORT(blocks, compare_blocks);
 }
+
+static bool lies_in(const char *path, const block_list *blocks)
+{
+    char *outer = text_copy(path);
+    bool is_inside = false;
+    for (char *end = outer + strlen(outer); end && !is_inside; end = strrchr(outer, '.')) {
+        *end = '\0';
+        ARRAY_EACH (block, blocks)
+            is_inside = is_inside || layer_matches(outer, block->path);
+    }
+    free(outer);
+    return is_inside;
+}
+
+bool blocks_share(sqlite3 *db, int64_t session_id, const block_list *blocks,
+                  const char *const *layers, size_t layer_count, double *share, struct error *error)
+{
+    struct intern_table named = {0};
+    for (size_t i = 0; i < layer_count; i++)
+        intern_text(&named, layers[i], NULL);
+    double inside_bytes = 0, all_bytes = 0;
+    struct query rows = query_begin(
+        db, "SELECT layer, total_bytes FROM layers WHERE session_id = ? AND total_bytes > 0", "i",
+        session_id);
+    while (query_next(&rows)) {
+        const char *path = query_text(&rows, 0);
+        double bytes = intern_find(&named, path, strlen(path)) ? query_real(&rows, 1) : 0;
+        all_bytes += bytes;
+        inside_bytes += bytes > 0 && lies_in(path, blocks) ? bytes : 0;
+    }
+    intern_free(&named);
+    *share = ratio_of(inside_bytes, all_bytes);
+    return query_end(&rows, error);
+}

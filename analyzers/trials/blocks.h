@@ -20,3 +20,9 @@ bool blocks_load(sqlite3 *db, int64_t session_id, const char *pattern, block_lis
 void blocks_sort(block_list *blocks);
 
 bool layer_matches(const char *path, const char *pattern);
+
+/* Of the bytes that the named layers move themselves, the share that lies in the blocks, whose
+ * paths may be patterns. NAN where those layers have no bytes. */
+bool blocks_share(sqlite3 *db, int64_t session_id, const block_list *blocks,
+                  const char *const *layers, size_t layer_count, double *share,
+                  struct error *error);

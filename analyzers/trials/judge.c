@@ -41,7 +41,8 @@ static void sum_up_runs(struct trial *trial, double unrest)
     ARRAY_EACH (time, &trial->times)
         squares += pow(2 * (log(time->step_ns) - mean), 2);
     trial->step_ns = series_take_median(&steps_ns);
-    trial->spread = fmax(sqrt(squares / (double)(ASSUMED_RUNS + count - 1)), series_take_median(&within_runs));
+    trial->spread =
+        fmax(sqrt(squares / (double)(ASSUMED_RUNS + count - 1)), series_take_median(&within_runs));
 }
 
 static double squared_error(const struct trial *trial, size_t more_runs)

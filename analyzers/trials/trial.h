@@ -11,7 +11,7 @@ enum trial_status {
     TRIAL_FASTER,
     TRIAL_NO_CHANGE,
     TRIAL_SLOWER,
-    TRIAL_CHANGES_RESULTS,
+    TRIAL_CHANGES_RESULTS, /* this and those after it are failures */
     TRIAL_CRASHED,
     TRIAL_HUNG,
     TRIAL_OUT_OF_MEMORY,

@@ -4,6 +4,7 @@
 #include "cli/database.h"
 #include "cli/manual.h"
 #include "cli/output/text.h"
+#include "cli/try/remedies.h"
 
 #include <string.h>
 
@@ -39,11 +40,23 @@ static void offer_options(const struct command *command, const char *typed)
         offer(typed, "--", spec->name, spec->help);
 }
 
+/* The last of a list with commas. */
+static void offer_remedies(const char *prefix, const char *typed)
+{
+    const char *comma = strrchr(typed, ',');
+    char *before = comma ? text_format("%.*s", (int)(comma + 1 - typed), typed) : text_copy(prefix);
+    for (size_t i = 0; i < try_remedy_count; i++)
+        offer(typed, before, try_remedies[i], "");
+    free(before);
+}
+
 /* `prefix` is "--name=" where the value is in the option's own word. */
 static void offer_values(const struct option_spec *spec, const char *prefix, const char *typed)
 {
     bool is_path = !strcmp(spec->value_name, "FILE") || !strcmp(spec->value_name, "FOLDER");
     puts(is_path ? "files" : "words");
+    if (text_is(spec->value_name, REMEDY_LIST))
+        offer_remedies(prefix, typed);
     if (!strchr(spec->value_name, '|'))
         return;
     char *choices = text_format("%s", spec->value_name);

@@ -254,8 +254,7 @@ static void repeat_trial(struct conductor *conductor, struct trial *trial)
 /* A repeat finds the compiler's caches filled, so it takes about as long as the baseline. */
 static bool has_time_for_runs(const struct conductor *conductor, int runs)
 {
-    return may_go_on(conductor) &&
-           time_left_ns(conductor) > runs * conductor->run_ns;
+    return may_go_on(conductor) && time_left_ns(conductor) > runs * conductor->run_ns;
 }
 
 /* Under a budget, time is kept back to confirm a winner, and a hang may take half of the rest. */

@@ -73,15 +73,10 @@ static void add_remedy(const struct planner *planner, const char *remedy, bool i
                   "It lowers the precision, so it is tried only if --only names it.");
 }
 
-static void take_action(struct experiment *experiment, const struct action_summary *action,
-                        bool is_main)
+static void take_prediction(struct experiment *experiment, const struct action_summary *action)
 {
     struct trial *trial = find_trial(experiment, action->remedy);
     if (!trial || trial->layers)
-        return;
-    if (trial->status == TRIAL_MANUAL && !trial->reason)
-        trial->reason = intern_keep(&experiment->texts, action->how);
-    if (!is_main)
         return;
     trial->predicted_saved_bytes = action->saved_bytes;
     trial->predicted_saved_ns = action->saved_ns;
@@ -91,27 +86,63 @@ static void take_action(struct experiment *experiment, const struct action_summa
         trial->batch = batch;
 }
 
-/* Gives the trials their predictions. With `adds`, it first adds one for each advised remedy. */
-static bool follow_advice(sqlite3 *db, const struct planner *planner, bool adds, bool *has_advice,
-                          struct error *error)
+/* Compiling some blocks is predicted to give their share of what compiling everything would. */
+static bool predict_for_blocks(sqlite3 *db, const struct planner *planner,
+                               const struct action_summary *whole, struct error *error)
 {
-    int64_t session_id = planner->experiment->baseline.session_id;
-    struct summary summary;
-    bool ok = summary_load(db, session_id, NULL, &summary, error);
-    *has_advice = ok && summary.kind->has_enough_bytes && summary.kind->steady_steps > 0;
-    ARRAY_EACH (kind, &summary.kinds) {
-        if (!ok || (kind != summary.kind && !(kind->run_share >= least_run_share)))
+    ARRAY_EACH (trial, &planner->experiment->trials) {
+        if (!text_is(trial->remedy, REMEDY_COMPILE_BLOCKS) || !isnan(trial->predicted_saved_bytes))
+            continue;
+        if (!trial->layers && !planner->baseline->blocks.count)
+            continue;
+        block_list chosen = {&(struct block){trial->layers}, 1};
+        double share;
+        if (!blocks_share(db, planner->experiment->baseline.session_id,
+                          trial->layers ? &chosen : &planner->baseline->blocks, whole->layers.items,
+                          whole->layers.count, &share, error))
+            return false;
+        trial->predicted_saved_bytes = share * whole->saved_bytes;
+        trial->predicted_saved_ns = share * whole->saved_ns;
+    }
+    return true;
+}
+
+/* A remedy that includes another takes longer to try, so it comes after all the plain ones. */
+static void add_advised(const struct planner *planner, const struct actions *actions)
+{
+    ARRAY_EACH (action, &actions->list)
+        add_remedy(planner, action->includes ? action->includes : action->remedy, false);
+    ARRAY_EACH (action, &actions->list) {
+        add_remedy(planner, action->remedy, false);
+        struct trial *trial = find_trial(planner->experiment, action->remedy);
+        if (trial->status == TRIAL_MANUAL && !trial->reason)
+            trial->reason = intern_keep(&planner->experiment->texts, action->how);
+    }
+}
+
+static bool predict(sqlite3 *db, const struct planner *planner, const struct actions *actions,
+                    struct error *error)
+{
+    const struct action_summary *compile = NULL;
+    ARRAY_EACH (action, &actions->list) {
+        take_prediction(planner->experiment, action);
+        compile = text_is(action->remedy, REMEDY_COMPILE) ? action : compile;
+    }
+    return !compile || predict_for_blocks(db, planner, compile, error);
+}
+
+static bool add_advised_for_other_kinds(sqlite3 *db, const struct planner *planner,
+                                        const struct summary *summary, struct error *error)
+{
+    bool ok = true;
+    ARRAY_EACH (kind, &summary->kinds) {
+        if (!ok || kind == summary->kind || !(kind->run_share >= least_run_share))
             continue;
         struct actions actions;
-        ok = actions_load(db, session_id, kind->name, &actions, error);
-        ARRAY_EACH (action, &actions.list) {
-            if (adds)
-                add_remedy(planner, action->remedy, false);
-            take_action(planner->experiment, action, kind == summary.kind);
-        }
+        ok = actions_load(db, summary->id, kind->name, &actions, error);
+        add_advised(planner, &actions);
         actions_free(&actions);
     }
-    summary_free(&summary);
     return ok;
 }
 
@@ -148,43 +179,64 @@ static bool add_heaviest_blocks(sqlite3 *db, const struct planner *planner, stru
     return ok;
 }
 
-/* What applies but is not advised is listed, so that the user can ask for it. */
-static void add_offers(const struct planner *planner, bool has_advice)
+/* With advice to go by, the rest is only listed, so that the user can ask for it. */
+static void add_unadvised(const struct planner *planner, const char *remedy, bool has_advice)
 {
-    struct experiment *experiment = planner->experiment;
-    ARRAY_EACH (offer, &planner->baseline->offers) {
-        if (!offer->applies || find_trial(experiment, offer->remedy))
-            continue;
-        add_remedy(planner, offer->remedy, false);
-        struct trial *trial = find_trial(experiment, offer->remedy);
-        if (has_advice && trial->is_planned)
-            set_aside(trial, TRIAL_NOT_TRIED, "It is not advised here; --only tries it anyway.");
+    if (find_trial(planner->experiment, remedy))
+        return;
+    add_remedy(planner, remedy, false);
+    struct trial *trial = find_trial(planner->experiment, remedy);
+    if (has_advice && trial->is_planned) {
+        trial->batch = planner->experiment->baseline.batch;
+        set_aside(trial, TRIAL_NOT_TRIED, "It is not advised here; --only tries it anyway.");
     }
-    if (!has_advice && is_known(experiment->baseline.batch))
-        add_remedy(planner, REMEDY_BATCH, false);
+}
+
+static void add_all_that_apply(const struct planner *planner, bool has_advice)
+{
+    ARRAY_EACH (offer, &planner->baseline->offers)
+        if (offer->applies)
+            add_unadvised(planner, offer->remedy, has_advice);
+    if (is_known(planner->experiment->baseline.batch))
+        add_unadvised(planner, REMEDY_BATCH, has_advice);
+}
+
+static bool add_asked_for(sqlite3 *db, const struct planner *planner, struct error *error)
+{
+    const struct try_options *options = planner->options;
+    if (options->top && !add_heaviest_blocks(db, planner, error))
+        return false;
+    if (options->layers && !options->top)
+        add_blocks_trial(planner, intern_keep(&planner->experiment->texts, options->layers));
+    ARRAY_EACH (remedy, &options->only)
+        if (!(options->top || options->layers) || !text_is(*remedy, REMEDY_COMPILE))
+            add_remedy(planner, *remedy, true);
+    return true;
 }
 
 bool plan_trials(sqlite3 *db, const struct try_options *options, const struct run_log *baseline,
                  bool has_steps, struct experiment *experiment, struct error *error)
 {
     struct planner planner = {options, baseline, experiment};
-    bool chooses_layers = options->top || options->layers, has_advice = false;
-    if (options->top && !add_heaviest_blocks(db, &planner, error))
-        return false;
-    if (options->layers && !options->top)
-        add_blocks_trial(&planner, intern_keep(&experiment->texts, options->layers));
-    ARRAY_EACH (remedy, &options->only)
-        if (!chooses_layers || !text_is(*remedy, REMEDY_COMPILE))
-            add_remedy(&planner, *remedy, true);
-
-    bool is_open = !chooses_layers && !options->only.count;
-    if (has_steps && !follow_advice(db, &planner, is_open, &has_advice, error))
-        return false;
-    if (is_open)
-        add_offers(&planner, has_advice);
+    struct summary summary = {0};
+    struct actions actions = {0};
+    int64_t session_id = experiment->baseline.session_id;
+    bool ok = !has_steps || (summary_load(db, session_id, NULL, &summary, error) &&
+                             actions_load(db, session_id, summary.kind->name, &actions, error));
+    if (ok && (options->top || options->layers || options->only.count)) {
+        ok = add_asked_for(db, &planner, error);
+    } else if (ok) {
+        add_advised(&planner, &actions);
+        ok = add_advised_for_other_kinds(db, &planner, &summary, error);
+        add_all_that_apply(&planner, has_steps && summary.kind->has_enough_bytes &&
+                                         summary.kind->steady_steps > 0);
+    }
+    ok = ok && predict(db, &planner, &actions, error);
     for (size_t i = 0; i < experiment->trials.count; i++)
         plan_fallback(options, baseline, i, experiment);
-    return true;
+    actions_free(&actions);
+    summary_free(&summary);
+    return ok;
 }
 
 void plan_fallback(const struct try_options *options, const struct run_log *baseline, size_t failed,

@@ -149,10 +149,15 @@ static void print_head(FILE *out, const struct trials *trials)
     text_print_paragraph(out, "", head.text);
 }
 
+static bool is_unchecked_gain(const struct trials *trials, const struct trial_summary *trial)
+{
+    return text_is(trial->status, "faster") && !has_own_batch(trials, trial) &&
+           (!trial->outputs || text_is(trial->outputs, "unknown"));
+}
+
 static char *remark_on(const struct trials *trials, const struct trial_summary *trial)
 {
     struct sentence remark = {text_copy(trial->reason)};
-    bool is_faster = text_is(trial->status, "faster");
     if (has_own_batch(trials, trial) && !isnan(trial->speedup)) {
         sentence_list(&remark, " ",
                       "Speed and bytes are for as many samples as the baseline's step has. Another "
@@ -161,7 +166,7 @@ static char *remark_on(const struct trials *trials, const struct trial_summary *
     }
     if (trial->output_note && !text_is(trial->outputs, "same") && !trial->recommended)
         sentence_list(&remark, " ", "%s", trial->output_note);
-    if (is_faster && (!trial->outputs || text_is(trial->outputs, "unknown")))
+    if (is_unchecked_gain(trials, trial))
         sentence_list(&remark, " ", "It is not recommended, since its outputs are unchecked.");
     if (text_is(trial->status, "no_change") && fabs(trial->speedup - 1) >= 0.05)
         sentence_list(&remark, " ", "Noise alone could make a difference of %.0f%%.",
@@ -270,6 +275,28 @@ static void print_recommendation(FILE *out, const struct trials *trials)
     free(label);
 }
 
+static void print_no_recommendation(FILE *out, const struct trials *trials)
+{
+    const struct trial_summary *unchecked = NULL;
+    bool has_tried = false;
+    ARRAY_EACH (trial, &trials->list) {
+        has_tried |= has_run(trial);
+        if (is_unchecked_gain(trials, trial) && (!unchecked || trial->speedup > unchecked->speedup))
+            unchecked = trial;
+    }
+    fputs(has_tried ? "Nothing to recommend: no trial was faster with the same results.\n"
+                    : "Nothing to recommend: no trial was run.\n",
+          out);
+    if (!unchecked)
+        return;
+    char *label = label_of(trials, unchecked);
+    text_print_paragraph(
+        out, "",
+        text_format("If you can check the results yourself, this is how %s is done.", label));
+    print_lines(out, unchecked);
+    free(label);
+}
+
 void trials_print_text(FILE *out, const struct trials *trials)
 {
     print_head(out, trials);
@@ -280,13 +307,8 @@ void trials_print_text(FILE *out, const struct trials *trials)
     print_unrun(out, trials, "not_tried", "Not tried:");
     print_unrun(out, trials, "manual", "Advised, but memprof cannot make the change for you:");
     fputc('\n', out);
-    bool has_tried = false;
-    ARRAY_EACH (trial, &trials->list)
-        has_tried |= has_run(trial);
     if (trials->recommended)
         print_recommendation(out, trials);
-    else if (has_tried)
-        fputs("Nothing to recommend: no trial was faster with the same results.\n", out);
     else
-        fputs("Nothing to recommend: no trial was run.\n", out);
+        print_no_recommendation(out, trials);
 }

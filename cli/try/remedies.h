@@ -8,6 +8,9 @@
 #define REMEDY_COMPILE "compile"
 #define REMEDY_COMPILE_BLOCKS "compile_blocks"
 
+/* The value of --only, as help and completion know it. */
+#define REMEDY_LIST "ID,..."
+
 extern const char *const try_remedies[];
 extern const size_t try_remedy_count;
 

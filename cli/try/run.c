@@ -128,7 +128,7 @@ static bool wants_end(void *context)
         watch->progress_ns = now_ns;
     progress_show(watch->request->title, activity(log), log->steps, now_ns - watch->began_ns);
 
-    if (log->failure && !watch->failed_ns)
+    if (log->failure && !watch->failed_ns) /* one that check_clock() finds gets no grace */
         watch->failed_ns = now_ns;
     if (log->end != RUN_STOPPED && !log->failure)
         check_clock(watch, now_ns);
@@ -150,10 +150,11 @@ static char *describe_exit(int status)
 static void explain_exit(const struct watch *watch, int status)
 {
     char *lines = output_last_lines(watch->output_path), *exception = output_find_exception(lines);
-    bool is_out_of_memory = exception && (strcasestr(exception, "out of memory") ||
-                                          strstr(exception, "MemoryError"));
+    bool is_out_of_memory =
+        exception && (strcasestr(exception, "out of memory") || strstr(exception, "MemoryError"));
     run_log_fail(watch->log, is_out_of_memory ? TRIAL_OUT_OF_MEMORY : TRIAL_CRASHED,
-                 exception && status < STATUS_SIGNAL_BASE ? text_copy(exception) : describe_exit(status));
+                 exception && status < STATUS_SIGNAL_BASE ? text_copy(exception)
+                                                          : describe_exit(status));
     free(exception);
     free(lines);
 }
@@ -225,8 +226,13 @@ static bool run_timed(char **command, struct supervisor *supervisor, struct erro
 static bool run_recorded(const struct watch *watch, char **command, struct supervisor *supervisor,
                          int64_t *session_id, struct error *error)
 {
+    char *note = watch->request->is_baseline
+                     ? NULL
+                     : text_format("This is a trial: `memprof try` applied %s to the program.",
+                                   watch->request->trial->remedy);
     struct record_request request = {
         .name = watch->request->session_name,
+        .note = note,
         .batch = watch->request->trial->batch,
         .recorder = watch->runner->recorder,
         .options = {command, {.all = true}, .supervisor = supervisor, .tell = progress_say},
@@ -235,6 +241,7 @@ static bool run_recorded(const struct watch *watch, char **command, struct super
     struct record_result result;
     bool ok = record_session(watch->runner->db, &request, &result, error);
     *session_id = result.session_id;
+    free(note);
     if (ok || !result.has_run)
         return ok;
     /* The times and outputs hold without a session. */

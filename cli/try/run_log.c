@@ -118,7 +118,8 @@ static void read_time(struct run_log *log, struct fields *fields)
 {
     double step_ns = field_real(fields), spread_ns = field_real(fields);
     if (isnormal(step_ns) && step_ns > 0)
-        log->time = (struct run_time){step_ns, isfinite(spread_ns) && spread_ns >= 0 ? spread_ns : NAN};
+        log->time =
+            (struct run_time){step_ns, isfinite(spread_ns) && spread_ns >= 0 ? spread_ns : NAN};
 }
 
 static void read_startup(struct run_log *log, struct fields *fields)

@@ -106,6 +106,7 @@ TEST_CASE(does_not_take_luck_or_unchecked_outputs_for_a_gain)
     const char *out = shell_ok("memprof try --only compile,no_grad -- %s", command);
     assert_string_equal(statuses(), "compile no_change, no_grad faster");
     assert_contains(out, "Nothing to recommend");
+    assert_contains(out, "use('no_grad')");
     assert_contains(shell_ok("memprof try --only tf32 -- %s", command), "changes results");
     assert_int_equal(sql_number("SELECT sum(recommended) FROM trials"), 0);
 }
@@ -216,11 +217,12 @@ TEST_CASE(tries_the_heaviest_blocks_alone_and_then_together)
 TEST_CASE(stores_recorded_trials_as_sessions)
 {
     /* The first run ends by itself, and the trial moves what the baseline does. */
-    const char *command = program("baseline) test $run = 1 && say time 100000000 '' 9 &&"
-                                  " say end finished && env -u MEMPROF_TRIAL program steps:2 && exit; esac\n"
-                                  "test $MEMPROF_TRIAL_TRACE = 1 && env -u MEMPROF_TRIAL program steps:10\n"
-                                  "case $remedies in\n"
-                                  "baseline) takes 100;; compile) takes 50;; *) exit 1;;");
+    const char *command =
+        program("baseline) test $run = 1 && say time 100000000 '' 9 &&"
+                " say end finished && env -u MEMPROF_TRIAL program steps:2 && exit; esac\n"
+                "test $MEMPROF_TRIAL_TRACE = 1 && env -u MEMPROF_TRIAL program steps:10\n"
+                "case $remedies in\n"
+                "baseline) takes 100;; compile) takes 50;; *) exit 1;;");
     const char *out = shell_ok("%s MEMPROF_RECORDER=cupti memprof try --only compile,no_grad -- %s",
                                mock_gpus(), command);
     assert_string_equal(sql_text("SELECT name FROM sessions"), "sh\nsh+compile");
@@ -249,6 +251,17 @@ TEST_CASE(says_why_there_is_no_baseline)
         "failed when it ran again");
 }
 
+TEST_CASE(completes_the_remedies_that_python_has)
+{
+    assert_string_equal(
+        shell_ok("memprof --complete try --only '' | cut -sf1 | grep -vx batch | sort"),
+        shell_ok("cd collectors/torch/memprof_torch/trial/remedies;"
+                 " grep -l '^SUMMARY' *.py | cut -d. -f1 | sort"));
+    assert_string_equal(shell_ok("memprof --complete try --only=no_"), "words\n--only=no_grad\t\n");
+    assert_string_equal(shell_ok("memprof --complete try --only tf32,cu"),
+                        "words\ntf32,cuda_graphs\t\n");
+}
+
 TEST_CASE(refuses_options_that_cannot_work)
 {
     assert_contains(shell("memprof try --only compil -- true").err, "did you mean 'compile'");
@@ -275,6 +288,7 @@ int main(void)
         TEST(tries_the_heaviest_blocks_alone_and_then_together),
         TEST(stores_recorded_trials_as_sessions),
         TEST(says_why_there_is_no_baseline),
+        TEST(completes_the_remedies_that_python_has),
         TEST(refuses_options_that_cannot_work),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

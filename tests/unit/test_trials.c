@@ -47,13 +47,13 @@ static const char *plan(struct try_options options, struct offer *offers, size_t
 
 TEST_CASE(plans_what_is_advised_and_lists_the_rest)
 {
-    const struct script_op ops[] = {{"aten::sin", "x" BIG " > a" BIG, 750, "first"},
-                                    {"aten::cos", "a" BIG " > b" BIG, 750, "second"},
-                                    {"aten::mm", "v:1,65536 w:65536,65536 > y:1,65536", 3000, "fc"}};
+    const struct script_op ops[] = {
+        {"aten::sin", "x" BIG " > a" BIG, 750, "first"},
+        {"aten::cos", "a" BIG " > b" BIG, 750, "second"},
+        {"aten::mm", "v:1,65536 w:65536,65536 > y:1,65536", 3000, "fc"}};
     script_run((struct script){SCRIPT_OPS(ops), .blocks = 2});
-    struct offer offers[] = {{"compile", "compile", .applies = true},
-                             {"channels_last", .applies = true},
-                             {"no_grad"}};
+    struct offer offers[] = {
+        {"compile", "compile", .applies = true}, {"channels_last", .applies = true}, {"no_grad"}};
     double predicted_bytes;
     const char *planned = plan((struct try_options){0}, offers, COUNT_OF(offers), &predicted_bytes);
     assert_contains(planned, "compile ");
@@ -62,6 +62,10 @@ TEST_CASE(plans_what_is_advised_and_lists_the_rest)
     assert_lacks(planned, "no_grad");
     assert_near(predicted_bytes,
                 sql_number("SELECT saved_bytes FROM actions WHERE remedy = 'compile'"), 0);
+
+    double whole_bytes = predicted_bytes;
+    plan((struct try_options){.layers = "net.1"}, NULL, 0, &predicted_bytes);
+    assert_near(predicted_bytes, whole_bytes / 2, 1);
 
     char *only[] = {"channels_last", "no_grad"};
     assert_string_equal(plan((struct try_options){{only, 2}}, offers, COUNT_OF(offers), NULL),
@@ -88,7 +92,8 @@ TEST_CASE(saved_bytes_are_for_the_baselines_samples)
     struct trial trial = trial_new("compile");
     trial.session_id = 2;
     sqlite3 *db = open_database();
-    double bytes = sql_number("SELECT total_bytes FROM step_kinds WHERE session_id = 1 AND is_main");
+    double bytes =
+        sql_number("SELECT total_bytes FROM step_kinds WHERE session_id = 1 AND is_main");
     assert_true(trial_read_session(db, &experiment, &trial, &error));
     assert_near(-trial.saved_bytes, bytes / 2, 0.1);
     experiment.baseline.batch = 2;
