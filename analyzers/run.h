@@ -68,7 +68,8 @@ struct site {
     bool changes_shape;            /* and the shapes of their ops were seen to differ */
     bool varies;                   /* too much for one step's bytes to stand for another's */
     struct metric_values *metrics; /* or NULL */
-    struct size_spread *sizes;     /* during estimation, if its step varies in size; else NULL */
+    enum basis metrics_basis;
+    struct size_spread *sizes; /* during estimation, if its step varies in size; else NULL */
 
     /* Set by estimation. An op's tensor bytes and FLOPs are shared out among its sites. */
     double tensor_bytes;

@@ -19,8 +19,11 @@ static const struct path {
     {LEVEL_DRAM, PATH_WRITE, "L2 to DRAM", "writes"},
     {LEVEL_DRAM, PATH_UNSPLIT, "DRAM and L2", "reads and writes", true},
     {LEVEL_DRAM, PATH_L2_BYTES, "through L2", "all requests, hits included"},
+    {LEVEL_DRAM, PATH_L2_REQUESTS, "L2 and SMs", "the SMs' requests", true},
     {LEVEL_DRAM, PATH_TO_DEVICE, "host to DRAM", "copies", true},
     {LEVEL_DRAM, PATH_TO_HOST, "DRAM to host", "copies", true},
+    {LEVEL_DRAM, PATH_PCIE_READ, "PCIe to GPU", "copies, commands, host memory", true},
+    {LEVEL_DRAM, PATH_PCIE_WRITE, "PCIe to host", "copies, replies, host memory", true},
     {LEVEL_DRAM, PATH_ON_DEVICE, "within DRAM", "copies and fills", true},
     {LEVEL_DRAM, PATH_TO_PEERS, "other GPUs", "collectives and copies", true},
     {LEVEL_GM, PATH_READ, "GM to cores", "all reads"},
@@ -43,18 +46,21 @@ static bool load_paths(const struct selection *selection, struct hierarchy *hier
         if (strcmp(level_name(path->level), selection->summary->level) != 0 ||
             (path->is_optional && !(bytes > 0)))
             continue;
-        const char *basis =
-            path->figure >= PATH_READ ? total->row.basis : basis_name(BASIS_MEASURED);
+        const char *basis = path_basis(total, path->figure);
         *ARRAY_PUSH(&hierarchy->paths) =
-            (struct path_row){path->name, path->carrier,
+            (struct path_row){path->name,
+                              path->carrier,
                               isfinite(bytes) ? intern_keep(&hierarchy->texts, basis) : NULL,
                               isfinite(bytes) ? bytes : NAN,
+                              path_bytes_per_s(total, path->figure),
+                              path_percent_of_peak(total, path->figure, selection->summary),
                               path->figure >= PATH_L2_BYTES && path->figure < PATH_FIGURE_COUNT};
     }
     for (int i = 0; i < PIPE_COUNT; i++)
         if (!isnan(path_pipe(total, i).busy_ns))
             *ARRAY_PUSH(&hierarchy->pipes) = path_pipe(total, i);
     hierarchy->l2_hit_rate = path_l2_hit_rate(total);
+    hierarchy->metrics_coverage = path_metrics_coverage(total);
     paths_free(&loaded);
     return ok;
 }
@@ -113,6 +119,7 @@ bool hierarchy_load(const struct selection *selection, bool with_paths, struct h
     static const double LARGEST_AMD_L2_BYTES = 32 << 20;
     const struct summary *summary = selection->summary;
     *hierarchy = (struct hierarchy){.l2_hit_rate = NAN,
+                                    .metrics_coverage = NAN,
                                     .has_infinity_cache = summary->device &&
                                                           strstr(summary->device, "AMD") &&
                                                           summary->l2_bytes > LARGEST_AMD_L2_BYTES};

@@ -6,7 +6,7 @@
 
 struct path_row {
     const char *path, *carrier, *basis;
-    double bytes;
+    double bytes, bytes_per_s, percent_of_peak;
     bool is_on_chip;
 };
 
@@ -30,6 +30,7 @@ struct hierarchy {
     ARRAY(struct path_row) paths;
     ARRAY(struct pipe_row) pipes; /* those that were measured */
     double l2_hit_rate;
+    double metrics_coverage;                      /* see path_metrics_coverage() */
     bool has_infinity_cache;                      /* and its size stands in for that of L2 */
     ARRAY(struct intermediate_row) intermediates; /* largest first */
     ARRAY(struct matmul_row) matmuls;             /* most time first */

@@ -13,8 +13,11 @@ struct tally {
     struct mean duration_ns, queued_ns, copy_bytes;
     struct mean read_bytes[2], write_bytes[2], unsplit_bytes[2];
     struct scatter bytes;
-    bool has_metrics;
-    struct mean metrics[METRIC_COUNT];
+    struct metric_tally {
+        double calls;
+        struct mean duration_ns;
+        struct mean of[METRIC_COUNT];
+    } metrics[2];
 };
 
 /* A site has a tally only from its first task to its last, so ranks take turns with the memory. */
@@ -49,28 +52,55 @@ static double amount(double value)
     return value >= 0 ? value : NAN;
 }
 
+static void tally_metrics(struct reader *reader, struct metric_tally *tally)
+{
+    const struct metric_values *values = metric_cursor_find(&reader->metrics, reader->task.id);
+    if (!values)
+        return;
+    tally->calls++;
+    mean_add(&tally->duration_ns, amount(reader->task.duration_ns));
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
+        mean_add(&tally->of[metric], values->of[metric]);
+}
+
 static void tally_task(struct reader *reader, const struct traffic *measured, bool is_averaged,
                        struct tally *tally)
 {
     mean_add(&tally->read_bytes[is_averaged], measured->read_bytes);
     mean_add(&tally->write_bytes[is_averaged], measured->write_bytes);
     mean_add(&tally->unsplit_bytes[is_averaged], measured->unsplit_bytes);
+    tally_metrics(reader, &tally->metrics[is_averaged]);
     if (!is_averaged)
         return;
     scatter_add(&tally->bytes, traffic_bytes(measured));
     mean_add(&tally->duration_ns, amount(reader->task.duration_ns));
     mean_add(&tally->queued_ns, amount(reader->task.queued_ns));
     mean_add(&tally->copy_bytes, amount(reader->task.copy_bytes));
-    const struct metric_values *values = metric_cursor_find(&reader->metrics, reader->task.id);
-    tally->has_metrics |= values != NULL;
-    for (enum metric metric = 0; values && metric < METRIC_COUNT; metric++)
-        mean_add(&tally->metrics[metric], values->of[metric]);
 }
 
 static double mean_bytes(const struct mean bytes[2], enum basis *basis)
 {
     *basis = bytes[1].count ? BASIS_MEASURED : bytes[0].count ? BASIS_EXTRAPOLATED : BASIS_NONE;
     return mean_value(&bytes[bytes[1].count > 0]);
+}
+
+/* A recording has metrics for a few steps only. Where a site's calls differ in size, those few are
+ * no fair sample, so their amounts are scaled to the mean duration of all. */
+static void settle_metrics(struct site *site, const struct tally *tally)
+{
+    bool has_averaged = tally->metrics[1].calls > 0;
+    const struct metric_tally *known = &tally->metrics[has_averaged];
+    if (!known->calls)
+        return;
+    double scale = site->duration_ns / mean_value(&known->duration_ns);
+    if (!(site->varies || site->mixes_sizes) || !isfinite(scale))
+        scale = 1;
+    site->metrics_basis = has_averaged && scale == 1 ? BASIS_MEASURED : BASIS_EXTRAPOLATED;
+    site->metrics = allocate(1, sizeof *site->metrics);
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+        double factor = metric_table[metric].unit == UNIT_FRACTION ? 1 : scale;
+        site->metrics->of[metric] = metric_rounded(metric, factor * mean_value(&known->of[metric]));
+    }
 }
 
 static void settle_site(struct site *site, const struct tally *tally)
@@ -88,11 +118,7 @@ static void settle_site(struct site *site, const struct tally *tally)
     site->spread = scatter_spread(&tally->bytes);
     site->varies =
         site->spread > VARYING_SPREAD && site->spread * tally->bytes.mean > VARYING_BYTES;
-    if (!tally->has_metrics)
-        return;
-    site->metrics = allocate(1, sizeof *site->metrics);
-    for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
-        site->metrics->of[metric] = metric_rounded(metric, mean_value(&tally->metrics[metric]));
+    settle_metrics(site, tally);
 }
 
 static void measure_task(struct reader *reader, struct placement *placement)

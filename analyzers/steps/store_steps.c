@@ -28,7 +28,7 @@ void store_sites(const struct run *run)
             insert_site(run, mean_step, site);
             if (site->metrics)
                 METRICS_INSERT(run->rows, "derived_site_metric", site->metrics,
-                               SET(site_id, site->id));
+                               SET(site_id, site->id), SET(basis, basis_name(site->metrics_basis)));
         }
     }
 }

@@ -99,6 +99,9 @@ void totals_add(struct totals *sum, const struct totals *part)
 void metric_sums_add(struct metric_sums *sums, const struct site *site,
                      const struct rank_counts *counts)
 {
+    double time_ns = or_zero(site->calls * site->duration_ns);
+    sums->coverage.sum += site->metrics ? time_ns : 0;
+    sums->coverage.count += time_ns;
     for (enum metric metric = 0; site->metrics && metric < METRIC_COUNT; metric++) {
         bool is_fraction = metric_table[metric].unit == UNIT_FRACTION;
         double weight =

@@ -110,6 +110,7 @@ struct totals site_share(const struct site *site, const struct rank_counts *coun
 
 /* Metrics over a set of sites, for the mean step over ranks. Empty when zeroed. */
 struct metric_sums {
+    struct mean coverage; /* the share of the time that is of sites with metrics */
     struct mean of[METRIC_COUNT];
 };
 

@@ -17,6 +17,8 @@ static const struct column path_columns[] = {PATH(path, "PATH", AS_TEXT),
                                              PATH(bytes, "BYTES", AS_BYTES),
                                              PATH(basis, "BASIS", AS_TEXT),
                                              PATH(carrier, "CARRIED BY", AS_TEXT),
+                                             PATH(bytes_per_s, "GB/s", AS_BYTES_PER_S),
+                                             PATH(percent_of_peak, "OF PEAK", AS_PERCENT),
                                              {0}};
 
 static const struct column pipe_columns[] = {PIPE(pipe, "PIPE", AS_TEXT),
@@ -75,7 +77,8 @@ struct hierarchy_table hierarchy_table(const struct hierarchy *hierarchy, enum h
     struct hierarchy_table table = (struct hierarchy_table[]){
         {"paths", "Bytes on each path", ROWS(hierarchy->paths)},
         {"pipes", "Time on each pipe",
-         "No pipe times. An Ascend profile has them with --aic-metrics=PipeUtilization.",
+         "No pipe times. A recording on an NVIDIA GPU has them, and an Ascend profile with "
+         "--aic-metrics=PipeUtilization.",
          ROWS(hierarchy->pipes)},
         {"intermediates", "Largest intermediates", "No intermediates." NEEDS_SHAPES,
          ROWS(hierarchy->intermediates)},
@@ -114,8 +117,14 @@ static void caption_paths(struct sentence *text, const struct summary *summary,
     else
         sentence_add(text, "The L2 hit rate is unknown (%s gives it).",
                      is_on_ascend(summary) ? "--aic-metrics=L2Cache" : "Nsight Compute");
-    if (!is_on_ascend(summary))
+    if (!is_on_ascend(summary)) {
+        sentence_add(text, " Rates are over the time in which tasks ran, and those of copies over "
+                           "the copies' own.");
+        if (hierarchy->metrics_coverage < PATH_WHOLE_COVERAGE)
+            sentence_add(text, " L2, PCIe and SM figures are of only %s of the tasks' time.",
+                         show_percent(100 * hierarchy->metrics_coverage).text);
         return;
+    }
     sentence_add(text, " GM bytes include L2 hits.");
     if (hierarchy->paths.count && isnan(hierarchy->paths.items[hierarchy->paths.count - 1].bytes))
         sentence_add(text, " The paths inside the cores need --aic-metrics=MemoryAccess.");
@@ -174,6 +183,10 @@ char *hierarchy_caption(const struct summary *summary, const struct hierarchy *h
     struct sentence text = {0};
     if (part == SHOW_PATHS)
         caption_paths(&text, summary, hierarchy);
+    else if (part == SHOW_PIPES && !is_on_ascend(summary))
+        sentence_add(&text,
+                     "Means over the SMs: the time with a warp to run, the time in which "
+                     "the tensor cores worked, and the slots for instructions that were used.");
     else if (part == SHOW_PIPES)
         sentence_add(&text,
                      "Pipes work side by side, so the shares may add up to more than 100%%.");
@@ -225,6 +238,7 @@ static struct json *begin_json(FILE *out, const struct summary *summary,
     struct json *json = report_begin_json(out, summary);
     json_text(json, "step_kind", summary->kind->name);
     json_real(json, "l2_hit_rate", hierarchy->l2_hit_rate);
+    json_real(json, "metrics_coverage", hierarchy->metrics_coverage);
     return json;
 }
 
@@ -272,9 +286,13 @@ void hierarchy_print(FILE *out, const struct report *report, const struct hierar
 static char *describe_counters(const struct hierarchy *hierarchy)
 {
     struct sentence line = {0};
-    ARRAY_EACH (path, &hierarchy->paths)
-        if (path->is_on_chip && path->bytes > 0)
-            sentence_list(&line, ", ", "%s %s", path->path, show_bytes(path->bytes).text);
+    ARRAY_EACH (path, &hierarchy->paths) {
+        if (!path->is_on_chip || !(path->bytes > 0))
+            continue;
+        sentence_list(&line, ", ", "%s %s", path->path, show_bytes(path->bytes).text);
+        if (!isnan(path->percent_of_peak))
+            sentence_add(&line, " (%.0f%% of peak)", path->percent_of_peak);
+    }
     const char *opening = "pipes busy: ";
     ARRAY_EACH (pipe, &hierarchy->pipes) {
         if (!(pipe->busy_percent >= 0.5))
@@ -286,6 +304,9 @@ static char *describe_counters(const struct hierarchy *hierarchy)
     if (!isnan(hierarchy->l2_hit_rate))
         sentence_list(&line, "; ", "L2 hit rate %s",
                       show_percent(100 * hierarchy->l2_hit_rate).text);
+    if (line.text && hierarchy->metrics_coverage < PATH_WHOLE_COVERAGE)
+        sentence_add(&line, "; measured for %s of the tasks' time",
+                     show_percent(100 * hierarchy->metrics_coverage).text);
     return line.text;
 }
 

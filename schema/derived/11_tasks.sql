@@ -39,6 +39,7 @@ CREATE TABLE derived_site (
 CREATE TABLE derived_site_metric (
     session_id INTEGER NOT NULL,
     site_id    INTEGER NOT NULL,
+    basis      TEXT NOT NULL,
     /* metric columns */
     PRIMARY KEY (session_id, site_id)
 ) WITHOUT ROWID;
@@ -116,7 +117,7 @@ SELECT x.session_id, x.id, k.name AS step_kind, k.is_main, k.ranks, x.rank,
        x.calls * m.l2_bytes AS l2_bytes, m.sm_active, m.tensor_active,
        x.calls * m.l2_request_bytes AS l2_request_bytes,
        x.calls * m.pcie_read_bytes AS pcie_read_bytes,
-       x.calls * m.pcie_write_bytes AS pcie_write_bytes, m.issue_active
+       x.calls * m.pcie_write_bytes AS pcie_write_bytes, m.issue_active, m.basis AS metrics_basis
 FROM derived_site x
 JOIN session s ON s.id = x.session_id
 JOIN derived_kind k ON k.session_id = x.session_id AND k.id = x.kind_id
@@ -126,9 +127,9 @@ LEFT JOIN signature g ON g.session_id = c.session_id AND g.id = c.signature_id
 LEFT JOIN layer l ON l.session_id = x.session_id AND l.id = x.layer_id
 LEFT JOIN derived_site_metric m ON m.session_id = x.session_id AND m.site_id = x.id;
 
--- What a task lacks (layer, phase, op, bytes) comes from its site. `read_basis` and `write_basis`
--- are first worked out as codes, in which the weakest is the least. The estimate for a site of
--- mixed sizes is shared out among its tasks by their durations.
+-- What a task lacks (layer, phase, op, bytes, metrics) comes from its site. `read_basis` and
+-- `write_basis` are first worked out as codes, in which the weakest is the least. The estimate for a
+-- site of mixed sizes is shared out among its tasks by their durations.
 DROP VIEW IF EXISTS tasks;
 CREATE VIEW tasks AS
 SELECT t.session_id, t.id, t.rank, t.device, p.step, t.start_ns - s.origin_ns AS start_ns,
@@ -150,11 +151,18 @@ SELECT t.session_id, t.id, t.rank, t.device, p.step, t.start_ns - s.origin_ns AS
        t.copy_bytes, t.graph, t.kernel_id, t.site_id,
        coalesce(t.read_bytes + t.write_bytes, t.read_bytes, t.write_bytes, t.unsplit_bytes)
            AS total_bytes,
-       m.l2_bytes, m.sm_active, m.tensor_active, m.l2_request_bytes, m.pcie_read_bytes,
-       m.pcie_write_bytes, m.issue_active
+       coalesce(m.l2_bytes, e.l2_bytes) AS l2_bytes,
+       coalesce(m.sm_active, e.sm_active) AS sm_active,
+       coalesce(m.tensor_active, e.tensor_active) AS tensor_active,
+       coalesce(m.l2_request_bytes, e.l2_request_bytes) AS l2_request_bytes,
+       coalesce(m.pcie_read_bytes, e.pcie_read_bytes) AS pcie_read_bytes,
+       coalesce(m.pcie_write_bytes, e.pcie_write_bytes) AS pcie_write_bytes,
+       coalesce(m.issue_active, e.issue_active) AS issue_active,
+       CASE WHEN m.task_id NOT NULL THEN 'measured' WHEN e.site_id NOT NULL THEN 'extrapolated' END
+           AS metrics_basis
 FROM (SELECT t.session_id, t.id, t.rank, t.device, t.stream, t.start_ns, t.duration_ns,
              t.launch_ns, t.kind, t.kernel_id, t.graph, t.copy_bytes, d.step_id,
-             x.id AS site_id,
+             x.id AS site_id, x.varies OR x.mixes_sizes AS has_unlike_calls,
              coalesce(t.op_id, x.op_id) AS op_id,
              coalesce(x.layer_id, t.layer_id) AS layer_id,
              coalesce(x.phase, t.phase) AS phase,
@@ -187,7 +195,9 @@ LEFT JOIN kernel n ON n.session_id = t.session_id AND n.id = t.kernel_id
 LEFT JOIN op_call c ON c.session_id = t.session_id AND c.id = t.op_id
 LEFT JOIN signature g ON g.session_id = t.session_id AND g.id = c.signature_id
 LEFT JOIN layer l ON l.session_id = t.session_id AND l.id = t.layer_id
-LEFT JOIN task_metric m ON m.session_id = t.session_id AND m.task_id = t.id;
+LEFT JOIN task_metric m ON m.session_id = t.session_id AND m.task_id = t.id
+LEFT JOIN derived_site_metric e ON e.session_id = t.session_id AND m.task_id IS NULL
+                               AND NOT t.has_unlike_calls AND e.site_id = t.site_id;
 
 -- The paths and pipes inside an Ascend core, for each task that has such counters.
 DROP VIEW IF EXISTS task_units;

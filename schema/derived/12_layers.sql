@@ -28,6 +28,7 @@ CREATE TABLE derived_layer (
     subtree_basis        TEXT,
     subtree_bytes        INTEGER,
     source_id            INTEGER,
+    metrics_coverage     REAL,
     /* metric columns */
     PRIMARY KEY (session_id, is_detail, kind_id, rank, phase, layer_id)
 ) WITHOUT ROWID;
@@ -51,7 +52,7 @@ SELECT y.session_id, coalesce(l.path, '(no layer)') AS layer, parent.path AS par
        k.name AS step_kind, k.is_main, y.total_bytes, y.l2_bytes, y.sm_active, y.tensor_active,
        coalesce(w.user, w.library) AS source, w.library AS library_source,
        CASE w.is_function WHEN 0 THEN 'line' WHEN 1 THEN 'function' END AS source_kind,
-       y.l2_request_bytes, y.pcie_read_bytes, y.pcie_write_bytes, y.issue_active
+       y.l2_request_bytes, y.pcie_read_bytes, y.pcie_write_bytes, y.issue_active, y.metrics_coverage
 FROM derived_kind k
 CROSS JOIN derived_layer y ON y.session_id = k.session_id AND y.is_detail = 0 AND y.kind_id = k.id
 LEFT JOIN source_line w ON w.session_id = y.session_id AND w.id = y.source_id
@@ -68,7 +69,7 @@ SELECT session_id, layer, parent, class, calls, read_bytes, write_bytes, subtree
        subtree_flops, subtree_time_ns, subtree_basis, step_kind, total_bytes, l2_bytes, sm_active,
        tensor_active,
        source, library_source, source_kind,
-       l2_request_bytes, pcie_read_bytes, pcie_write_bytes, issue_active
+       l2_request_bytes, pcie_read_bytes, pcie_write_bytes, issue_active, metrics_coverage
 FROM layers_by_kind WHERE is_main;
 
 -- The same, split by rank and phase, for every kind that has steady steps.
@@ -86,7 +87,7 @@ SELECT y.session_id, y.rank, k.name AS step_kind,
        y.total_bytes, r.in_mean, y.l2_bytes, y.sm_active, y.tensor_active,
        coalesce(w.user, w.library) AS source, w.library AS library_source,
        CASE w.is_function WHEN 0 THEN 'line' WHEN 1 THEN 'function' END AS source_kind,
-       y.l2_request_bytes, y.pcie_read_bytes, y.pcie_write_bytes, y.issue_active
+       y.l2_request_bytes, y.pcie_read_bytes, y.pcie_write_bytes, y.issue_active, y.metrics_coverage
 FROM derived_kind k
 CROSS JOIN derived_layer y ON y.session_id = k.session_id AND y.is_detail = 1 AND y.kind_id = k.id
 LEFT JOIN source_line w ON w.session_id = y.session_id AND w.id = y.source_id

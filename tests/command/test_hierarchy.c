@@ -207,6 +207,58 @@ TEST_CASE(names_the_infinity_cache_and_shows_no_tensor_as_empty)
     assert_lacks(text, "L2");
 }
 
+/* Ten steps of an upload, a matmul and an add. Only the fifth has metrics, and not for the add. */
+static void build_burst(double l2_peak_bytes_per_s)
+{
+    struct builder *b = builder_begin("burst");
+    struct device *device = writer_device(b->writer);
+    *device = (struct device){"GPU", .bandwidth_bytes_per_s = 2e12,
+                              .l2_bandwidth_bytes_per_s = l2_peak_bytes_per_s,
+                              .pcie_bandwidth_bytes_per_s = 64e9};
+    struct metric_values copy = metric_values_unknown(), matmul = copy;
+    copy.of[METRIC_L2_BYTES] = copy.of[METRIC_SM_ACTIVE] = 0;
+    matmul.of[METRIC_L2_BYTES] = 40e6;
+    matmul.of[METRIC_L2_REQUEST_BYTES] = 20e6;
+    matmul.of[METRIC_SM_ACTIVE] = 0.9;
+    for (int step = 1; step <= 10; step++) {
+        b->task.pass++;
+        b->task.metrics = step == 5 ? &copy : NULL;
+        b->task.copy_bytes = 480000;
+        builder_task(b, COPY_TO_DEVICE, "net", 0, 0);
+        b->task.copy_bytes = UNKNOWN;
+        b->task.metrics = step == 5 ? &matmul : NULL;
+        builder_task(b, "gemm", "net", 10e6, 0);
+        b->task.metrics = NULL;
+        builder_task(b, "add", "net", 5e6, 3e6);
+    }
+    builder_end(b);
+}
+
+TEST_CASE(one_step_gives_its_metrics_to_the_others)
+{
+    build_burst(0);
+    assert_string_equal(sql_text("SELECT metrics_basis, count(*), sum(l2_bytes) FROM tasks"
+                                 " WHERE kind = 'kernel' GROUP BY 1"),
+                        "NULL|10|NULL\nextrapolated|9|360000000\nmeasured|1|40000000");
+    assert_string_equal(sql_text("SELECT l2_bytes, round(metrics_coverage, 2) FROM layers"),
+                        "40000000|0.67");
+    assert_contains(shell_ok("memprof report --show paths --format csv"),
+                    "hits included\",2000000000000,\n");
+}
+
+TEST_CASE(each_link_of_a_gpu_has_its_share_of_the_peak)
+{
+    build_burst(5e12);
+    assert_contains(shell_ok("memprof report --show paths"), "only 66.7% of");
+    tmux_start(80, 24, "memprof report");
+    expect("net");
+    press("5");
+    expect_line("to GPU 75%% .* read 25%% .* requests 20%%");
+    expect("40.0%");
+    expect("45.0%");
+    expect("L2 and SMs cover 67% of the time");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -222,6 +274,8 @@ int main(void)
         TEST(an_unknown_accumulator_gives_no_tile),
         TERMINAL_TEST(the_interface_shows_both_tables),
         TERMINAL_TEST(plots_show_bytes_that_are_known_only_as_a_sum),
+        TEST(one_step_gives_its_metrics_to_the_others),
+        TERMINAL_TEST(each_link_of_a_gpu_has_its_share_of_the_peak),
         TEST(names_the_infinity_cache_and_shows_no_tensor_as_empty),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

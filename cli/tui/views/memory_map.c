@@ -18,7 +18,7 @@ struct box {
     const char *lines[3];
     int column;
     int top_row, bottom_row;
-    bool shows_hit_rate;
+    enum { GAUGES_NONE, GAUGES_L2, GAUGES_SMS } gauges;
 };
 
 struct link {
@@ -28,6 +28,12 @@ struct link {
     int figure;
     enum style style;
     bool goes_both_ways;
+};
+
+/* What a map is drawn of. */
+struct drawn {
+    const struct summary *summary;
+    const struct path_figures *figures;
 };
 
 struct map {
@@ -41,11 +47,12 @@ struct map {
 static void draw_gpu_caption(const struct path_figures *figures, struct area *area)
 {
     struct area line = take_top(area, 1);
-    draw_cut(&line, STYLE_FAINT, "Weights and activations are the sizes of the ops' tensors.");
+    draw_cut(&line, STYLE_FAINT,
+             "A link's % is of its peak. Weights and activations are tensor sizes.");
     line = take_top(area, 1);
-    if (figures->values[PATH_L2_BYTES] > 0)
-        draw_format(&line, STYLE_FAINT, "%s went through L2. ",
-                    show_bytes(figures->values[PATH_L2_BYTES]).text);
+    double coverage = path_metrics_coverage(figures);
+    if (coverage < PATH_WHOLE_COVERAGE)
+        draw_format(&line, STYLE_FAINT, "L2 and SMs cover %.0f%% of the time. ", 100 * coverage);
     if (figures->values[PATH_ON_DEVICE] > 0)
         draw_format(&line, STYLE_FAINT, "%s is copied or filled within the device.",
                     show_bytes(figures->values[PATH_ON_DEVICE]).text);
@@ -71,20 +78,21 @@ static void draw_ascend_caption(const struct path_figures *figures, struct area 
 }
 
 static const struct map gpu_map = {
-    .box_cells = {9, 8, 6, 11},
+    .box_cells = {8, 8, 9, 9},
     .rows = 11,
     .boxes = {{{"Host"}, 0, 0, 6},
               {{"Other", "GPUs"}, 0, 7, 10},
               {{"DRAM"}, 1, 0, 10},
-              {{"L2"}, 2, 0, 6, .shows_hit_rate = true},
-              {{"Kernels"}, 3, 0, 6}},
-    .links = {{"to device", 0, 1, 2, PATH_TO_DEVICE},
+              {{"L2"}, 2, 0, 10, GAUGES_L2},
+              {{"SMs"}, 3, 0, 10, GAUGES_SMS}},
+    .links = {{"to GPU", 0, 1, 2, PATH_TO_DEVICE},
               {"to host", 1, 0, 5, PATH_TO_HOST},
               {"exchanged", 0, 1, 9, PATH_TO_PEERS, .goes_both_ways = true},
               {"read", 1, 2, 2, PATH_READ, STYLE_READ},
               {"write", 2, 1, 5, PATH_WRITE, STYLE_WRITE},
-              {"weights", 2, 3, 2, PATH_WEIGHTS},
-              {"activations", 2, 3, 5, PATH_ACTIVATIONS, .goes_both_ways = true}},
+              {"requests", 2, 3, 2, PATH_L2_REQUESTS, .goes_both_ways = true},
+              {"weights", 2, 3, 6, PATH_WEIGHTS},
+              {"activations", 2, 3, 9, PATH_ACTIVATIONS, .goes_both_ways = true}},
     .draw_caption = draw_gpu_caption,
 };
 
@@ -92,7 +100,7 @@ static const struct map ascend_map = {
     .box_cells = {6, 10, 6, 11},
     .rows = 13,
     .boxes = {{{"GM"}, 0, 0, 12},
-              {{"L2"}, 1, 0, 12, .shows_hit_rate = true},
+              {{"L2"}, 1, 0, 12, GAUGES_L2},
               {{"L1"}, 2, 0, 4},
               {{"L0A L0B", "Cube", "L0C"}, 3, 0, 7},
               {{"UB"}, 2, 8, 12},
@@ -117,39 +125,83 @@ static int line_count(const struct box *box)
     return count;
 }
 
-static void draw_map_box(const struct box *box, const struct path_figures *figures,
-                         struct area column)
+/* A figure in a box, above its label. */
+struct gauge {
+    struct shown value;
+    const char *label;
+};
+
+enum { MOST_GAUGES = 3 };
+
+static int read_gauges(const struct box *box, struct drawn drawn, struct gauge gauges[MOST_GAUGES])
+{
+    const struct path_figures *figures = drawn.figures;
+    bool is_l2 = box->gauges == GAUGES_L2;
+    const struct {
+        bool is_shown;
+        enum quantity as;
+        double value;
+        const char *label;
+    } all[] = {
+        {is_l2, AS_BYTES, path_value(figures, PATH_L2_BYTES), "through"},
+        {is_l2, AS_PERCENT, path_percent_of_peak(figures, PATH_L2_BYTES, drawn.summary), "of peak"},
+        {is_l2, AS_PERCENT, 100 * path_l2_hit_rate(figures), "hits"},
+        {!is_l2, AS_PERCENT, path_pipe(figures, PATH_SM_NS - PATH_MTE2_NS).busy_percent, "active"},
+        {!is_l2, AS_PERCENT, path_pipe(figures, PATH_TENSOR_NS - PATH_MTE2_NS).busy_percent,
+         "tensor"},
+        {!is_l2, AS_PERCENT, path_pipe(figures, PATH_ISSUE_NS - PATH_MTE2_NS).busy_percent,
+         "issue"},
+    };
+    int count = 0;
+    for (size_t i = 0; box->gauges != GAUGES_NONE && i < COUNT_OF(all); i++)
+        if (all[i].is_shown && !isnan(all[i].value))
+            gauges[count++] = (struct gauge){show(all[i].as, all[i].value), all[i].label};
+    return count;
+}
+
+static void draw_map_box(const struct box *box, struct drawn drawn, struct area column)
 {
     take_top(&column, box->top_row);
     struct area inside =
         draw_box(take_top(&column, box->bottom_row - box->top_row + 1), STYLE_FAINT);
-    int count = line_count(box);
-    take_top(&inside, (inside.height - count) / 2);
+    struct gauge gauges[MOST_GAUGES];
+    int count = line_count(box), gauge_count = read_gauges(box, drawn, gauges);
+    take_top(&inside, (inside.height - count - 2 * gauge_count) / 2);
     for (int i = 0; i < count; i++)
         draw_centred(take_top(&inside, 1), STYLE_TITLE, box->lines[i]);
-
-    double hit_rate = path_l2_hit_rate(figures);
-    if (box->shows_hit_rate && !isnan(hit_rate)) {
-        draw_centred(take_top(&inside, 1), STYLE_STRONG, show_percent(100 * hit_rate).text);
-        draw_centred(take_top(&inside, 1), STYLE_PLAIN, "hits");
+    for (int i = 0; i < gauge_count; i++) {
+        draw_centred(take_top(&inside, 1), STYLE_STRONG, gauges[i].value.text);
+        draw_centred(take_top(&inside, 1), STYLE_PLAIN, gauges[i].label);
     }
+}
+
+/* With its share of the peak, where that is known. The caller frees it. */
+static char *label_link(const struct link *link, struct drawn drawn)
+{
+    double percent = link->figure == NO_FIGURE
+                         ? NAN
+                         : path_percent_of_peak(drawn.figures, link->figure, drawn.summary);
+    return isnan(percent) ? text_copy(link->label) : text_format("%s %.0f%%", link->label, percent);
 }
 
 static struct shown show_link(const struct link *link, const struct path_figures *figures)
 {
     double bytes = path_value(figures, link->figure);
-    bool has_basis = link->figure >= PATH_READ;
     bool is_copy = link->figure >= PATH_TO_DEVICE && link->figure <= PATH_TO_PEERS;
     if (is_copy && bytes == 0)
         return (struct shown){"none seen"};
-    return show_with_basis(AS_BYTES, bytes, has_basis ? figures->row.basis : NULL);
+    return show_with_basis(AS_BYTES, bytes, path_basis(figures, link->figure));
 }
 
-static void draw_link(const struct link *link, const struct path_figures *figures, struct area gap)
+static void draw_link(const struct link *link, struct drawn drawn, struct area gap)
 {
+    const struct path_figures *figures = drawn.figures;
+    char *label = label_link(link, drawn);
     bool is_used = link->figure != NO_FIGURE && path_value(figures, link->figure) > 0;
     enum style style = is_used ? link->style : STYLE_FAINT;
-    draw_centred(area_at(gap, 0, link->row - 1), is_used ? STYLE_PLAIN : STYLE_FAINT, link->label);
+    draw_centred(area_at(gap, 0, link->row - 1), is_used ? STYLE_PLAIN : STYLE_FAINT,
+                 (int)strlen(label) <= gap.width ? label : link->label);
+    free(label);
 
     struct area arrow = area_at(gap, 0, link->row);
     draw_fill(arrow, style, GLYPH_HORIZONTAL);
@@ -185,8 +237,7 @@ static struct map merge_read_and_write(struct map map)
     return map;
 }
 
-static void draw_picture(const struct map *map, const struct path_figures *figures,
-                         struct area area, int gap_cells)
+static void draw_picture(const struct map *map, struct drawn drawn, struct area area, int gap_cells)
 {
     struct area columns[COLUMNS];
     for (int i = 0; i < COLUMNS; i++) {
@@ -194,12 +245,12 @@ static void draw_picture(const struct map *map, const struct path_figures *figur
         take_left(&area, gap_cells);
     }
     for (const struct box *box = map->boxes; box->lines[0]; box++)
-        draw_map_box(box, figures, columns[box->column]);
+        draw_map_box(box, drawn, columns[box->column]);
     for (const struct link *link = map->links; link->label; link++) {
         struct area gap = columns[MIN(link->from_column, link->to_column)];
         gap.x += gap.width;
         gap.width = columns[MAX(link->from_column, link->to_column)].x - gap.x;
-        draw_link(link, figures, gap);
+        draw_link(link, drawn, gap);
     }
 }
 
@@ -213,8 +264,9 @@ static const char *box_name(const struct map *map, int column, int row)
 }
 
 /* For a screen that is too narrow for the picture. */
-static void draw_list(const struct map *map, const struct path_figures *figures, struct area *area)
+static void draw_list(const struct map *map, struct drawn drawn, struct area *area)
 {
+    const struct path_figures *figures = drawn.figures;
     for (const struct link *link = map->links; link->label; link++) {
         if (link->figure == NO_FIGURE || !(path_value(figures, link->figure) > 0))
             continue;
@@ -223,7 +275,9 @@ static void draw_list(const struct map *map, const struct path_figures *figures,
         draw_right(&line, STYLE_STRONG, show_link(link, figures).text);
         draw_format(&line, STYLE_TITLE, "%s %s %s ", box_name(map, link->from_column, link->row),
                     glyph(GLYPH_ARROW_RIGHT), box_name(map, link->to_column, link->row));
-        draw_cut(&line, STYLE_PLAIN, link->label);
+        char *label = label_link(link, drawn);
+        draw_cut(&line, STYLE_PLAIN, label);
+        free(label);
     }
 }
 
@@ -239,8 +293,8 @@ void draw_memory_map(const struct summary *summary, const struct path_figures *f
         spare_cells -= map->box_cells[i];
     int gap_cells = MIN(spare_cells / (COLUMNS - 1), MOST_GAP_CELLS);
     if (gap_cells < LEAST_GAP_CELLS)
-        draw_list(map, figures, area);
+        draw_list(map, (struct drawn){summary, figures}, area);
     else
-        draw_picture(map, figures, take_top(area, map->rows), gap_cells);
+        draw_picture(map, (struct drawn){summary, figures}, take_top(area, map->rows), gap_cells);
     map->draw_caption(figures, area);
 }
