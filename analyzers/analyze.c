@@ -1,6 +1,7 @@
 #include "analyzers/analyze.h"
 
 #include "analyzers/advice/advice.h"
+#include "analyzers/collectives.h"
 #include "analyzers/notes.h"
 #include "analyzers/ops/cost.h"
 #include "analyzers/regions.h"
@@ -27,6 +28,7 @@ static void analyze_steps(struct run *run)
     struct step_set steps;
     if (find_steps(run, &steps)) {
         estimate_mean_steps(run, &steps);
+        find_collectives(run, &steps);
         store_sites(run);
         store_steps(run, &steps);
         store_kinds(run, &steps);

@@ -249,8 +249,10 @@ void run_free(struct run *run)
         signature_drop_operands(signature);
     intern_free(&run->kind_names);
     ARRAY_EACH (mean_step, &run->mean_steps) {
-        ARRAY_EACH (site, &mean_step->sites)
+        ARRAY_EACH (site, &mean_step->sites) {
             free(site->metrics);
+            free(site->collective);
+        }
         free(mean_step->sites.items);
         free(mean_step->stalls);
     }

@@ -69,6 +69,7 @@ struct site {
     bool varies;                   /* too much for one step's bytes to stand for another's */
     struct metric_values *metrics; /* or NULL */
     enum basis metrics_basis;
+    struct site_collective *collective; /* for that kind of task; see analyzers/collectives.h */
     struct size_spread *sizes; /* during estimation, if its step varies in size; else NULL */
 
     /* Set by estimation. An op's tensor bytes and FLOPs are shared out among its sites. */

@@ -63,6 +63,7 @@ struct task {
     uint32_t kernel_id;
     uint32_t op_id;
     uint32_t layer_id;
+    uint32_t collective_id;
     uint32_t pass;    /* shared by the tasks of one outermost module call, or else graph replay */
     uint32_t graph;   /* the CUDA graph that it was replayed from */
     uint32_t stretch; /* tasks in different stretches have unrecorded work between them */
@@ -106,6 +107,15 @@ struct host_wait {
 
 /* Shorter waits are not stored: they cost no more than a few launches. */
 enum { SHORTEST_HOST_WAIT_NS = 50000 };
+
+/* What a source states of a collective. Any of it may be NULL or UNKNOWN. */
+struct collective {
+    const char *operation; /* in the source's words */
+    int64_t size_bytes;    /* the larger of a rank's input and output; for HCCL, one rank's part */
+    int64_t group_size;
+    const char *group_ranks; /* the same text on each of them */
+    const char *algorithm;
+};
 
 /* Where an op or a module was called. Each place is "file:line", or NULL. */
 struct source {

@@ -29,7 +29,7 @@ struct writer {
     uint32_t op_count, kernel_count, signature_count;
     struct device_ranks device_ranks;
 
-    struct intern_table notes, layers, sources;
+    struct intern_table notes, layers, sources, collectives;
     struct id_cache kernels, signatures;
     ARRAY(char) key; /* scratch, for the key of a kernel or signature */
 };
@@ -96,6 +96,7 @@ bool writer_end(struct writer *writer, int64_t *session_id, struct error *error)
     intern_free(&writer->notes);
     intern_free(&writer->layers);
     intern_free(&writer->sources);
+    intern_free(&writer->collectives);
     id_cache_free(&writer->kernels);
     id_cache_free(&writer->signatures);
     free(writer->key.items);
@@ -309,14 +310,36 @@ uint32_t writer_op(struct writer *writer, uint32_t signature_id, uint32_t layer_
     return id;
 }
 
+static uint32_t key_intern(struct writer *writer, struct intern_table *table, bool *added)
+{
+    uint32_t id = intern(table, writer->key.items, writer->key.count, added);
+    writer->key.count = 0;
+    return id;
+}
+
+uint32_t writer_collective(struct writer *writer, const struct collective *collective)
+{
+    key_append_text(writer, collective->operation);
+    key_append_text(writer, collective->group_ranks);
+    key_append_text(writer, collective->algorithm);
+    key_append(writer, &collective->group_size, sizeof collective->group_size);
+    bool added;
+    uint32_t id = key_intern(writer, &writer->collectives, &added);
+    if (added)
+        ROW_INSERT(&writer->rows, "collective", SET(id, id), SET(operation, collective->operation),
+                   SET(group_size, collective->group_size),
+                   SET(group_ranks, collective->group_ranks),
+                   SET(algorithm, collective->algorithm));
+    return id;
+}
+
 static uint32_t source_id(struct writer *writer, struct source source)
 {
     key_append_text(writer, source.user);
     key_append_text(writer, source.library);
     key_append(writer, &source.is_function, sizeof source.is_function);
     bool added;
-    uint32_t id = intern(&writer->sources, writer->key.items, writer->key.count, &added);
-    writer->key.count = 0;
+    uint32_t id = key_intern(writer, &writer->sources, &added);
     if (added)
         ROW_INSERT(&writer->rows, "source_line", SET(id, id), SET(user, source.user),
                    SET(library, source.library), SET(is_function, source.is_function));
@@ -379,6 +402,9 @@ void writer_task(struct writer *writer, const struct task *task)
                      task->write_bytes,
                      task->total_bytes};
     row_batch_add(&writer->tasks, row, COUNT_OF(row));
+    if (task->collective_id)
+        ROW_INSERT(&writer->rows, "task_collective", SET(task_id, id),
+                   SET(collective_id, task->collective_id));
     if (metric_values_any(task->metrics, 0, METRIC_COUNT - 1))
         METRICS_INSERT(&writer->rows, "task_metric", task->metrics, SET(task_id, id));
 }

@@ -69,6 +69,9 @@ void writer_layer_source(struct writer *writer, uint32_t layer_id, struct source
 /* Says that autograd added the call to its graph. */
 void writer_autograd_op(struct writer *writer, uint32_t op_id);
 
+/* For a task's collective_id. The size is not stored with it, but as the task's copy_bytes. */
+uint32_t writer_collective(struct writer *writer, const struct collective *collective);
+
 /* Tasks may come in any order; those without a start are taken to have run in the order given.
  * One in PHASE_OPTIMIZER is put on OPTIMIZER_LAYER. */
 void writer_task(struct writer *writer, const struct task *task);

@@ -2,6 +2,7 @@
  * transfer and partly a wait for the last rank to arrive, and the two have different remedies. */
 #include "analyzers/advice/growth.h"
 #include "analyzers/advice/rule.h"
+#include "analyzers/collectives.h"
 
 /* Links and algorithms differ in speed, so only a far slower collective is taken to wait. */
 static const double LEAST_SLOWDOWN = 3, LEAST_WAIT_NS = 500e3;
@@ -20,6 +21,15 @@ static void plan_time(struct plan *plan, int op, double busy_ns)
     plan->ops[op].busy_ns = busy_ns;
 }
 
+static const struct site *longest_call(const struct step_model *model, const struct change *change)
+{
+    const struct site *longest = op_site(model, change->example);
+    ARRAY_EACH (op, &change->ops)
+        if (op_site(model, *op)->duration_ns > longest->duration_ns)
+            longest = op_site(model, *op);
+    return longest;
+}
+
 /* The figures that all these rules have. */
 static const char *measure_exposed(const struct step_model *model, const struct change *change,
                                    struct figures *out)
@@ -29,6 +39,10 @@ static const char *measure_exposed(const struct step_model *model, const struct 
         name_list_add(&names, op_label(model, *op));
     FIGURES(out, SET(collectives, names.text),
             SET(exposed_percent, 100 * change->busy_ns / model->pace.time_ns));
+    const struct site *longest = longest_call(model, change);
+    if (bus_bytes_per_s(longest) > 0)
+        FIGURES(out, SET(message_bytes, longest->collective->size_bytes),
+                SET(bus_bytes_per_s, bus_bytes_per_s(longest)));
     return NULL;
 }
 
@@ -52,7 +66,7 @@ static const struct site **find_fastest(const struct step_model *model)
 
 /* A smaller message needs no longer than the fastest one, and a larger one no longer in proportion.
  * Another stream is another group of ranks, which may have slower links. */
-static double wait_for_ranks_ns(const struct site *site, const struct site *fastest)
+static double wait_by_size_ns(const struct site *site, const struct site *fastest)
 {
     if (!fastest || fastest->stream != site->stream || !(site->copy_bytes > 0))
         return 0;
@@ -60,6 +74,21 @@ static double wait_for_ranks_ns(const struct site *site, const struct site *fast
     return site->duration_ns >= fmax(LEAST_SLOWDOWN * transfer_ns, transfer_ns + LEAST_WAIT_NS)
                ? site->duration_ns - transfer_ns
                : 0;
+}
+
+/* Beyond what the same call takes on the rank that arrives last. */
+static double wait_by_ranks_ns(const struct site *site)
+{
+    double wait_ns = site->collective ? site->collective->wait_ns : NAN;
+    return wait_ns >= LEAST_WAIT_NS ? wait_ns : 0;
+}
+
+/* A rank that is not in the session may be later still, which only the sizes can show. */
+static double wait_for_ranks_ns(const struct site *site, const struct site *fastest)
+{
+    bool has_all =
+        site->collective && site->collective->compared_ranks == site->collective->group_size;
+    return fmax(wait_by_ranks_ns(site), has_all ? 0 : wait_by_size_ns(site, fastest));
 }
 
 static void plan_rank_wait(const struct step_model *model, struct plan *plan)
@@ -77,15 +106,19 @@ static void plan_rank_wait(const struct step_model *model, struct plan *plan)
 static const char *measure_rank_wait(const struct step_model *model, const struct change *change,
                                      struct figures *out)
 {
-    const struct site *slow = op_site(model, change->example), **fastest = find_fastest(model);
-    ARRAY_EACH (op, &change->ops)
-        if (op_site(model, *op)->duration_ns > slow->duration_ns)
-            slow = op_site(model, *op);
+    const struct site *slow = longest_call(model, change), **fastest = find_fastest(model);
     const struct site *fast = fastest[slow->kernel_id];
     free(fastest);
-    FIGURES(out, SET(slow_bytes, slow->copy_bytes), SET(slow_ns, slow->duration_ns),
-            SET(fast_bytes, fast->copy_bytes), SET(fast_ns, fast->duration_ns));
-    return measure_exposed(model, change, out);
+    measure_exposed(model, change, out);
+    FIGURES(out, SET(slow_bytes, slow->copy_bytes), SET(slow_ns, slow->duration_ns));
+    if (wait_by_ranks_ns(slow) > 0) {
+        FIGURES(out, SET(transfer_ns, slow->collective->transfer_ns),
+                SET(late_rank, slow->collective->late_rank));
+        return "compared";
+    }
+    if (fast)
+        FIGURES(out, SET(fast_bytes, fast->copy_bytes), SET(fast_ns, fast->duration_ns));
+    return NULL;
 }
 
 /* The idle time at a pipeline's start and end is inversely proportional to its micro-batches. */

@@ -44,6 +44,8 @@ static void say_figure(struct sentence *out, const struct figure *figure, bool h
         sentence_add(out, "%s", figure->text);
     else if (strcmp(unit, "bytes") == 0)
         sentence_add(out, "%s", show_bytes(figure->value).text);
+    else if (strstr(figure->name, "bytes_per_s"))
+        sentence_add(out, "%s/s", show_bytes(figure->value).text);
     else if (strcmp(unit, "ns") == 0)
         sentence_add(out, "%s", show_ns(figure->value).text);
     else

@@ -3,7 +3,8 @@
 
 #include "schema/query.h"
 
-/* A name that ends in _bytes, _ns, _percent or _ratio has that unit. Others are counts or text. */
+/* A name that ends in _bytes, _bytes_per_s, _ns, _percent or _ratio has that unit. Others are
+ * counts or text. */
 struct figure {
     const char *name;
     double value; /* NAN for text */

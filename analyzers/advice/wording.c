@@ -4,7 +4,8 @@
 
 #define IN_PLACES " in {places:place}"
 #define EXPOSED                                                                                    \
-    "No computation overlaps {busy_ns} of {collectives}, {exposed_percent} of the step. "
+    "No computation overlaps {busy_ns} of {collectives}, {exposed_percent} of the step. "          \
+    "[The longest call moves {message_bytes} at a bus bandwidth of {bus_bytes_per_s}. ]"
 #define NARROWING(noun)                                                                            \
     "Store " noun " in {new_bits} bits instead of {bits}",                                         \
         "Reading " noun " takes {read_bytes}, {read_percent} of the step's traffic."               \
@@ -89,6 +90,9 @@ static const struct wording {
     {&pipeline_rule, NULL, "Shorten the pipeline's waits in sends and receives", EXPOSED
      "Between pipeline stages, that is mostly a wait for the other stage to compute. The gain is "
      "for twice as many micro-batches."},
+    {&rank_wait_rule, "compared", "Find the slow rank that {ops} waits for" IN_PLACES, EXPOSED
+     "A call that takes {slow_ns} here takes {transfer_ns} on the rank that arrives last"
+     "[, which is rank {late_rank}]."},
     {&rank_wait_rule, NULL, "Find the slow rank that {ops} waits for" IN_PLACES, EXPOSED
      "A message of {slow_bytes} takes {slow_ns} while one of {fast_bytes} takes {fast_ns}, so most "
      "of that time is a wait for another rank, and no transfer."},

@@ -2,6 +2,7 @@
 #include "cli/report/report.h"
 
 #include "cli/output/ranking_columns.h"
+#include "cli/report/collectives.h"
 
 #define KIND(field, quantity) COLUMN(struct kind_summary, field, NULL, quantity, NULL)
 #define STALL(field, quantity) COLUMN(struct stall_summary, field, NULL, quantity, NULL)
@@ -168,6 +169,7 @@ void report_print_json(FILE *out, const struct report *report)
     JSON_ROWS(json, "regions", region_columns, &summary->regions);
     actions_write_json(json, summary);
     JSON_ROWS(json, "advice", advice_columns, &summary->advice);
+    JSON_ROWS(json, "collectives", collective_columns, &report->collectives.rows);
     write_notes(json, report);
     json_end_object(json);
     json_close(json);

@@ -52,7 +52,8 @@ static bool load_rankings(sqlite3 *db, struct report *report, struct error *erro
             : ranking_load_best(db, summary, request->filter, &report->ranking, error);
     if (ok && report->ranking.grouping == BY_LAYER && summary->has_layers)
         ok = ranking_load(db, summary, BY_CLASS, request->filter, &report->classes, error);
-    return ok;
+    return ok && collectives_load(&(struct selection){db, summary, request->filter},
+                                  &report->collectives, error);
 }
 
 static void add_database(struct report *report, const char **command)
@@ -96,6 +97,7 @@ void report_free(struct report *report)
     ARRAY_EACH (caveat, &report->caveats)
         free(caveat->text);
     free(report->caveats.items);
+    collectives_free(&report->collectives);
     ranking_free(&report->classes);
     ranking_free(&report->ranking);
     summary_free(&report->summary);

@@ -1,6 +1,7 @@
 /* A report: loaded once, and then printed as text, CSV or JSON, or exported as a page. */
 #pragma once
 
+#include "analyzers/results/collectives.h"
 #include "analyzers/results/hierarchy.h"
 #include "analyzers/results/ranking.h"
 #include "cli/report/actions.h"
@@ -28,6 +29,7 @@ struct report {
     size_t ranked_rows; /* those that have tasks */
     size_t shown_rows;
     struct ranking classes; /* empty unless the ranking is by layer */
+    struct collectives collectives;
     ARRAY(struct caveat) caveats;
 };
 

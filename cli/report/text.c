@@ -4,6 +4,7 @@
 #include "cli/output/ranking_columns.h"
 #include "cli/output/table.h"
 #include "cli/output/text.h"
+#include "cli/report/collectives.h"
 #include "cli/report/hierarchy.h"
 #include "schema/util/sentence.h"
 
@@ -176,6 +177,7 @@ void report_print_text(FILE *out, const struct report *report, const struct hier
     print_sources(out, report);
     print_regions(out, &report->summary);
     report_print_stalls(out, &report->summary);
+    collectives_print(out, &report->collectives, report->request.top == 0);
     print_advice(out, &report->summary);
     hierarchy_print_briefly(out, hierarchy);
     report_print_caveats(out, report, false);

@@ -81,7 +81,7 @@ enum {
     INPUT_FORMATS,
     OUTPUT_FORMATS
 };
-enum { MESSAGE_COUNT = KERNEL_COLUMNS, MESSAGE_TYPE };
+enum { MESSAGE_COUNT = KERNEL_COLUMNS, MESSAGE_TYPE, ALGORITHM };
 
 static struct dump_task task_of_row(const struct query *row)
 {
@@ -104,8 +104,8 @@ static const char kernels_sql[] =
     " FROM COMPUTE_TASK_INFO i JOIN TASK USING (globalTaskId) ORDER BY globalTaskId, startNs";
 
 static const char collectives_sql[] =
-    "SELECT startNs, endNs - startNs, %s, " STRING_OF("o.opName") ", " STRING_OF("%s") ", %s"
-    " FROM COMMUNICATION_OP o ORDER BY startNs";
+    "SELECT startNs, endNs - startNs, %s, " STRING_OF("o.opName") ", " STRING_OF("%s") ", %s, "
+    STRING_OF("%s") " FROM COMMUNICATION_OP o ORDER BY startNs";
 /* clang-format on */
 
 static bool read_kernels(sqlite3 *db, struct sink *sink, struct error *error)
@@ -146,12 +146,13 @@ static bool read_collectives(sqlite3 *db, const struct dump *dump, struct sink *
         return true;
     bool has_sizes = foreign_db_has_column(db, "COMMUNICATION_OP", "count") &&
                      foreign_db_has_column(db, "ENUM_HCCL_DATA_TYPE", "name");
-    char *sql =
-        text_format(collectives_sql,
-                    foreign_db_has_column(db, "COMMUNICATION_OP", "deviceId") ? "deviceId" : "NULL",
-                    foreign_db_has_column(db, "COMMUNICATION_OP", "opType") ? "o.opType" : "NULL",
-                    has_sizes ? "count, (SELECT name FROM ENUM_HCCL_DATA_TYPE WHERE id = dataType)"
-                              : "NULL, NULL");
+    char *sql = text_format(
+        collectives_sql,
+        foreign_db_has_column(db, "COMMUNICATION_OP", "deviceId") ? "deviceId" : "NULL",
+        foreign_db_has_column(db, "COMMUNICATION_OP", "opType") ? "o.opType" : "NULL",
+        has_sizes ? "count, (SELECT name FROM ENUM_HCCL_DATA_TYPE WHERE id = dataType)"
+                  : "NULL, NULL",
+        foreign_db_has_column(db, "COMMUNICATION_OP", "algType") ? "o.algType" : "NULL");
     struct query row = query_begin(db, sql, "");
     for (bool is_wanted = true; is_wanted && query_next(&row);) {
         struct dump_task task = task_of_row(&row);
@@ -159,7 +160,8 @@ static bool read_collectives(sqlite3 *db, const struct dump *dump, struct sink *
         if (query_text(&row, MESSAGE_TYPE))
             host_add_message(sink_host(sink), task.name,
                              tensors_message_bytes(query_integer(&row, MESSAGE_COUNT),
-                                                   query_text(&row, MESSAGE_TYPE)));
+                                                   query_text(&row, MESSAGE_TYPE)),
+                             query_text(&row, ALGORITHM));
         if (!is_known(task.device))
             task.device = dump->first_device;
         is_wanted = sink_add(sink, &task);

@@ -16,7 +16,7 @@ void host_free(struct host *host)
     intern_free(&host->labels);
     free(host->launches.items);
     intern_free(&host->collectives);
-    free(host->message_bytes.items);
+    free(host->messages.items);
 }
 
 void host_add_op(struct host *host, const struct host_span *span)
@@ -60,20 +60,24 @@ void host_add_launch(struct host *host, const struct task_launch *launch)
         *ARRAY_PUSH(&host->launches) = *launch;
 }
 
-void host_add_message(struct host *host, const char *collective, int64_t bytes)
+void host_add_message(struct host *host, const char *collective, int64_t bytes,
+                      const char *algorithm)
 {
     bool added;
     uint32_t id = intern_text(&host->collectives, collective, &added);
     if (added)
-        *ARRAY_PUSH(&host->message_bytes) = bytes;
-    else if (host->message_bytes.items[id - 1] != bytes)
-        host->message_bytes.items[id - 1] = UNKNOWN;
+        *ARRAY_PUSH(&host->messages) = (struct collective){
+            .size_bytes = bytes,
+            .group_size = UNKNOWN,
+            .algorithm = algorithm && *algorithm ? intern_keep(&host->labels, algorithm) : NULL};
+    else if (host->messages.items[id - 1].size_bytes != bytes)
+        host->messages.items[id - 1].size_bytes = UNKNOWN;
 }
 
-int64_t host_message_bytes(const struct host *host, const char *collective)
+struct collective host_message(const struct host *host, const char *collective)
 {
     uint32_t id = intern_find(&host->collectives, collective, strlen(collective));
-    return id ? host->message_bytes.items[id - 1] : UNKNOWN;
+    return id ? host->messages.items[id - 1] : (struct collective){NULL, UNKNOWN, UNKNOWN};
 }
 
 static bool encloses(const struct interval *outer, const struct interval *inner)

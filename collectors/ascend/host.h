@@ -19,7 +19,7 @@ struct host {
     struct intern_table labels;
     ARRAY(struct task_launch) launches;
     struct intern_table collectives;
-    ARRAY(int64_t) message_bytes; /* by collective, less 1 */
+    ARRAY(struct collective) messages; /* by collective, less 1 */
 };
 
 void host_free(struct host *host);
@@ -35,9 +35,10 @@ void host_add_range(struct host *host, struct host_span *span, const char *domai
 
 void host_add_launch(struct host *host, const struct task_launch *launch);
 
-/* The size of a collective, by its name, which numbers the call. It may be UNKNOWN. */
-void host_add_message(struct host *host, const char *collective, int64_t bytes);
-int64_t host_message_bytes(const struct host *host, const char *collective);
+/* A collective's size and algorithm, by its name, which numbers the call. Either may be unknown. */
+void host_add_message(struct host *host, const char *collective, int64_t bytes,
+                      const char *algorithm);
+struct collective host_message(const struct host *host, const char *collective);
 
 void host_finish(struct host *host);
 

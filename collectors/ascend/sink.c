@@ -15,6 +15,7 @@ struct pending_task {
     struct measurement measurement;
     uint32_t class_id;
     const struct task_launch *launch;
+    struct collective message;
 };
 
 struct device_rank {
@@ -142,6 +143,8 @@ static void store_task(struct sink *sink, struct pending_task *pending, struct w
     task->write_bytes = own.measurement.write_bytes;
     task->metrics = &own.measurement.metrics;
     task_class_apply(class, own.op_name, task, writer);
+    if (pending->message.algorithm)
+        task->collective_id = writer_collective(writer, &pending->message);
     writer_task(writer, task);
 
     struct findings *findings = sink->findings;
@@ -216,7 +219,8 @@ static void add_to_batch(struct sink *sink, const struct dump_task *given)
     pending->task.start_ns = given->start_ns;
     pending->task.duration_ns = given->duration_ns;
     pending->task.step_mark = given->step_mark;
-    pending->task.copy_bytes = host_message_bytes(&sink->host, given->name);
+    pending->message = host_message(&sink->host, given->name);
+    pending->task.copy_bytes = pending->message.size_bytes;
     pending->task.stretch = sink->dump->stretch;
     if (sink->batch.count == BATCH_TASKS)
         store_batch(sink);

@@ -62,7 +62,8 @@ static void add_event(void *context, const struct trace_event *event)
     if (event->phase == 'X' && node_member(event->args, "alg_type"))
         host_add_message(reading->host, event->name,
                          tensors_message_bytes(node_integer(node_member(event->args, "count")),
-                                               node_text(node_member(event->args, "data_type"))));
+                                               node_text(node_member(event->args, "data_type"))),
+                         node_text(node_member(event->args, "alg_type")));
     if (event->phase == 'X')
         add_span(reading->host, event);
     else if (event->phase != 's' && event->phase != 'f')

@@ -53,6 +53,8 @@ static struct placement infer_placement(struct timeline *timeline, struct moment
 {
     struct placement placement = {.step_mark = timeline_step_at(timeline, at.time_ns)};
     waits_add_launch(&timeline->waits, at.thread, at.time_ns);
+    INTERVALS_AROUND (span, &timeline->collective_spans, at)
+        placement.collective = span->number;
     bool has_sequence = false, in_collective = false, reduces_bucket = false;
     for (const struct interval *span = innermost; span;
          span = intervals_outer(&timeline->spans, span, at.time_ns)) {
@@ -141,6 +143,13 @@ void timeline_label(struct timeline *timeline, const struct placement *placement
     task->layer_id = layer_tree_store(&timeline->layers, placement->layer, writer);
     if (placement->phase)
         task->phase = placement->phase;
+    if (placement->collective && task->kind == TASK_COLLECTIVE && !task->collective_id) {
+        const struct collective *collective =
+            &timeline->collectives.items[placement->collective - 1];
+        task->collective_id = writer_collective(writer, collective);
+        if (!is_known(task->copy_bytes))
+            task->copy_bytes = collective->size_bytes;
+    }
     uint32_t *op_id = &timeline->op_ids[placement->op_call];
     if (placement->op_call && !*op_id) {
         *op_id =

@@ -19,6 +19,8 @@ struct timeline {
     interval_index frames; /* of Python; a label is "file:line", and a number an enum frame_owner */
     bool has_function_events;
     uint32_t *forward_ops; /* by the index of a SPAN_BACKWARD: the position of its forward op */
+    interval_index collective_spans; /* a number is a position in `collectives`, from 1 */
+    ARRAY(struct collective) collectives;
     ARRAY(struct flow_end) flow_ends;
     struct intern_table threads, labels;
     struct layer_tree layers;

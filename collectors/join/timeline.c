@@ -15,6 +15,8 @@ void timeline_free(struct timeline *timeline)
     free(timeline->compilations.items);
     free(timeline->frames.items);
     free(timeline->forward_ops);
+    free(timeline->collective_spans.items);
+    free(timeline->collectives.items);
     free(timeline->op_ids);
     free(timeline->flow_ends.items);
     intern_free(&timeline->threads);
@@ -67,6 +69,21 @@ void timeline_add_stated(struct timeline *timeline, struct interval span, const 
     span.label = op_name ? intern_text(&timeline->labels, op_name, NULL) : 0;
     timeline->has_stated_passes |= span.kind == SPAN_PASS;
     intervals_add(&timeline->stated, span);
+}
+
+void timeline_add_collective(struct timeline *timeline, const struct host_span *during,
+                             struct collective collective)
+{
+    struct interval span = {.start_ns = during->start_ns,
+                            .number = timeline->collectives.count + 1};
+    if (!is_known(during->start_ns) || during->duration_ns < 0 ||
+        __builtin_add_overflow(during->start_ns, during->duration_ns, &span.end_ns))
+        return;
+    span.thread = spans_thread(timeline, during->thread);
+    intervals_add(&timeline->collective_spans, span);
+    collective.operation = intern_keep(&timeline->labels, collective.operation);
+    collective.group_ranks = intern_keep(&timeline->labels, collective.group_ranks);
+    *ARRAY_PUSH(&timeline->collectives) = collective;
 }
 
 struct layer_tree *timeline_layers(struct timeline *timeline)
@@ -140,6 +157,7 @@ void timeline_finish(struct timeline *timeline)
     intervals_sort(&timeline->spans);
     intervals_sort(&timeline->stated);
     intervals_sort(&timeline->frames);
+    intervals_sort(&timeline->collective_spans);
     intervals_sort(&timeline->steps);
     intervals_sort(&timeline->compilations);
     timeline->op_ids = allocate(timeline_span_count(timeline) + 1, sizeof *timeline->op_ids);

@@ -26,8 +26,9 @@ struct placement {
     uint32_t op_call;    /* tells the calls of the innermost op apart */
     const char *op_name; /* lasts as long as the timeline */
     uint32_t op_details_id;
-    uint32_t layer; /* a node of the layer tree */
-    uint32_t pass;  /* at most timeline_span_count() */
+    uint32_t layer;      /* a node of the layer tree */
+    uint32_t pass;       /* at most timeline_span_count() */
+    uint32_t collective; /* the timeline's own number for its description */
     enum phase phase;
     int64_t step_mark;
     bool is_instrumented;
@@ -64,6 +65,10 @@ void timeline_add_function(struct timeline *timeline, const struct host_span *ca
  * function events, as before PyTorch 1.11, their lines are those of the calls. */
 void timeline_add_stack(struct timeline *timeline, const struct host_span *op, const char *stack);
 
+/* Describes the collectives that are launched during a span. The outermost such span counts. */
+void timeline_add_collective(struct timeline *timeline, const struct host_span *during,
+                             struct collective collective);
+
 /* One end of a flow from a forward op to its backward node. */
 void timeline_add_flow(struct timeline *timeline, int64_t id, bool is_backward_end,
                        struct moment at);
@@ -89,7 +94,8 @@ struct placement timeline_place_in(struct timeline *timeline, struct moment star
 /* Needed only where ops have details. Other ops are stored by name alone. */
 void timeline_set_op_store(struct timeline *timeline, struct op_store op_store);
 
-/* Sets the task's op, layer and phase, and stores the op and layer if they are new. */
+/* Sets the task's op, layer and phase, and what it lacks of a collective, and stores what is new.
+ */
 void timeline_label(struct timeline *timeline, const struct placement *placement, struct task *task,
                     struct writer *writer);
 

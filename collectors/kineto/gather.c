@@ -1,6 +1,7 @@
 #include "collectors/kineto/trace_file.h"
 
 #include "collectors/input/gpu.h"
+#include "collectors/kineto/collectives.h"
 #include "collectors/trace/host_events.h"
 
 #include <string.h>
@@ -65,13 +66,16 @@ static uint32_t kernel_of(struct trace_file *file, const char *name,
     return *position;
 }
 
-static int64_t collective_bytes(const struct trace_event *event)
+static void describe_collective(struct trace_file *file, const struct trace_event *event,
+                                struct device_event *task)
 {
-    int64_t in = size_arg(event, "In msg nelems"), out = size_arg(event, "Out msg nelems");
-    struct operand message = {.dtype =
-                                  dtype_from_torch(node_text(node_member(event->args, "dtype"))),
-                              .shape = {1, {in > out ? in : out}}};
-    return operand_bytes(&message);
+    struct collective collective;
+    if (!collective_of_event(event, &collective))
+        return;
+    task->copy_bytes = collective.size_bytes;
+    collective.operation = intern_keep(&file->names, collective.operation);
+    collective.group_ranks = intern_keep(&file->names, collective.group_ranks);
+    task->collective = intern(&file->collectives, &collective, sizeof collective, NULL);
 }
 
 static void take_device_event(struct trace_file *file, const struct trace_event *event,
@@ -97,9 +101,11 @@ static void take_device_event(struct trace_file *file, const struct trace_event 
         .duration_ns = event->duration_ns,
         .correlation = integer_arg(event, "correlation"),
         .external_id = external_id_of(event),
-        .copy_bytes = kind == TASK_COLLECTIVE ? collective_bytes(event) : size_arg(event, "bytes"),
+        .copy_bytes = kind == TASK_COLLECTIVE ? UNKNOWN : size_arg(event, "bytes"),
         .kernel = kernel_of(file, name, event),
         .lane = intern(&file->lanes, &lane, sizeof lane, NULL)};
+    if (kind == TASK_COLLECTIVE)
+        describe_collective(file, event, &file->events.items[file->events.count - 1]);
 }
 
 static void take_counted_kernel(struct trace_file *file, const struct trace_event *event)
@@ -149,6 +155,7 @@ static bool only_makes_a_view(const char *name)
 
 static void add_op_call(struct trace_process *process, const struct trace_event *event)
 {
+    collective_add_span(process->timeline, event);
     uint32_t external_id = external_id_of(event);
     if (external_id && is_plausible_time(event->start_ns) && event->duration_ns >= 0 &&
         event->duration_ns <= max_duration_ns)
@@ -284,6 +291,7 @@ void trace_file_free(struct trace_file *file)
     intern_free(&file->gpu_pids);
     intern_free(&file->names);
     intern_free(&file->lanes);
+    intern_free(&file->collectives);
     free(file->kernels.items);
     id_cache_free(&file->kernel_positions);
 }

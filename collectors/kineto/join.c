@@ -159,6 +159,9 @@ static void store_event(struct join *join, const struct device_event *event)
     task.copy_bytes = event->copy_bytes;
     task.kind = lane->kind;
     task.kernel_id = kernel_id(join, event->kernel);
+    if (event->collective)
+        task.collective_id = writer_collective(
+            join->writer, intern_key(&join->file->collectives, event->collective));
     if (join->process->measured) {
         const struct measured_bytes *bytes =
             &join->process->measured[event - join->process->events.items];

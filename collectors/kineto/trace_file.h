@@ -26,6 +26,7 @@ struct device_event {
     uint32_t external_id; /* shared with the op that launched it, or 0 */
     uint32_t kernel;      /* its position in `kernels`, from 1 */
     uint32_t lane;
+    uint32_t collective; /* its id in `collectives`, or 0 */
 };
 
 /* A kernel under Kineto's counter mode, which has bytes but no real time and no correlation. */
@@ -97,7 +98,7 @@ struct trace_file {
     struct counter_samples samples;
     struct argument_lists arguments;
     struct intern_table names;
-    struct intern_table lanes;
+    struct intern_table lanes, collectives;
     ARRAY(struct kernel_key) kernels;
     struct id_cache kernel_positions;
 

@@ -9,7 +9,7 @@ struct copy {
     struct intern_table *device_ranks;
     struct writer *writer;
     /* From the ids in the file, which may be anything, to the writer's. */
-    struct intern_table layers, kernels, signatures, ops;
+    struct intern_table layers, kernels, signatures, ops, collectives;
     struct metric_cursor metrics;
     bool is_damaged;
 };
@@ -156,6 +156,14 @@ static void copy_autograd_op(struct copy *copy, const struct query *row)
     writer_autograd_op(copy->writer, mapped(copy, &copy->ops, query_integer(row, 0)));
 }
 
+static void copy_collective(struct copy *copy, const struct query *row)
+{
+    struct collective collective = {query_text(row, 1), UNKNOWN, query_integer(row, 2),
+                                    query_text(row, 3), query_text(row, 4)};
+    map_add(&copy->collectives, query_integer(row, 0),
+            writer_collective(copy->writer, &collective));
+}
+
 static void copy_task(struct copy *copy, const struct query *row)
 {
     int64_t rank = query_integer(row, 0), device = query_integer(row, 1);
@@ -177,6 +185,7 @@ static void copy_task(struct copy *copy, const struct query *row)
                         .kernel_id = mapped(copy, &copy->kernels, query_integer(row, 10)),
                         .op_id = mapped(copy, &copy->ops, query_integer(row, 11)),
                         .layer_id = mapped(copy, &copy->layers, query_integer(row, 12)),
+                        .collective_id = mapped(copy, &copy->collectives, query_integer(row, 21)),
                         .pass = checked(copy, query_integer(row, 13), UINT32_MAX),
                         .graph = checked(copy, query_integer(row, 14), UINT32_MAX),
                         .stretch = shifted(copy, query_integer(row, 15), copy->shift.stretch),
@@ -251,10 +260,16 @@ static const struct {
      " ON s.session_id = x.session_id AND s.id = source_id WHERE x.session_id = ?",
      copy_layer_source},
     {"autograd_op", "SELECT op_id FROM autograd_op WHERE session_id = ?", copy_autograd_op},
+    {"collective",
+     "SELECT id, operation, group_size, group_ranks, algorithm FROM collective"
+     " WHERE session_id = ?",
+     copy_collective},
     {"task",
      "SELECT rank, device, stream, start_ns, duration_ns, launch_ns, step_mark, copy_bytes,"
      " read_bytes, write_bytes, kernel_id, op_id, layer_id, pass, graph, stretch, kind, phase,"
-     " instrumented, total_bytes, id FROM task WHERE session_id = ? ORDER BY id",
+     " instrumented, total_bytes, id, (SELECT collective_id FROM task_collective x"
+     " WHERE x.session_id = task.session_id AND task_id = id)"
+     " FROM task WHERE session_id = ? ORDER BY id",
      copy_task},
     {"host_wait",
      "SELECT rank, start_ns, end_ns, kind, name, op FROM host_wait WHERE session_id = ?"
@@ -288,5 +303,6 @@ bool copy_facts(sqlite3 *db, int64_t session_id, struct renumbering shift,
     intern_free(&copy.kernels);
     intern_free(&copy.signatures);
     intern_free(&copy.ops);
+    intern_free(&copy.collectives);
     return ok;
 }

@@ -37,6 +37,24 @@ CREATE TABLE layer_source (
 
 -- Collectives.
 
+-- What the source states of a collective. Its size is the task's copy_bytes.
+CREATE TABLE collective (
+    session_id  INTEGER NOT NULL,
+    id          INTEGER NOT NULL,
+    operation   TEXT,                   -- in the source's words
+    group_size  INTEGER,
+    group_ranks TEXT,                   -- '[0, 1]'; a long list has '...' in it
+    algorithm   TEXT,
+    PRIMARY KEY (session_id, id)
+) WITHOUT ROWID;
+
+CREATE TABLE task_collective (
+    session_id    INTEGER NOT NULL,
+    task_id       INTEGER NOT NULL,
+    collective_id INTEGER NOT NULL,
+    PRIMARY KEY (session_id, task_id)
+) WITHOUT ROWID;
+
 
 
 -- Device memory.

@@ -30,6 +30,23 @@ static struct outcome import(const char *cuda, const char *torch)
     return shell("memprof import $SCRATCH/c");
 }
 
+TEST_CASE(source_lines_and_groups_reach_their_ops_layers_and_collectives)
+{
+    import(format("%sname\t2\tncclDevKernel_AllReduce\nlaunch\t8\t5\t310\n"
+                  "kernel\t1310\t1320\t0\t7\t8\t0\t0\t2\t1\t1\t1\t32\t1\t1\t16\t0\n",
+                  kernel_at(130)),
+           "layer\t1\t0\tNet\tNet\nsource\t1\ts:/a:b/train.py:9\nspan\t5\t100\t400\t1\tf\n"
+           "op\t5\t125\t135\taten::neg\ti:0:float16:4:1::0\ts:/net.py:3\tl:/lib.py:7\n"
+           "group\t5\t300\t320\t4\t[0, 1, 2, 3]\n"
+           "op\t5\t300\t320\tc10d::allreduce_\ti:0:float32:250:1::0\tl:/lib.py:8\n");
+    assert_string_equal(sql_text("SELECT shapes, source, library_source, source_kind FROM ops"),
+                        "[4]|/net.py:3|/lib.py:7|line\n[250]|/lib.py:8|/lib.py:8|line");
+    assert_string_equal(sql_text("SELECT source FROM layers"), "/a:b/train.py:9");
+    assert_string_equal(sql_text("SELECT size_bytes, group_ranks, bus_bytes_per_s / 1e9, source"
+                                 " FROM collectives"),
+                        "1000|[0, 1, 2, 3]|150.0|/lib.py:8");
+}
+
 TEST_CASE(a_launch_belongs_to_the_innermost_span_of_its_own_thread)
 {
     import(format("%s%s%s%s%s", kernel_at(110), kernel_at(130), kernel_at(150), kernel_at(310),
@@ -93,6 +110,7 @@ TEST_CASE(a_capture_without_tasks_is_refused)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        TEST(source_lines_and_groups_reach_their_ops_layers_and_collectives),
         TEST(a_launch_belongs_to_the_innermost_span_of_its_own_thread),
         TEST(module_ranges_of_serving_engines_are_layers),
         TEST(xla_scopes_are_layers_and_its_autotuning_is_left_out),

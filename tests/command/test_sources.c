@@ -1,4 +1,4 @@
-/* Source lines, from the Python frames of traces and from a recording's log. */
+/* Source lines, from the Python frames of traces. */
 #include "tests/support/trace_text.h"
 
 static const char *frame(const char *name, int start_us, int duration_us)

@@ -70,6 +70,7 @@ class Process:
         self.ops: list[Op] = []
         self.periods: dict[str | None, tuple[int, int]] = {}
         self.lines: dict[str | None, list[str]] = {}  # by layer; None is the optimizer
+        self.groups: dict[int, tuple[int, str]] = {}  # size and ranks, by the start of their op
         self.notes: list[str] = []
         self.rank: int | None = None
         self._paths: dict[str, str | None] = {"0": None}
@@ -86,6 +87,8 @@ class Process:
         elif kind == "spans":
             for *when, layer_id, phase in struct.iter_unpack("<5q", bytes.fromhex(fields[0])):
                 self.spans.append(Span(*when, self._paths[str(layer_id)], chr(phase)))
+        elif kind == "group":
+            self.groups[int(fields[1])] = (int(fields[3]), fields[4])
         elif kind == "pass":
             self.passes.append((self._paths[fields[3]], fields[4] == "1"))
         elif kind == "op":

@@ -128,3 +128,6 @@ class Training(unittest.TestCase):
             # Four gradients of inputs, which read a weight, and five of weights, in two steps.
             self.assertCountEqual(roles_of(process, "aten::mm", "b"), ["-w-"] * 8 + ["---"] * 10)
             self.assertEqual(roles_of(process, "aten::add_", "o"), ["w-w"] * 20)
+            groups = {op.name: process.groups.get(op.start_ns) for op in process.ops}
+            for name in ("c10d::_allgather_base_", "c10d::_reduce_scatter_base_"):
+                self.assertEqual(groups[name], (2, "[0, 1]"))

@@ -129,6 +129,17 @@ static void on_source(struct torch_log *log, struct fields *fields)
                               source);
 }
 
+static void on_group(struct torch_log *log, struct fields *fields)
+{
+    struct interval op = field_interval(fields, SPAN_OP);
+    int64_t size = field_index(fields, INT32_MAX);
+    const char *ranks = field_text(fields);
+    if (!fields->invalid)
+        timeline_add_collective(
+            log->timeline, &(struct host_span){op.thread, op.start_ns, op.end_ns - op.start_ns},
+            (struct collective){NULL, UNKNOWN, size, *ranks ? ranks : NULL});
+}
+
 static void on_period(struct torch_log *log, struct fields *fields)
 {
     uint32_t layer = field_layer(log, fields);
@@ -164,6 +175,8 @@ static void take_line(void *context, struct fields *fields)
         on_layer(log, fields);
     else if (line_is(fields, "source"))
         on_source(log, fields);
+    else if (line_is(fields, "group"))
+        on_group(log, fields);
     else if (line_is(fields, "pass"))
         on_pass(log, fields);
     else if (line_is(fields, "period"))

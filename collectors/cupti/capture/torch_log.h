@@ -6,6 +6,7 @@
  *   pass    THREAD START END LAYER_ID INSTRUMENTED      an outermost module call
  *   op      THREAD START END NAME OPERAND... PLACE...
  *   source  LAYER_ID PLACE...                    where it is called; 0 is the optimizer
+ *   group   THREAD START END SIZE RANKS          of the collective launched then
  *   period  LAYER_ID CALLS MEDIAN_NS             between passes, with tracing off
  *   rank N, memory PEAK_BYTES, note TEXT
  *

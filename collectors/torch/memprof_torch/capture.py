@@ -9,6 +9,7 @@ time.time_ns(), and a launch belongs to the innermost span and op of its thread 
     pass    TID  START  END  LAYER_ID  INSTRUMENTED
     op      TID  START  END  NAME  OPERAND...  PLACE...     see operands.py and sources.py
     source  LAYER_ID  PLACE...                    where it is called; 0 is the optimizer
+    group   TID  START  END  SIZE  RANKS          of the collective launched then
     period  LAYER_ID  CALLS  MEDIAN_NS            between calls, while tracing was off
     rank    N
     memory  BYTES
@@ -36,6 +37,7 @@ _SEPARATORS = str.maketrans("\t\n\r\0", "    ")
 LAYERS = "layer names"
 OPS = "op shapes"
 SOURCES = "source lines"
+COLLECTIVES = "the ranks of collectives"
 BACKWARD = "the layers of backward work"
 OPTIMIZER = "the optimizer's row"
 COMPILED_LAYERS = "the layers inside compiled code"

@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from . import capture, modes, operands, shield, sources
+from . import capture, collectives, modes, operands, shield, sources
 
 MAX_OPS = 200_000  # in one process
 
@@ -52,6 +52,7 @@ class _Schema:
             or self.name in _IDLE_OPS
             or self.name.startswith(("profiler::", "prim::"))
         )
+        self.group_index = collectives.group_argument(schema)
         self.result_count = len(schema.returns)
         self.is_composite = _has_kernel(op, _Key.CompositeImplicitAutograd) and not any(
             _has_kernel(op, key) for key in _OWN_KERNEL_KEYS
@@ -138,6 +139,8 @@ def _record(
         outputs = [values[index] for index in schema.written]
     else:
         outputs = list(result) if schema.result_count > 1 else [result]
+    if schema.group_index is not None:
+        collectives.write(start_ns, end_ns, values[schema.group_index])
     if schema.name == "aten::_to_copy":
         operands.learn_cast(args[0], result)
     write_op(schema.name, start_ns, end_ns, inputs, outputs, source, operands.are_tracked(values))
