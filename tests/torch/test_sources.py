@@ -17,6 +17,7 @@ os.mkdir("site-packages")
 open("site-packages/gates.py", "w").write({LIBRARY!r})
 sys.path.append("site-packages")
 from gates import Gate
+from torch.utils.checkpoint import checkpoint
 
 class Net(torch.nn.Module):
     def __init__(self):
@@ -25,7 +26,7 @@ class Net(torch.nn.Module):
     def forward(self, x):
         x = self.fc(x)  # fc
         x = x[:, :2]  # slice
-        x = self.gate(x)  # gate
+        x = checkpoint(self.gate, x, use_reentrant=False)  # gate
         return x.tanh()  # tanh
 
 model = Net()
@@ -69,3 +70,7 @@ class Sources(unittest.TestCase):
         expected = {"Net": "model", "fc": "fc", "gate": "gate", None: "step"}
         self.assertEqual(self.process.lines, {key: [line(name)] for key, name in expected.items()})
         self.assertEqual(self.lines_of("_foreach_add_"), {(line("step"),)})
+
+    def test_work_outside_any_module_has_its_line(self):
+        self.assertEqual(self.lines_of("exp"), {(line("loss"),)})
+        self.assertEqual(self.lines_of("_to_copy"), {(line("input"),)})

@@ -99,15 +99,21 @@ def of_traceback(text: str) -> str:
     return _fields((file, int(line), function) for file, line, function in frames)
 
 
+def _inside(inner: str, outer: str) -> str:
+    """Library code that runs apart from its caller takes the user's line from `outer`."""
+    if not inner.startswith("\tl:"):
+        return inner or outer
+    return outer.partition("\tl:")[0] + inner
+
+
 def of_op() -> str:
     """Also remembers the line for the op's autograd node, which was made just before the op ran."""
     if this_thread.kernel:
-        is_whole = this_thread.kernel.startswith("\ts:")
-        return ("" if is_whole else of_caller().partition("\tl:")[0]) + this_thread.kernel
+        return _inside(this_thread.kernel, of_caller() or this_thread.node)
     if torch._C._current_graph_task_id() == -1:
         source = of_caller()
     elif torch.is_grad_enabled():  # checkpointing runs forward code again
-        source = of_caller() or this_thread.node
+        source = _inside(of_caller(), this_thread.node)
     else:
         return this_thread.node or of_caller()
     timeline.of_this_thread().note_source(source)
