@@ -105,7 +105,7 @@ static void judge(struct peers peers)
 static size_t calls_per_rank(const struct collective_site *series, size_t count)
 {
     const struct site_collective *first = series->site->collective;
-    size_t calls = 0;
+    size_t calls = 1;
     while (calls < count && series[calls].step == series->step)
         calls++;
     if (!first->operation->needs_all || count % calls ||
@@ -126,6 +126,7 @@ void compare_ranks(collective_sites *sites)
     ARRAY_SORT(sites, compare_sites);
     for (size_t first = 0, end = 0; first < sites->count; first = end) {
         const struct collective_site *series = &sites->items[first];
+        end++;
         while (end < sites->count && compare_series(series, &sites->items[end]) == 0)
             end++;
         size_t count = end - first, calls = calls_per_rank(series, count);

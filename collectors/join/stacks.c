@@ -66,8 +66,9 @@ struct source stacks_op_source(const struct timeline *timeline, const struct int
 {
     /* A module that checkpointing runs again has frames of its own. */
     const struct interval *span = op;
-    while (span && span->kind != SPAN_BACKWARD && span->kind < SPAN_MODULE)
+    do
         span = intervals_outer(&timeline->spans, span, op->start_ns);
+    while (span && span->kind != SPAN_BACKWARD && span->kind < SPAN_MODULE);
     if (!span || span->kind != SPAN_BACKWARD)
         return stacks_source_of(timeline, op);
     uint32_t forward = timeline->forward_ops[span - timeline->spans.items];

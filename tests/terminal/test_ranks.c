@@ -23,6 +23,21 @@ static void open_job(const char *keys)
     press(keys);
 }
 
+TEST_CASE(a_session_with_collectives_offers_their_table)
+{
+    struct builder *b = builder_begin("job");
+    builder_kernels(b, "gemm");
+    b->task.kind = TASK_COLLECTIVE;
+    b->task.copy_bytes = 1000000;
+    b->task.collective_id = writer_collective(b->writer, &(struct collective){.group_size = 4});
+    builder_kernels(b, "ncclDevKernel_AllReduce");
+    builder_end(b);
+    tmux_start(80, 24, "memprof report");
+    expect("c collectives");
+    press("c");
+    expect_line("all_reduce +1.00 MB +4 .* 100 +150");
+}
+
 TEST_CASE(the_roofline_has_the_flops_of_the_ranks_with_shapes)
 {
     open_job("4");
@@ -49,6 +64,7 @@ TEST_CASE(details_agree_with_the_ranking)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        TERMINAL_TEST(a_session_with_collectives_offers_their_table),
         TERMINAL_TEST(the_roofline_has_the_flops_of_the_ranks_with_shapes),
         TERMINAL_TEST(paths_have_the_bytes_and_pipes_of_the_ranks_with_counters),
         TERMINAL_TEST(details_agree_with_the_ranking),
