@@ -53,6 +53,15 @@ struct trial trial_new(const char *remedy)
     };
 }
 
+struct trial *experiment_add(struct experiment *experiment, const char *remedy)
+{
+    struct trial *trial = ARRAY_PUSH(&experiment->trials);
+    *trial = trial_new(intern_keep(&experiment->texts, remedy));
+    trial->batch = experiment->baseline.batch;
+    trial->is_planned = true;
+    return trial;
+}
+
 static void trial_free(struct trial *trial)
 {
     free(trial->times.items);

@@ -93,6 +93,9 @@ struct experiment {
 /* With every figure unknown. */
 struct trial trial_new(const char *remedy);
 
+/* Adds a planned trial, whose address holds until the next is added. */
+struct trial *experiment_add(struct experiment *experiment, const char *remedy);
+
 void experiment_free(struct experiment *experiment);
 
 /* Keeps `text` for as long as the experiment, and frees it. */

@@ -14,6 +14,7 @@
 
 /* Runs of one side, beyond which its spread is taken as it is. */
 enum { MOST_RUNS_IN_DOUBT = 2, MOST_BASELINE_RUNS = 4, MOST_WINNER_RUNS = 3 };
+enum { MOST_RUNS_TO_DECIDE = 5 }; /* of each, while the trial to recommend is in doubt */
 
 struct conductor {
     struct runner *runner;
@@ -356,24 +357,32 @@ static void combine_winners(struct conductor *conductor)
     }
 }
 
+/* The winner, the baseline, or NULL once it is confirmed. */
+static struct trial *next_to_confirm(const struct conductor *conductor, struct trial *best)
+{
+    struct trial *baseline = &conductor->experiment->baseline;
+    if (best->times.count < 2)
+        return best;
+    if (!conductor->has_late_baseline)
+        return baseline;
+    struct trial *next = trial_to_repeat(baseline, best);
+    size_t most_runs = trial_is_in_doubt(best) ? MOST_RUNS_TO_DECIDE
+                       : next == baseline      ? MOST_BASELINE_RUNS
+                                               : MOST_WINNER_RUNS;
+    return next && next->times.count < most_runs ? next : NULL;
+}
+
 /* The best of many trials owes something to luck, so it runs again, with no profiler near. If that
  * dethrones it, the next best is confirmed in turn. */
 static void confirm_winner(struct conductor *conductor)
 {
-    struct trial *baseline = &conductor->experiment->baseline;
-    for (struct trial *best;
-         (best = trials_best(conductor->experiment)) && has_time_for_runs(conductor, 1);) {
-        int runs_before = (int)(best->times.count + baseline->times.count);
-        struct trial *next = best->times.count < 2           ? best
-                             : !conductor->has_late_baseline ? baseline
-                                                             : trial_to_repeat(baseline, best);
-        if (next == baseline && baseline->times.count < MOST_BASELINE_RUNS)
-            repeat_baseline_late(conductor);
-        else if (next == best && best->times.count < MOST_WINNER_RUNS)
+    struct trial *best, *next;
+    while ((best = trials_best(conductor->experiment)) && has_time_for_runs(conductor, 1) &&
+           (next = next_to_confirm(conductor, best))) {
+        if (next == best)
             repeat_trial(conductor, best);
-        bool has_learnt = (int)(best->times.count + baseline->times.count) > runs_before;
-        if (!has_learnt && best->is_recommended)
-            return;
+        else
+            repeat_baseline_late(conductor);
     }
 }
 

@@ -2,10 +2,8 @@
 
 #include "analyzers/results/actions.h"
 #include "analyzers/results/summary.h"
-#include "analyzers/trials/judge.h"
 #include "cli/try/remedies.h"
 #include "cli/try/run.h"
-#include "schema/util/sentence.h"
 
 /* The advice for a kind of step counts if such steps take this much of the run. */
 static const double least_run_share = 0.05;
@@ -19,29 +17,12 @@ struct planner {
     struct experiment *experiment;
 };
 
-static struct offer find_offer(const struct run_log *baseline, const char *remedy)
-{
-    ARRAY_EACH (offer, &baseline->offers)
-        if (text_is(offer->remedy, remedy))
-            return *offer;
-    return (struct offer){remedy, .applies = true}; /* its trial will tell */
-}
-
 static struct trial *find_trial(struct experiment *experiment, const char *remedy)
 {
     ARRAY_EACH (trial, &experiment->trials)
         if (text_is(trial->remedy, remedy))
             return trial;
     return NULL;
-}
-
-static struct trial *add_trial(struct experiment *experiment, const char *remedy)
-{
-    struct trial *trial = ARRAY_PUSH(&experiment->trials);
-    *trial = trial_new(intern_keep(&experiment->texts, remedy));
-    trial->batch = experiment->baseline.batch;
-    trial->is_planned = true;
-    return trial;
 }
 
 static void set_aside(struct trial *trial, enum trial_status status, const char *reason)
@@ -56,8 +37,8 @@ static void add_remedy(const struct planner *planner, const char *remedy, bool i
     struct experiment *experiment = planner->experiment;
     if (find_trial(experiment, remedy))
         return;
-    struct trial *trial = add_trial(experiment, remedy);
-    struct offer offer = find_offer(planner->baseline, remedy);
+    struct trial *trial = experiment_add(experiment, remedy);
+    struct offer offer = run_log_offer(planner->baseline, remedy);
     bool is_batch = text_is(remedy, REMEDY_BATCH);
     if (!try_has_remedy(remedy))
         set_aside(trial, TRIAL_MANUAL, NULL);
@@ -148,9 +129,9 @@ static bool add_advised_for_other_kinds(sqlite3 *db, const struct planner *plann
 
 static struct trial *add_blocks_trial(const struct planner *planner, const char *layers)
 {
-    struct trial *trial = add_trial(planner->experiment, REMEDY_COMPILE_BLOCKS);
+    struct trial *trial = experiment_add(planner->experiment, REMEDY_COMPILE_BLOCKS);
     trial->layers = layers;
-    struct offer offer = find_offer(planner->baseline, REMEDY_COMPILE_BLOCKS);
+    struct offer offer = run_log_offer(planner->baseline, REMEDY_COMPILE_BLOCKS);
     if (offer.is_in_use)
         set_aside(trial, TRIAL_NOT_APPLICABLE, offer.text);
     return trial;
@@ -247,60 +228,8 @@ void plan_fallback(const struct try_options *options, const struct run_log *base
     bool has_failed =
         whole->status == TRIAL_NOT_APPLICABLE || whole->status >= TRIAL_CHANGES_RESULTS;
     if (options->only.count || !text_is(whole->remedy, REMEDY_COMPILE) || !has_failed || !blocks ||
-        blocks->status != TRIAL_NOT_TRIED || !find_offer(baseline, blocks->remedy).applies)
+        blocks->status != TRIAL_NOT_TRIED || !run_log_offer(baseline, blocks->remedy).applies)
         return;
     blocks->is_planned = true;
     blocks->reason = NULL;
-}
-
-static int compare_speedups(const void *a, const void *b)
-{
-    return COMPARE((*(const struct trial *const *)b)->speedup,
-                   (*(const struct trial *const *)a)->speedup);
-}
-
-/* One remedy on different layers goes together, and otherwise one of each group. */
-static bool excludes(const struct run_log *baseline, const struct trial *a, const struct trial *b)
-{
-    if (a->layers && b->layers)
-        return false;
-    return text_is(find_offer(baseline, a->remedy).group, "compile") &&
-           text_is(find_offer(baseline, b->remedy).group, "compile");
-}
-
-bool plan_combination(const struct run_log *baseline, size_t left_out,
-                      struct experiment *experiment)
-{
-    ARRAY(const struct trial *) winners = {0}, parts = {0};
-    ARRAY_EACH (trial, &experiment->trials)
-        if (trial_is_winner(experiment, trial) && !trial->is_combination)
-            *ARRAY_PUSH(&winners) = trial;
-    ARRAY_SORT(&winners, compare_speedups);
-    ARRAY_EACH (winner, &winners) {
-        bool fits = true;
-        ARRAY_EACH (part, &parts)
-            fits = fits && !excludes(baseline, *part, *winner);
-        if (fits)
-            *ARRAY_PUSH(&parts) = *winner;
-    }
-
-    bool is_combination = parts.count >= left_out + 2;
-    struct sentence remedies = {0}, layers = {0};
-    for (size_t i = 0; is_combination && i < parts.count - left_out; i++) {
-        const struct trial *part = parts.items[i];
-        if (!part->layers || !layers.text)
-            sentence_list(&remedies, "+", "%s", part->remedy);
-        if (part->layers)
-            sentence_list(&layers, "\n", "%s", part->layers);
-    }
-    if (is_combination) {
-        struct trial *trial = add_trial(experiment, remedies.text);
-        trial->layers = intern_keep(&experiment->texts, layers.text);
-        trial->is_combination = true;
-    }
-    free(layers.text);
-    free(remedies.text);
-    free(parts.items);
-    free(winners.items);
-    return is_combination;
 }

@@ -187,3 +187,11 @@ bool run_log_read(struct run_log *log)
     free(line);
     return has_read;
 }
+
+struct offer run_log_offer(const struct run_log *baseline, const char *remedy)
+{
+    ARRAY_EACH (offer, &baseline->offers)
+        if (text_is(offer->remedy, remedy))
+            return *offer;
+    return (struct offer){remedy, .applies = true}; /* its trial will tell */
+}

@@ -53,3 +53,6 @@ bool run_log_read(struct run_log *log);
 
 /* Only the first failure counts. Frees `reason`. */
 void run_log_fail(struct run_log *log, enum trial_status failure, char *reason);
+
+/* Where the baseline says nothing of a remedy, it is taken to apply. */
+struct offer run_log_offer(const struct run_log *baseline, const char *remedy);

@@ -43,7 +43,8 @@ def note_process(_=None):
         print(os.getpid(), os.getppid(), file=pids)
 
 note_process()
-data = torch.utils.data.DataLoader(torch.randn(10**5, 4), num_workers=1, worker_init_fn=note_process)
+samples = torch.randn(10**5, 4)
+data = torch.utils.data.DataLoader(samples, num_workers=1, worker_init_fn=note_process)
 for x in data:
     model(x).sum().backward()
     optimizer.step()
