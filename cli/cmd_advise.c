@@ -126,14 +126,16 @@ static void print_curve(const struct printer *printer)
         text_format("There is no batch curve.%s%s", reason ? " " : "", reason ? reason : ""));
 }
 
-static void print_advice_text(const struct summary *summary)
+static void print_advice_text(const struct report *report)
 {
+    const struct summary *summary = &report->summary;
     text_print_paragraph(stdout, "", report_describe_run(summary));
     text_print_paragraph(stdout, "", report_describe_step(summary));
     putchar('\n');
     text_print_paragraph(stdout, "", text_copy(summary->kind->verdict));
     report_print_stalls(stdout, summary);
-    actions_print(stdout, summary);
+    actions_print(stdout, summary, report->request.database);
+    heaviest_print(stdout, &summary->actions);
 }
 
 static bool wants(const struct printer *printer, enum part part)
@@ -146,7 +148,7 @@ static bool print_parts(const struct printer *printer, struct error *error)
     bool is_text = printer->format == FORMAT_TEXT;
     bool wants_text = is_text && (wants(printer, PART_ADVICE) || wants(printer, PART_ACTIONS));
     if (wants_text)
-        print_advice_text(printer->summary);
+        print_advice_text(printer->report);
     else if (wants(printer, PART_ACTIONS) && printer->json)
         actions_write_json(printer->json, printer->summary);
     else if (wants(printer, PART_ACTIONS))

@@ -19,6 +19,7 @@ struct vendor {
     bool uses_inductor;        /* torch.compile makes Triton kernels for it by default */
     int least_autotune_cores;  /* with fewer, Inductor generates no matmuls */
     bool needs_aligned_rows;   /* its fast matmuls need rows that are multiples of 16 bytes */
+    const char *graphs_name;   /* what it calls launches that are captured and replayed, or NULL */
     const char *tile_buffer;   /* where a matmul's output tile is kept, if not in L2 */
     int tile_register_bytes;   /* the registers that a large matmul tile's sums take, or 0 */
 };

@@ -4,9 +4,6 @@
 
 #include <string.h>
 
-/* A change that takes a kernel of one's own ranks as if it gained this share of what it does. */
-static const double OWN_KERNEL_WEIGHT = 0.25;
-
 struct action *find_action(const struct action_list *actions, const char *remedy_id)
 {
     ARRAY_EACH (action, &actions->list)
@@ -22,23 +19,27 @@ void action_list_free(struct action_list *actions)
     free(actions->list.items);
 }
 
-static bool is_own(const struct action *action, const struct item *place)
+bool is_own_place(const struct action *action, const struct item *place)
 {
     return strcmp(place->remedy->id, action->remedy_id) == 0;
 }
 
 /* The share of the step's time that its own places save. Bytes only break ties. */
-static double merit_of(const struct step_model *model, const struct action *action)
+static double merit_of(const struct step_model *model, const struct items *items,
+                       const struct action *action)
 {
+    const struct items *places =
+        action->kind->is_general && !action->needs_others ? items : &action->places;
     double merit = 0;
-    ARRAY_EACH (place, &action->places.list) {
+    ARRAY_EACH (place, &places->list) {
+        if (!is_own_place(action, place))
+            continue;
         if (place->rule == &launches_rule && step_bound(&model->pace) == BOUND_LAUNCH)
             return INFINITY;
-        if (is_own(action, place))
-            merit += or_zero(place->saved_ns / model->pace.time_ns) +
-                     1e-3 * or_zero(place->saved_bytes / model->step_bytes);
+        merit += or_zero(place->saved_ns / model->pace.time_ns) +
+                 1e-3 * or_zero(place->saved_bytes / model->step_bytes);
     }
-    return action->kind->needs_own_kernel ? OWN_KERNEL_WEIGHT * merit : merit;
+    return (1 - action->kind->discount) * merit;
 }
 
 static int by_rank(const void *a, const void *b)
@@ -49,10 +50,11 @@ static int by_rank(const void *a, const void *b)
     return order ? order : strcmp(first->remedy_id, second->remedy_id);
 }
 
-static void rank_actions(const struct step_model *model, struct action_list *actions)
+void rank_actions(const struct step_model *model, const struct items *items,
+                  struct action_list *actions)
 {
     ARRAY_EACH (action, &actions->list)
-        action->merit = merit_of(model, action);
+        action->merit = merit_of(model, items, action);
     ARRAY_EACH (action, &actions->list) {
         const struct action *part = find_action(actions, action->kind->includes);
         if (part)
@@ -65,20 +67,21 @@ void store_actions(const struct step_model *model, struct action_list *actions, 
 {
     static const char *const side_effects[] = {
         [CHANGES_RESULTS] = "results", [CHANGES_JOB] = "job"};
-    rank_actions(model, actions);
     int64_t priority = 0;
     ARRAY_EACH (action, &actions->list) {
         int64_t first_id = *last_id + 1;
         store_items(model, &action->places, action->remedy_id, last_id);
         const struct item *lead = action->places.list.items;
-        while (!is_own(action, lead))
+        while (!is_own_place(action, lead))
             lead++;
-        ROW_INSERT(model->run->rows, "derived_action", SET(step_kind, model->kind->name),
-                   SET(remedy, action->remedy_id), SET(priority, ++priority),
-                   SET(summary, action->kind->title ? action->kind->title : lead->summary),
-                   SET(changes, side_effects[action->kind->side_effect]),
-                   SET(includes, action->kind->includes), SET(is_alone, !action->needs_others),
-                   SET(lead_id, first_id + (lead - action->places.list.items)),
-                   SET_ID(batch, lead->other_batch));
+        ROW_INSERT(
+            model->run->rows, "derived_action", SET(step_kind, model->kind->name),
+            SET(remedy, action->remedy_id), SET(priority, ++priority),
+            SET(summary, action->kind->title ? action->kind->title : lead->summary),
+            SET(changes, side_effects[action->kind->side_effect]),
+            SET(includes, action->kind->includes), SET(is_alone, !action->needs_others),
+            SET(lead_id, first_id + (lead - action->places.list.items)),
+            SET(framework, model->framework == FRAMEWORK_MINDSPORE ? "mindspore" : "pytorch"),
+            SET_ID(batch, lead->other_batch));
     }
 }

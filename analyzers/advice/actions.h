@@ -19,6 +19,13 @@ struct action_list {
 /* NULL where none has that remedy. */
 struct action *find_action(const struct action_list *actions, const char *remedy_id);
 
-/* Ranks the actions, and stores them with their places. Ids of places go on from `*last_id`. */
+/* False for a place of the remedy that the action includes. */
+bool is_own_place(const struct action *action, const struct item *place);
+
+/* Puts first what to do first. `items` has the gains of all remedies applied together. */
+void rank_actions(const struct step_model *model, const struct items *items,
+                  struct action_list *actions);
+
+/* Stores the actions with their places. Ids of places go on from `*last_id`. */
 void store_actions(const struct step_model *model, struct action_list *actions, int64_t *last_id);
 void action_list_free(struct action_list *actions);

@@ -3,6 +3,7 @@
 #include "analyzers/advice/actions.h"
 #include "analyzers/advice/apply.h"
 #include "analyzers/advice/batch.h"
+#include "analyzers/advice/heaviest.h"
 #include "analyzers/advice/remedies.h"
 #include "analyzers/advice/verdict.h"
 #include "analyzers/coverage.h"
@@ -17,6 +18,7 @@ static const struct rule *const rules[] = {
     &kv_copy_rule,
     &formats_rule,
     &fusion_rule,
+    &optimizer_chains_rule,
     &optimizer_rule,
     &alignment_rule,
     &logits_rule,
@@ -137,7 +139,9 @@ static void advise_step(struct step_model *model, int64_t *last_id)
     store_curve(model, &curve);
     store_items(model, &items, NULL, last_id);
     struct action_list actions = gather_actions(&original, &items);
+    rank_actions(model, &items, &actions);
     store_actions(model, &actions, last_id);
+    store_heaviest_layers(&original, &actions);
     action_list_free(&actions);
     step_model_drop(&original);
     store_verdict(model, has_gain, remark.text);

@@ -87,6 +87,10 @@ static void apply_plan(struct step_model *model, const struct rule *rule, const 
             continue; /* not worth a replay */
         struct op_state *predicted = change_predict(model, &plan, change);
         struct item item = item_of(model, rule, change);
+        ARRAY_EACH (op, &change->ops)
+            *ARRAY_PUSH(&item.op_gains) =
+                (struct op_gain){*op, model->ops[*op].bytes - predicted[*op].bytes,
+                                 model->ops[*op].busy_ns - predicted[*op].busy_ns};
         if (offer(model, &item, remedy_id, items))
             change_apply(model, &plan, change, predicted);
         free(predicted);

@@ -129,11 +129,26 @@ static void run_chains_at_once(const struct step_model *model, struct plan *plan
     free(mixes_elements);
 }
 
-static void plan_fusion(const struct step_model *model, struct plan *plan)
+/* Compiling the model leaves the optimizer as it is, so their chains are never one change. */
+static void plan_chains(const struct step_model *model, bool of_optimizer, struct plan *plan)
 {
     find_chains(model, plan);
     drop_inner_accesses(model, plan);
     run_chains_at_once(model, plan);
+    for (int op = 0; op < model->op_count; op++)
+        if ((model->flow.ops.items[op].phase == PHASE_OPTIMIZER) != of_optimizer)
+            plan->ops[op].place = NO_OP;
+}
+
+static void plan_fusion(const struct step_model *model, struct plan *plan)
+{
+    plan_chains(model, false, plan);
+}
+
+static void plan_optimizer_chains(const struct step_model *model, struct plan *plan)
+{
+    if (model->is_training)
+        plan_chains(model, true, plan);
 }
 
 /* Ops that a library has a fused operator for. An op of the first type feeds one of the second;
@@ -195,3 +210,6 @@ static const char *measure_fusion(const struct step_model *model, const struct c
 
 const struct rule fusion_rule = {
     .id = "fusion", .kind = "fusion", .plan = plan_fusion, .measure = measure_fusion};
+
+const struct rule optimizer_chains_rule = {
+    .id = "fusion", .kind = "fusion", .plan = plan_optimizer_chains, .measure = measure_fusion};

@@ -27,6 +27,7 @@ void item_free(struct item *item)
     free(item->summary);
     free(item->evidence);
     free(item->ops.items);
+    free(item->op_gains.items);
     figures_free(&item->figures);
 }
 

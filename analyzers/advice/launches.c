@@ -65,7 +65,8 @@ static bool find_launches(const struct step_model *model, struct item *item)
     }
     ARRAY_EACH (site, &pace->step->sites)
         launches += !only_model || is_in_model(site) ? site->calls : 0;
-    FIGURES(&item->figures, SET(launches, round(launches)), SET(wait_ns, wait_ns),
+    FIGURES(&item->figures, SET(graphs, model->run->vendor->graphs_name),
+            SET(launches, round(launches)), SET(wait_ns, wait_ns),
             SET(wait_percent, 100 * wait_ns / pace->time_ns),
             SET(outside_ns, outside_ns >= LEAST_WAIT_SHARE * wait_ns ? outside_ns : NAN),
             SET(is_traced, isnan(model->kind->untraced_time_ns) != 0));

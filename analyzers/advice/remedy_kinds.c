@@ -4,11 +4,14 @@
 
 #include <string.h>
 
+/* The gain is that of removing all such ops, and few programs allow that. */
+#define UPPER_BOUND .discount = 0.5
+#define OWN_KERNEL .discount = 0.75
+
 static const struct remedy_kind kinds[] = {
-    {"compile", "Compile the model, to fuse its small ops"},
+    {"compile", "Compile the model, to fuse its small ops", .is_general = true},
     {"max_autotune", "Compile with max-autotune, which also tunes matmuls", .includes = "compile"},
-    {"cuda_graphs", "Replay the step as a graph, to cut its launches"},
-    {"fix_graph_breaks", "Compile the ops that still run one by one"},
+    {"fix_graph_breaks", "Compile the ops that still run one by one", .is_general = true},
     {"compile_optimizer", "Compile the optimizer's step"},
     {"fused_optimizer", "Use the fused optimizer"},
     {"fused_attention", "Use fused attention"},
@@ -18,8 +21,8 @@ static const struct remedy_kind kinds[] = {
     {"fold_batch_norm", "Fold BatchNorm into the convolutions"},
     {"last_token_logits", "Compute logits for the last token only"},
     {"channels_last", "Use the channels_last memory format"},
-    {"avoid_casts", "Avoid conversions between types"},
-    {"avoid_copies", "Avoid copies that only move data"},
+    {"avoid_casts", "Avoid conversions between types", UPPER_BOUND},
+    {"avoid_copies", "Avoid copies that only move data", UPPER_BOUND},
     {"avoid_workspace", "Avoid the matmuls' workspace"},
     {"blocked_weights", "Store the weights in a blocked format"},
     {"contiguous", "Give kernels contiguous data"},
@@ -27,13 +30,12 @@ static const struct remedy_kind kinds[] = {
     {"pad_sizes", "Pad the sizes of misaligned matmuls"},
     {"kv_grouped_heads", "Stop repeating the KV cache for each query head"},
 
-    {"custom_kernel", "Write kernels that apply the ops after a matmul or convolution",
-     .needs_own_kernel = true},
-    {"retile", "Retile the matmuls that read their inputs many times", .needs_own_kernel = true},
-    {"coalesce", "Coalesce the kernels' accesses", .needs_own_kernel = true},
-    {"more_blocks", "Launch the kernels with more blocks", .needs_own_kernel = true},
-    {"double_buffering", "Overlap loads with compute", .needs_own_kernel = true},
-    {"vectorise", "Vectorise the scalar-bound kernels", .needs_own_kernel = true},
+    {"custom_kernel", "Write kernels that apply the ops after a matmul or convolution", OWN_KERNEL},
+    {"retile", "Retile the matmuls that read their inputs many times", OWN_KERNEL},
+    {"coalesce", "Coalesce the kernels' accesses", OWN_KERNEL},
+    {"more_blocks", "Launch the kernels with more blocks", OWN_KERNEL},
+    {"double_buffering", "Overlap loads with compute", OWN_KERNEL},
+    {"vectorise", "Vectorise the scalar-bound kernels", OWN_KERNEL},
 
     {"tf32", .side_effect = CHANGES_RESULTS},
     {"bf16_autocast", .side_effect = CHANGES_RESULTS},

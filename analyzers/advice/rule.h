@@ -15,6 +15,11 @@ struct diagnosis {
     const char *variant; /* which of the rule's cases this is, for remedy_find(); or NULL */
 };
 
+struct op_gain {
+    int op;
+    double bytes, busy_ns;
+};
+
 /* One finding of a rule. Gains are per step. */
 struct item {
     const struct rule *rule;
@@ -28,7 +33,8 @@ struct item {
     enum basis basis;
 
     /* These follow from the above. */
-    const struct site *site; /* of the op that moves most; NULL without ops */
+    const struct site *site;        /* of the op that moves most; NULL without ops */
+    ARRAY(struct op_gain) op_gains; /* one for each of the ops, where the rule has a plan */
     const struct remedy *remedy;
     char *summary, *evidence;
 };
@@ -51,7 +57,7 @@ struct rule {
     bool (*find)(const struct step_model *model, struct item *item);
 };
 
-extern const struct rule batch_rule, launches_rule;
+extern const struct rule batch_rule, launches_rule, optimizer_chains_rule;
 extern const struct rule small_tiles_rule, uncoalesced_rule, overfetch_rule, parallelism_rule;
 extern const struct rule attention_rule, kv_repeat_rule, kv_copy_rule, fusion_rule, alignment_rule,
     logits_rule, epilogue_rule, layout_rule, tiling_rule, overlap_rule, rereading_rule,

@@ -3,6 +3,11 @@
 #include <string.h>
 
 #define IN_PLACES " in {places:place}"
+#define CHAINS                                                                                     \
+    "Fuse [{?is_assorted}{places} chains of various small ops, such as {ops}|{ops}" IN_PLACES "]", \
+        "{op_count} ops move {bytes}. Of the {tensor_bytes} of tensors that they touch, "          \
+        "{passed_percent} only passes from one to the next or is read again."                      \
+        "[ They include {pairs:pair} of {first_op} and {second_op}.]"
 #define EXPOSED                                                                                    \
     "No computation overlaps {busy_ns} of {collectives}, {exposed_percent} of the step. "          \
     "[The longest call moves {message_bytes} at a bus bandwidth of {bus_bytes_per_s}. ]"
@@ -57,11 +62,8 @@ static const struct wording {
     {&formats_rule, NULL, "Avoid the format conversions of TransData" IN_PLACES,
      "These tasks only change a tensor's format, yet move {bytes} in {time_ns}."
      "[ They convert between {formats}.] The gain is that of removing them all."},
-    {&fusion_rule, NULL,
-     "Fuse [{?is_assorted}{places} chains of various small ops, such as {ops}|{ops}" IN_PLACES "]",
-     "{op_count} ops move {bytes}. Of the {tensor_bytes} of tensors that they touch, "
-     "{passed_percent} only passes from one to the next or is read again."
-     "[ They include {pairs:pair} of {first_op} and {second_op}.]"},
+    {&fusion_rule, NULL, CHAINS},
+    {&optimizer_chains_rule, NULL, CHAINS},
     {&optimizer_rule, NULL, "Fuse the optimizer's {ops} into one kernel",
      "These ops make {passes} passes over lists of {list_bytes}, where one kernel would make "
      "{needed_passes}."},
@@ -152,15 +154,15 @@ static const struct wording {
      "{sm_active_percent} busy].[ It reaches {bandwidth_percent} of the peak DRAM bandwidth.] The "
      "gain supposes that its work can be divided among them all."},
 
-    {&launches_rule, NULL, "Replay {launches} launches as one graph",
+    {&launches_rule, NULL, "Use [{graphs}|graph mode], to replay {launches} launches as one",
      "The device waits {wait_ns} for launches, {wait_percent} of the step."
      "[ Of that, {outside_ns} is for code outside the model, and stays.]"
      "[{?is_traced} Tracing slows the host, so the real gain is smaller.]"
      "[{?cache_grows} In the way: the KV cache grows with every token, and a graph needs fixed "
      "shapes.]"
      "[{?shapes_change} In the way: shapes change from step to step, and each needs a graph.]"
-     "[{?host_syncs} A graph cannot hold the {host_syncs:read} of results by the host]"
-     "[, first in {sync_layer}][{?host_syncs}.]"},
+     "[{?host_syncs} A graph must end where the host reads a result, {host_syncs:time} a step]"
+     "[ (first in the layer {sync_layer})][{?host_syncs}.]"},
 };
 /* clang-format on */
 

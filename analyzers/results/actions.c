@@ -9,13 +9,13 @@ static struct query select_actions(sqlite3 *db, int64_t session_id, const char *
 {
     typedef struct action_summary row;
     static const struct field fields[] = {
-        GET(row, remedy),   GET(row, summary),     GET(row, how),
-        GET(row, layer),    GET(row, source),      GET(row, check_command),
-        GET(row, basis),    GET(row, input_basis), GET(row, level),
-        GET(row, changes),  GET(row, includes),    GET(row, is_alone),
-        GET(row, priority),
+        GET(row, remedy),    GET(row, summary),     GET(row, how),
+        GET(row, layer),     GET(row, source),      GET(row, check_command),
+        GET(row, basis),     GET(row, input_basis), GET(row, level),
+        GET(row, changes),   GET(row, includes),    GET(row, is_alone),
+        GET(row, framework), GET(row, priority),
 
-        GET(row, batch),    GAIN_FIELDS(row),      {0}};
+        GET(row, batch),     GAIN_FIELDS(row),      {0}};
     return query_select(db, fields, "FROM actions" OF_KIND " ORDER BY priority", "it", session_id,
                         step_kind);
 }
@@ -49,12 +49,25 @@ static struct query select_layers(sqlite3 *db, int64_t session_id, const char *s
                         "itt", session_id, step_kind, remedy);
 }
 
+static struct query select_heaviest(sqlite3 *db, int64_t session_id, const char *step_kind)
+{
+    typedef struct heavy_layer row;
+    static const struct field fields[] = {GET(row, layer),   GET(row, op),       GET(row, source),
+                                          GET(row, remedy),  GET(row, sentence), GET(row, basis),
+                                          GET(row, level),   GET(row, position), GET(row, bytes),
+                                          GET(row, time_ns), GET(row, floor_ns), {0}};
+    return query_select(db, fields, "FROM heaviest_layers" OF_KIND " ORDER BY position", "it",
+                        session_id, step_kind);
+}
+
 bool actions_load(sqlite3 *db, int64_t session_id, const char *step_kind, struct actions *actions,
                   struct error *error)
 {
     *actions = (struct actions){0};
     struct intern_table *texts = &actions->texts;
-    bool ok = QUERY_ROWS(select_actions(db, session_id, step_kind), &actions->list, texts, error);
+    bool ok =
+        QUERY_ROWS(select_actions(db, session_id, step_kind), &actions->list, texts, error) &&
+        QUERY_ROWS(select_heaviest(db, session_id, step_kind), &actions->heaviest, texts, error);
     ARRAY_EACH (action, &actions->list) {
         ok = ok &&
              QUERY_ROWS(select_places(db, session_id, step_kind, action->remedy), &action->places,
@@ -77,6 +90,7 @@ void actions_free(struct actions *actions)
         free(action->layers.items);
     }
     free(actions->list.items);
+    free(actions->heaviest.items);
     intern_free(&actions->texts);
     *actions = (struct actions){0};
 }

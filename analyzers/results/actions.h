@@ -20,6 +20,7 @@ struct place_summary {
 
 struct action_summary {
     const char *remedy; /* the stable id */
+    const char *framework;
     const char *summary, *how, *layer, *source, *check_command, *basis, *input_basis, *level;
     const char *changes;     /* "results" or "job"; NULL if it changes neither */
     const char *includes;    /* a remedy that comes with it, and whose gain is part of its own */
@@ -32,8 +33,15 @@ struct action_summary {
     ARRAY(const char *) layers;         /* all that have a task which it would change */
 };
 
+/* One of the heaviest layers, or of the heaviest ops where `layer` is NULL. */
+struct heavy_layer {
+    const char *layer, *op, *source, *remedy, *sentence, *basis, *level;
+    double position, bytes, time_ns, floor_ns;
+};
+
 struct actions {
     ARRAY(struct action_summary) list; /* what to do first comes first */
+    ARRAY(struct heavy_layer) heaviest;
     struct intern_table texts;
 };
 

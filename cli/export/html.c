@@ -158,6 +158,12 @@ static void print_advice(FILE *out, const struct summary *summary)
         fputs("</p></li>\n", out);
     }
     fputs("</ol>\n", out);
+    if (summary->actions.heaviest.count)
+        html_element(out, "h2", heaviest_title(&summary->actions));
+    text_list lines = heaviest_lines(&summary->actions);
+    ARRAY_EACH (line, &lines)
+        html_element(out, "p", *line);
+    text_list_free(&lines);
 }
 
 static void print_regions(FILE *out, const struct summary *summary)

@@ -1,9 +1,14 @@
 #include "cli/report/actions.h"
 
 #include "cli/output/text.h"
+#include "cli/report/report.h"
+#include "cli/try/remedies.h"
 #include "schema/util/sentence.h"
 
 #include <string.h>
+
+/* Layers whose bytes and times differ by less than this share are described together. */
+static const double ALIKE_SHARE = 0.1;
 
 static void say_bytes(struct sentence *out, const struct kind_summary *kind,
                       const struct action_summary *action, double parts)
@@ -147,22 +152,98 @@ static void print_action(FILE *out, const struct kind_summary *kind,
     action_fields_free(&fields);
 }
 
-void actions_print(FILE *out, const struct summary *summary)
+char *action_try_command(const struct kind_summary *kind, const struct action_summary *action)
+{
+    if (!try_has_remedy(action->remedy) || !text_is(action->framework, "pytorch"))
+        return NULL;
+    if (action_is_batch(action))
+        return text_format("memprof try --only %s --batch %.0f -- COMMAND {batch}", action->remedy,
+                           kind->samples);
+    return text_format("memprof try --only %s -- COMMAND", action->remedy);
+}
+
+void actions_print(FILE *out, const struct summary *summary, const char *database)
 {
     const char *diff_command = NULL, *batch_command = NULL;
+    struct sentence remedies = {0};
     ARRAY_EACH (action, &summary->actions.list) {
         print_action(out, summary->kind, action);
         *(action_is_batch(action) ? &batch_command : &diff_command) = action->check_command;
+        if (action->try_command && !action->changes)
+            sentence_list(&remedies, ",", "%s", action->remedy);
     }
     if (summary->actions.list.count > 1)
         fputs("\nEach gain is predicted for that change alone, so they do not add up.", out);
     fputs(summary->actions.list.count ? "\n" : "", out);
+    if (remedies.text) {
+        char *command = text_format("memprof try --only %s -- COMMAND", remedies.text);
+        char *whole = report_check_command(command, database);
+        text_print_wrapped(out, "Try them:       ", whole, 0);
+        free(whole);
+        free(command);
+        free(remedies.text);
+    }
     if (diff_command)
-        text_print_wrapped(out, "Check a change: ", diff_command, 0);
+        text_print_wrapped(out, "Check your own: ", diff_command, 0);
     if (batch_command && batch_command != diff_command)
         text_print_wrapped(out, "Check a batch:  ", batch_command, 0);
 }
 
+const char *heaviest_title(const struct actions *actions)
+{
+    if (!actions->heaviest.count)
+        return NULL;
+    return actions->heaviest.items[0].layer ? "What to do about the heaviest layers"
+                                            : "What to do about the heaviest ops";
+}
+
+/* Repeated blocks have sentences that differ only in their figures. Equal texts have one address.
+ */
+static bool are_alike(const struct heavy_layer *a, const struct heavy_layer *b)
+{
+    return a->sentence == b->sentence || (a->op == b->op && a->remedy == b->remedy &&
+                                          fabs(a->bytes / b->bytes - 1) < ALIKE_SHARE &&
+                                          fabs(a->time_ns / b->time_ns - 1) < ALIKE_SHARE);
+}
+
+text_list heaviest_lines(const struct actions *actions)
+{
+    text_list lines = {0};
+    const struct heavy_layer *heavy = actions->heaviest.items;
+    bool *is_said = allocate(actions->heaviest.count, sizeof(*is_said));
+    for (size_t i = 0; i < actions->heaviest.count; i++) {
+        if (is_said[i])
+            continue;
+        struct sentence others = {0}, line = {0};
+        for (size_t j = i + 1; j < actions->heaviest.count; j++) {
+            if (!is_said[j] && are_alike(&heavy[i], &heavy[j])) {
+                is_said[j] = true;
+                sentence_list(&others, " and ", "%s",
+                              heavy[j].layer ? heavy[j].layer : heavy[j].op);
+            }
+        }
+        sentence_add(&line, "%s: %s", heavy[i].layer ? heavy[i].layer : heavy[i].op,
+                     heavy[i].sentence);
+        if (others.text)
+            sentence_add(&line, " Likewise %s.", others.text);
+        free(others.text);
+        *ARRAY_PUSH(&lines) = line.text;
+    }
+    free(is_said);
+    return lines;
+}
+
+void heaviest_print(FILE *out, const struct actions *actions)
+{
+    if (heaviest_title(actions))
+        fprintf(out, "\n%s\n", heaviest_title(actions));
+    text_list lines = heaviest_lines(actions);
+    ARRAY_EACH (line, &lines)
+        text_print_paragraph(out, "  - ", text_copy(*line));
+    text_list_free(&lines);
+}
+
+#define HEAVY(field, quantity) COLUMN(struct heavy_layer, field, NULL, quantity, NULL)
 #define ACTION(field, quantity) COLUMN(struct action_summary, field, NULL, quantity, NULL)
 #define PLACE(field, quantity) COLUMN(struct place_summary, field, NULL, quantity, NULL)
 #define GAIN(ROW)                                                                                  \
@@ -186,6 +267,12 @@ static const struct column place_columns[] = {
     PLACE(how, AS_TEXT),     PLACE(is_included, AS_ID),
     PLACE(places, AS_ID),    PLACE(layer, AS_TEXT),
     PLACE(source, AS_TEXT),  GAIN(PLACE),
+};
+
+static const struct column heavy_columns[] = {
+    HEAVY(position, AS_ID),   HEAVY(layer, AS_TEXT), HEAVY(op, AS_TEXT),     HEAVY(source, AS_TEXT),
+    HEAVY(bytes, AS_BYTES),   HEAVY(time_ns, AS_NS), HEAVY(floor_ns, AS_NS), HEAVY(remedy, AS_TEXT),
+    HEAVY(sentence, AS_TEXT), HEAVY(basis, AS_TEXT), HEAVY(level, AS_TEXT),
 };
 
 static void write_place(struct json *json, const struct place_summary *place)
@@ -217,4 +304,5 @@ void actions_write_json(struct json *json, const struct summary *summary)
         json_end_object(json);
     }
     json_end_array(json);
+    JSON_ROWS(json, "heaviest_layers", heavy_columns, &summary->actions.heaviest);
 }

@@ -33,9 +33,21 @@ struct action_fields action_fields(const struct kind_summary *kind,
 void action_fields_free(struct action_fields *fields);
 
 /* All of them in full, and then the commands that test them. */
-void actions_print(FILE *out, const struct summary *summary);
+void actions_print(FILE *out, const struct summary *summary, const char *database);
 
-/* Adds the member "actions" to the open object. */
+/* "Heaviest layers", or of ops where the step has no layers; NULL where it has neither. */
+const char *heaviest_title(const struct actions *actions);
+
+/* "layer: sentence" for each of them, but one line for those that are alike. */
+text_list heaviest_lines(const struct actions *actions);
+
+/* The same under its title. */
+void heaviest_print(FILE *out, const struct actions *actions);
+
+/* The command that tries it, or NULL where `memprof try` cannot. The caller frees it. */
+char *action_try_command(const struct kind_summary *kind, const struct action_summary *action);
+
+/* Adds the members "actions" and "heaviest_layers" to the open object. */
 void actions_write_json(struct json *json, const struct summary *summary);
 
 extern const struct column action_columns[20];

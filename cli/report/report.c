@@ -72,8 +72,13 @@ bool report_load_findings(sqlite3 *db, const struct report_request *request, str
     report_find_caveats(report);
     ARRAY_EACH (item, &report->summary.advice)
         add_database(report, &item->check_command);
-    ARRAY_EACH (action, &report->summary.actions.list)
+    ARRAY_EACH (action, &report->summary.actions.list) {
+        char *command = action_try_command(report->summary.kind, action);
+        action->try_command = command;
+        add_database(report, &action->try_command);
         add_database(report, &action->check_command);
+        free(command);
+    }
     return true;
 }
 

@@ -179,6 +179,8 @@ void report_print_text(FILE *out, const struct report *report, const struct hier
     report_print_stalls(out, &report->summary);
     collectives_print(out, &report->collectives, report->request.top == 0);
     print_advice(out, &report->summary);
+    if (!report->request.filter.phase && !report->request.filter.one_rank)
+        heaviest_print(out, &report->summary.actions);
     hierarchy_print_briefly(out, hierarchy);
     report_print_caveats(out, report, false);
 }

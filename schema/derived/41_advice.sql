@@ -54,7 +54,24 @@ CREATE TABLE derived_action (
     is_alone   INTEGER NOT NULL,
     lead_id    INTEGER NOT NULL,  -- its place that gains most
     batch      INTEGER,
+    framework  TEXT NOT NULL,
     PRIMARY KEY (session_id, step_kind, remedy)
+) WITHOUT ROWID;
+
+CREATE TABLE derived_heaviest_layer (
+    session_id INTEGER NOT NULL,
+    step_kind  TEXT NOT NULL,
+    position   INTEGER NOT NULL,
+    layer      TEXT,
+    op         TEXT,
+    source     TEXT,
+    bytes      INTEGER,
+    time_ns    INTEGER,
+    floor_ns   INTEGER,
+    remedy     TEXT,
+    sentence   TEXT NOT NULL,
+    basis      TEXT,
+    PRIMARY KEY (session_id, step_kind, position)
 ) WITHOUT ROWID;
 
 CREATE TABLE derived_verdict (
@@ -106,6 +123,7 @@ SELECT a.session_id, a.step_kind,
        sum(p.places) AS places,
        l.path AS layer, top.source,  -- of the place that gains most
        a.batch,     -- the advised size, for the remedy `batch`
+       a.framework, -- the one that `how` is written for
        top.check_command,
        'estimated' AS basis, top.basis AS input_basis, s.level
 FROM derived_action a
@@ -137,6 +155,18 @@ FROM derived_advice a
 JOIN derived_advice_layer al ON al.session_id = a.session_id AND al.advice_id = a.id
 LEFT JOIN layer l ON l.session_id = a.session_id AND l.id = al.layer_id
 WHERE a.action IS NOT NULL;
+
+-- The three layers that move most, with a sentence on what to try or why each is at its floor.
+DROP VIEW IF EXISTS heaviest_layers;
+CREATE VIEW heaviest_layers AS
+SELECT h.session_id, h.step_kind, h.position,
+       h.layer,     -- NULL in a step without layers, whose rows are ops or kernels
+       h.op, h.source,  -- of the task that moves most
+       h.bytes, h.time_ns,
+       h.floor_ns,  -- its estimated time at the device's peaks
+       h.remedy,    -- the first action that gains much there, or NULL
+       h.sentence, h.basis, s.level
+FROM derived_heaviest_layer h JOIN session s ON s.id = h.session_id;
 
 -- The figures behind a row of `advice` or `action_places`. Each is a number or a text.
 DROP VIEW IF EXISTS advice_figures;

@@ -50,7 +50,7 @@ TEST_CASE(amd_gets_none_of_nvidias_tools)
     const struct script_op small[] = {{"aten::relu", "a:64 > b:64", 2, .wait_us = 40}};
     script_run(
         (struct script){SCRIPT_OPS(small), .device = "MI300X", .is_import = true, .blocks = 20});
-    assert_contains(sql_text("SELECT how FROM actions WHERE session_id = 2"), "reduce-overhead");
+    assert_contains(sql_text("SELECT summary FROM actions WHERE session_id = 2"), "HIP graphs");
     const char *out = shell_ok("memprof advise 1; memprof advise 2");
     static const char *const words[] = {"CUDA",  "cuBLAS",         "CUTLASS",
                                         "cuDNN", "memprof record", "memprof sweep"};

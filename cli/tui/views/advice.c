@@ -1,4 +1,5 @@
 /* The list of changes, with the chosen one in full, and the batch curve. */
+#include "cli/tui/source.h"
 #include "cli/tui/views/advice_text.h"
 #include "cli/tui/views/batch_curve.h"
 #include "cli/tui/views/views.h"
@@ -17,6 +18,10 @@ static const struct grid_column columns[] = {
     {FIELD(saved_ns, "TIME", AS_NS), .has_basis = true},
 };
 
+static const struct action_summary heaviest_row = {
+    "layers", .summary = "What to do about the heaviest layers", .saved_bytes = NAN,
+    .saved_percent = NAN, .saved_ns = NAN};
+
 /* A last row, which on a narrow screen is the way to the plots. */
 static const struct action_summary curve_row = {
     "curve", .summary = "Plot traffic against batch size", .saved_bytes = NAN, .saved_percent = NAN,
@@ -33,6 +38,8 @@ static bool load(struct app *app, struct pane *pane, struct error *error)
     /* A gain is a prediction, whatever it starts from. */
     ARRAY_EACH (item, &app->report.summary.actions.list)
         grid_add_row(grid, item)->basis = basis_name(BASIS_ESTIMATED);
+    if (app->report.summary.actions.heaviest.count)
+        grid_add_row(grid, &heaviest_row)->hides_unknown = true;
     if (curve->bytes_per_sample.count)
         grid_add_row(grid, &curve_row)->hides_unknown = true;
     grid_arrange(grid);
@@ -69,6 +76,7 @@ static void draw(struct app *app, struct pane *pane, struct area area)
         take_top(&area, 1);
     }
     if (!summary->actions.list.count) {
+        draw_heaviest(&area, &summary->actions);
         batch_curve_draw(curve, area);
         return;
     }
@@ -83,14 +91,18 @@ static void draw(struct app *app, struct pane *pane, struct area area)
         batch_curve_draw(curve, take_right(&area, area.width * 2 / 5));
         take_right(&area, PANEL_GAP);
     }
-    if (item)
+    if (item == &heaviest_row)
+        draw_heaviest(&area, &summary->actions);
+    else if (item)
         draw_items_from(summary, item - summary->actions.list.items, area);
 }
 
 static bool act(struct app *app, struct pane *pane, struct request request)
 {
     const struct action_summary *item = grid_selected_fields(&pane->grid);
-    if (request.action != ACTION_OPEN || !item || item == &curve_row)
+    if (source_act(app, request, item ? item->source : NULL, NULL))
+        return true;
+    if (request.action != ACTION_OPEN || !item || item == &curve_row || item == &heaviest_row)
         return false;
     open_advice_page(app, item - app->report.summary.actions.list.items);
     return true;
@@ -99,7 +111,9 @@ static bool act(struct app *app, struct pane *pane, struct request request)
 const struct view advice_view = {
     .title = "Advice",
     .state_bytes = sizeof(struct batch_curve),
-    .hints = (const struct hint[]){{ACTION_DOWN, "choose"}, {ACTION_OPEN, "in full"}, {0}},
+    .hints =
+        (const struct hint[]){
+            {ACTION_DOWN, "choose"}, {ACTION_OPEN, "in full"}, {ACTION_EDIT, "edit"}, {0}},
     .load = load,
     .unload = unload,
     .draw = draw,

@@ -1,5 +1,6 @@
 #include "cli/tui/views/advice_text.h"
 
+#include "cli/tui/source.h"
 #include "cli/tui/views/views.h"
 #include "schema/util/sentence.h"
 
@@ -76,6 +77,18 @@ void draw_advice_in_full(struct area *area, const struct summary *summary, size_
     draw_field(area, "Check", STYLE_CODE, item->check_command);
 }
 
+void draw_heaviest(struct area *area, const struct actions *actions)
+{
+    if (!actions->heaviest.count)
+        return;
+    draw_heading(area, "%s", heaviest_title(actions));
+    text_list lines = heaviest_lines(actions);
+    ARRAY_EACH (line, &lines)
+        draw_wrapped(area, STYLE_PLAIN, *line);
+    text_list_free(&lines);
+    take_top(area, 1);
+}
+
 struct advice_page {
     size_t index;
 };
@@ -93,10 +106,18 @@ static void draw(struct app *app, struct pane *pane, struct area area)
     scroller_end_page(&pane->page, area, text);
 }
 
+static bool act(struct app *app, struct pane *pane, struct request request)
+{
+    const struct advice_page *page = pane->state;
+    return source_act(app, request, app->report.summary.actions.list.items[page->index].source,
+                      NULL);
+}
+
 static const struct view advice_page_view = {
     .title = "Advice",
     .state_bytes = sizeof(struct advice_page),
     .draw = draw,
+    .act = act,
 };
 
 void open_advice_page(struct app *app, size_t index)

@@ -159,6 +159,11 @@ static void draw(struct app *app, struct pane *pane, struct area area)
     if (details->total.basis)
         draw_item(&line, STYLE_PLAIN, "%s", details->total.basis);
 
+    ARRAY_EACH (heavy, &app->report.summary.actions.heaviest)
+        if (heavy->layer && app->subject.grouping == BY_LAYER && !app->subject.phase &&
+            text_is(app->subject.label, heavy->layer))
+            draw_wrapped(&area, STYLE_PLAIN, heavy->sentence);
+
     int advice_rows = details->advice.count ? details->advice.count + 1 : 0;
     int work_rows = area.height >= TALL_ROWS ? 8 : area.height / 4;
     const struct ranking_row *code = selected_source(pane);

@@ -228,6 +228,8 @@ static void draw(struct app *app, struct pane *pane, struct area area)
         take_left(&panels, PANEL_GAP);
     }
     draw_memory_bound_regions(summary, panels);
+    struct area sentences = take_bottom(&area, is_tall ? summary->actions.heaviest.count + 2 : 0);
+    draw_heaviest(&sentences, &summary->actions);
 
     /* Two rows for each item, and where there is room a third, for the first item at least. */
     int advice_rows = 1 + 2 * MAX(shown_advice(summary), 1) + (is_tall ? SHOWN_ADVICE : gap);
