@@ -64,12 +64,6 @@ static struct item item_of(const struct step_model *model, const struct rule *ru
     add_common_figures(change, &item.figures);
     if (rule->measure)
         item.variant = rule->measure(model, change, &item.figures);
-    if (rule->describe) {
-        struct diagnosis diagnosis = rule->describe(model, change);
-        item.summary = diagnosis.summary;
-        item.evidence = diagnosis.evidence;
-        item.variant = diagnosis.variant;
-    }
     return item;
 }
 

@@ -8,13 +8,6 @@
 #include "schema/util/sentence.h"
 #include "schema/util/units.h"
 
-/* The first two are allocated. */
-struct diagnosis {
-    char *summary;       /* what to do, in a line */
-    char *evidence;      /* the figures that call for it */
-    const char *variant; /* which of the rule's cases this is, for remedy_find(); or NULL */
-};
-
 struct op_gain {
     int op;
     double bytes, busy_ns;
@@ -46,7 +39,6 @@ struct rule {
     bool saves_only_time;
     bool needs_no_bytes; /* it goes by times alone, so it also holds where bytes are unknown */
     void (*plan)(const struct step_model *model, struct plan *plan);
-    struct diagnosis (*describe)(const struct step_model *model, const struct change *change);
 
     /* Optional. Adds figures to those that every change has, and gives the variant. */
     const char *(*measure)(const struct step_model *model, const struct change *change,
@@ -63,10 +55,6 @@ extern const struct rule attention_rule, kv_repeat_rule, kv_copy_rule, fusion_ru
     logits_rule, epilogue_rule, layout_rule, tiling_rule, overlap_rule, rereading_rule,
     strided_rule, weight_precision_rule, kv_precision_rule, formats_rule, optimizer_rule,
     scalar_rule, pipeline_rule, rank_wait_rule, gradient_sync_rule, activation_sync_rule;
-
-/* "16 places" */
-#define PLACES_FORMAT "%lld place%s"
-#define PLACES(change) (long long)(change)->places, plural((change)->places)
 
 /* Whether a compiler can merge the op with its neighbours. */
 bool is_fusable(const struct step_model *model, int op);

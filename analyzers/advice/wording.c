@@ -1,7 +1,5 @@
 #include "analyzers/advice/wording.h"
 
-#include <string.h>
-
 #define IN_PLACES " in {places:place}"
 #define CHAINS                                                                                     \
     "Fuse [{?is_assorted}{places} chains of various small ops, such as {ops}|{ops}" IN_PLACES "]", \
@@ -174,18 +172,12 @@ static const char afterword[] =
 
 void word_item(struct item *item)
 {
-    for (const struct wording *row = wordings; !item->summary; row++) {
-        if (row == wordings + COUNT_OF(wordings))
+    const struct wording *row = wordings;
+    while (row->rule != item->rule || (row->variant && !text_is(item->variant, row->variant)))
+        if (++row == wordings + COUNT_OF(wordings))
             abort();
-        if (row->rule == item->rule &&
-            (!row->variant || (item->variant && strcmp(row->variant, item->variant) == 0))) {
-            item->summary = figures_format(&item->figures, row->summary);
-            item->evidence = figures_format(&item->figures, row->evidence);
-        }
-    }
-    struct sentence evidence = {item->evidence};
-    char *ending = figures_format(&item->figures, afterword);
-    sentence_add(&evidence, "%s", ending);
-    item->evidence = evidence.text;
-    free(ending);
+    char *pattern = text_format("%s%s", row->evidence, afterword);
+    item->summary = figures_format(&item->figures, row->summary);
+    item->evidence = figures_format(&item->figures, pattern);
+    free(pattern);
 }
