@@ -22,6 +22,7 @@ static bool load_rows(const struct selection *selection, struct collectives *col
         GET(row, algorithm),
         GET(row, protocol),
         GET(row, source),
+        GET(row, source_kind),
         GET_AS(row, algorithm_bytes_per_s, JOINT_RATE("algorithm_bytes_per_s")),
         GET_AS(row, bus_bytes_per_s, JOINT_RATE("bus_bytes_per_s")),
         GET_AS(row, late_rank,

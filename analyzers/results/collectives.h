@@ -5,8 +5,8 @@
 #include "analyzers/results/sums.h"
 
 struct collective_row {
-    const char *operation;                              /* or else the kernel's name */
-    const char *kernel, *algorithm, *protocol, *source; /* of one of the calls */
+    const char *operation; /* or else the kernel's name */
+    const char *kernel, *algorithm, *protocol, *source, *source_kind; /* of one of the calls */
     double size_bytes, group_size, calls, time_ns, exposed_ns, wait_ns;
     double algorithm_bytes_per_s, bus_bytes_per_s;
     double late_rank; /* if one rank causes most of the wait */

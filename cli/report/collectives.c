@@ -26,6 +26,7 @@ const struct column collective_columns[] = {
     FIELD(algorithm, NULL, AS_TEXT),
     FIELD(protocol, NULL, AS_TEXT),
     FIELD(source, NULL, AS_TEXT),
+    FIELD(source_kind, NULL, AS_TEXT),
 };
 
 static void say_wait(struct sentence *out, const struct collectives *all, bool has_sizes)

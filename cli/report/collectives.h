@@ -6,7 +6,7 @@
 
 /* Those that have a heading come first. */
 enum { SHOWN_COLLECTIVE_COLUMNS = 10 };
-extern const struct column collective_columns[14];
+extern const struct column collective_columns[15];
 
 /* Their time, the wait in it, and what is missing to say more. The caller frees it. */
 char *collectives_describe(const struct collectives *collectives);

@@ -17,6 +17,7 @@ struct timeline {
     interval_index stated;              /* from timeline_add_stated() */
     interval_index steps, compilations; /* these hold for every thread, and are put on thread 0 */
     interval_index frames; /* of Python; a label is "file:line", and a number an enum frame_owner */
+    interval_index backward_calls; /* on thread 0; a number is the thread that waits in one */
     bool has_function_events;
     uint32_t *forward_ops; /* by the index of a SPAN_BACKWARD: the position of its forward op */
     interval_index collective_spans; /* a number is a position in `collectives`, from 1 */

@@ -22,6 +22,12 @@ void timeline_add_function(struct timeline *timeline, const struct host_span *ca
 {
     timeline->has_function_events = true;
     add_frame(timeline, call, call->name, strlen(call->name), FRAME_LIBRARY);
+    struct interval span = {.start_ns = call->start_ns};
+    if (text_starts_with(call->name, "<built-in method run_backward ") &&
+        !__builtin_add_overflow(call->start_ns, call->duration_ns, &span.end_ns)) {
+        span.number = spans_thread(timeline, call->thread);
+        intervals_add(&timeline->backward_calls, span);
+    }
 }
 
 void timeline_add_stack(struct timeline *timeline, const struct host_span *op, const char *stack)
@@ -62,7 +68,8 @@ struct source stacks_source_of(const struct timeline *timeline, const struct int
     return source;
 }
 
-struct source stacks_op_source(const struct timeline *timeline, const struct interval *op)
+/* The forward op of backward work, and any other op itself. */
+static const struct interval *origin_of(const struct timeline *timeline, const struct interval *op)
 {
     /* A module that checkpointing runs again has frames of its own. */
     const struct interval *span = op;
@@ -70,7 +77,24 @@ struct source stacks_op_source(const struct timeline *timeline, const struct int
         span = intervals_outer(&timeline->spans, span, op->start_ns);
     while (span && span->kind != SPAN_BACKWARD && span->kind < SPAN_MODULE);
     if (!span || span->kind != SPAN_BACKWARD)
-        return stacks_source_of(timeline, op);
+        return op;
     uint32_t forward = timeline->forward_ops[span - timeline->spans.items];
-    return stacks_source_of(timeline, forward ? &timeline->spans.items[forward - 1] : op);
+    return forward ? &timeline->spans.items[forward - 1] : op;
+}
+
+struct source stacks_op_source(const struct timeline *timeline, const struct interval *op)
+{
+    struct interval origin = *origin_of(timeline, op);
+    struct source source = stacks_source_of(timeline, &origin);
+    const struct interval *backward =
+        source.user
+            ? NULL
+            : intervals_innermost(&timeline->backward_calls, (struct moment){origin.start_ns});
+    if (!backward)
+        return source;
+    /* On autograd's own thread, the user's line is the one that called backward(). */
+    origin.thread = backward->number;
+    struct source caller = stacks_source_of(timeline, &origin);
+    caller.library = source.library ? source.library : caller.library;
+    return caller;
 }

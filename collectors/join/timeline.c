@@ -14,6 +14,7 @@ void timeline_free(struct timeline *timeline)
     free(timeline->steps.items);
     free(timeline->compilations.items);
     free(timeline->frames.items);
+    free(timeline->backward_calls.items);
     free(timeline->forward_ops);
     free(timeline->collective_spans.items);
     free(timeline->collectives.items);
@@ -157,6 +158,7 @@ void timeline_finish(struct timeline *timeline)
     intervals_sort(&timeline->spans);
     intervals_sort(&timeline->stated);
     intervals_sort(&timeline->frames);
+    intervals_sort(&timeline->backward_calls);
     intervals_sort(&timeline->collective_spans);
     intervals_sort(&timeline->steps);
     intervals_sort(&timeline->compilations);

@@ -24,8 +24,9 @@ CREATE TABLE derived_collective (
 DROP VIEW IF EXISTS collectives;
 CREATE VIEW collectives AS
 SELECT c.session_id, s.step_kind, s.is_main, s.rank, s.in_mean, s.position, c.site_id, c.operation,
-       s.name, s.op, s.layer, s.phase, coalesce(w.user, w.library) AS source, c.group_size,
-       c.group_ranks, c.algorithm, c.protocol,
+       s.name, s.op, s.layer, s.phase, coalesce(w.user, w.library) AS source,
+       CASE w.is_function WHEN 0 THEN 'line' WHEN 1 THEN 'function' END AS source_kind,
+       c.group_size, c.group_ranks, c.algorithm, c.protocol,
        -- for one call
        c.size_bytes, s.duration_ns, c.transfer_ns, c.algorithm_bytes_per_s, c.bus_bytes_per_s,
        -- for one step

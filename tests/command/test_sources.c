@@ -49,6 +49,16 @@ TEST_CASE(a_trace_gives_the_function_around_each_op_and_layer)
     assert_string_equal(sql_text("SELECT count(*) FROM layer_source GROUP BY session_id"), "2\n2");
 }
 
+TEST_CASE(work_on_autograds_thread_with_no_forward_op_has_the_line_of_backward)
+{
+    IMPORT_EVENTS(frame("train.py(7): main", 1, 200),
+                  frame("<built-in method run_backward of torch._C._EngineBase object>", 10, 50),
+                  "{\"ph\":\"X\",\"cat\":\"cpu_op\",\"name\":\"copy\",\"pid\":1,\"tid\":2,"
+                  "\"ts\":20,\"dur\":4,\"args\":{\"External id\":4}},",
+                  span("kernel", "copy", 90, 1, "\"External id\":4"));
+    assert_string_equal(op_sources(), "copy|train.py:7|NULL|function");
+}
+
 TEST_CASE(the_call_stack_of_an_old_trace_has_the_lines_of_the_calls)
 {
     IMPORT_EVENTS(
@@ -63,6 +73,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(a_trace_gives_the_function_around_each_op_and_layer),
+        TEST(work_on_autograds_thread_with_no_forward_op_has_the_line_of_backward),
         TEST(the_call_stack_of_an_old_trace_has_the_lines_of_the_calls),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

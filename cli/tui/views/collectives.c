@@ -28,7 +28,8 @@ static void draw(struct app *app, struct pane *pane, struct area area)
         draw_wrapped(&area, STYLE_PLAIN, description);
         free(description);
         if (selected && selected->source)
-            draw_source(take_bottom(&area, SOURCE_ROWS), selected->source, false);
+            draw_sources(take_bottom(&area, SOURCE_ROWS), selected->source, NULL,
+                         selected->source_kind);
         struct area line = take_bottom(&area, 1);
         if (selected && selected->kernel)
             draw_elided(&line, STYLE_FAINT, selected->kernel);
