@@ -28,7 +28,7 @@ os.environ["MEMPROF_DB"] = str(Path(os.environ.get("KEEP_CAPTURES", SCRATCH)) / 
 
 
 def run(*command, status=0):
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=600)
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=1200)
     if done.returncode != status:
         raise AssertionError(f"{command} exited with {done.returncode}:\n{done.stderr[-3000:]}")
     return done

@@ -1,0 +1,90 @@
+"""What `try` recommends, pasted into the program and timed without memprof."""
+
+import json
+import os
+import re
+import shutil
+import statistics
+import sys
+from pathlib import Path
+
+from harness import SCRATCH, WORKLOADS, GpuTest, memprof, run
+
+TOLERANCE = 0.05
+PLAIN_RUNS = int(os.environ.get("PLAIN_RUNS", "3"))
+
+
+def step_ms(script):
+    outputs = (run(sys.executable, script).stdout for _ in range(PLAIN_RUNS))
+    return statistics.median(float(re.search(r"median step: (\S+)", out)[1]) for out in outputs)
+
+
+def paste(lines):
+    """From the end, so that the numbers of the remaining places still hold."""
+    for line in reversed(sorted(lines, key=lambda line: line["before_line"])):
+        source = Path(line["file"]).read_text().splitlines(keepends=True)
+        source.insert(line["before_line"] - 1, line["text"] + "\n")
+        Path(line["file"]).write_text("".join(source))
+
+
+class Try(GpuTest):
+    def try_on(self, name, *options):
+        folder = shutil.copytree(WORKLOADS / "programs", SCRATCH / self.id())
+        script = folder / f"{name}.py"
+        done = memprof("try", "--format", "json", *options, "--", sys.executable, script)
+        if kept := os.environ.get("KEEP_CAPTURES"):
+            Path(kept, f"{self._testMethodName}.json").write_text(done.stdout)
+        self.figure(name, "\n" + done.stderr)
+        return script, json.loads(done.stdout)
+
+    def check_recommendation(self, script, result):
+        advised = result["recommended"]
+        self.assertEqual(advised["status"], "faster")
+        self.assertIn(advised["outputs"], ("same", "similar"))
+        before_ms = step_ms(script)
+        paste(advised["lines"])
+        after_ms = step_ms(script)
+        speedup, low, high = (advised[key] for key in ("speedup", "speedup_low", "speedup_high"))
+        self.figure(
+            advised["remedy"],
+            f"reported {speedup:.3f} ({low:.3f} to {high:.3f}), pasted "
+            f"{before_ms / after_ms:.3f} ({before_ms:.3f} to {after_ms:.3f} ms)",
+        )
+        self.assertLess(after_ms, before_ms)
+        self.assertGreaterEqual(before_ms / after_ms, min(low, speedup * (1 - TOLERANCE)))
+        self.assertLessEqual(before_ms / after_ms, max(high, speedup * (1 + TOLERANCE)))
+
+    def check_whatever_is_recommended(self, script, result):
+        self.assertNotIn("crashed", [trial["status"] for trial in result["trials"]])
+        if result["recommended"]:
+            self.check_recommendation(script, result)
+
+    def test_cnn(self):
+        self.check_recommendation(*self.try_on("classify"))
+
+    def test_prefill(self):
+        self.check_recommendation(*self.try_on("prefill"))
+
+    def test_generate(self):
+        self.check_recommendation(*self.try_on("chat"))
+
+    def test_trainer(self):
+        self.check_recommendation(*self.try_on("finetune"))
+
+    def test_recommender(self):
+        self.check_recommendation(*self.try_on("recommend"))
+
+    def test_encoder_which_may_lose_by_compiling(self):
+        self.check_whatever_is_recommended(*self.try_on("encode", "--only", "compile"))
+
+    def test_diffusion_which_loses_by_channels_last(self):
+        script, result = self.try_on("unet", "--only", "compile,channels_last")
+        statuses = {trial["remedy"]: trial["status"] for trial in result["trials"]}
+        self.assertIn(statuses["channels_last"], ("slower", "no_change"))
+        self.check_recommendation(script, result)
+
+    def test_a_compiled_program_is_not_compiled_again(self):
+        script, result = self.try_on("compiled")
+        tried = {trial["remedy"] for trial in result["trials"] if trial["runs"]}
+        self.assertFalse(tried & {"compile", "compile_blocks", "fused_optimizer"})
+        self.check_whatever_is_recommended(script, result)
