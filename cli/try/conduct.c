@@ -24,7 +24,7 @@ struct conductor {
     char *name;
     int64_t deadline_ns; /* 0 for none */
     double run_ns;       /* of the quickest baseline, since the first may fill caches */
-    bool has_late_baseline;
+    bool has_late_baseline, has_late_failure;
     struct error *error;
     bool has_failed;
 };
@@ -151,12 +151,27 @@ static void run_once(struct conductor *conductor, struct trial *trial, struct ru
     tell_result(trial, request.title, run);
 }
 
+/* That is no reason to throw the trials away. */
+static void note_late_failure(struct conductor *conductor, const struct run_log *log)
+{
+    struct trial *baseline = &conductor->experiment->baseline;
+    struct sentence notes = {text_copy(baseline->notes)};
+    sentence_list(&notes, " ", "The unchanged command failed when it ran after the trials: %s",
+                  log->reason);
+    baseline->notes = experiment_keep(conductor->experiment, notes.text);
+    conductor->has_late_failure = true;
+}
+
 static void check_baseline(struct conductor *conductor, const struct run *run)
 {
     const struct run_log *log = &run->log;
     bool is_first = conductor->runner->run_count == 1;
     if (conductor->has_failed || !log->failure || (!is_first && was_cut_short(run)))
         return;
+    if (conductor->has_late_baseline) {
+        note_late_failure(conductor, log);
+        return;
+    }
     conductor->has_failed = true;
     if (log->failure == TRIAL_INTERRUPTED)
         error_set(conductor->error, "nothing was tried");
@@ -365,6 +380,8 @@ static struct trial *next_to_confirm(const struct conductor *conductor, struct t
         return best;
     if (!conductor->has_late_baseline)
         return baseline;
+    if (conductor->has_late_failure)
+        return NULL;
     struct trial *next = trial_to_repeat(baseline, best);
     size_t most_runs = trial_is_in_doubt(best) ? MOST_RUNS_TO_DECIDE
                        : next == baseline      ? MOST_BASELINE_RUNS

@@ -113,13 +113,16 @@ TEST_CASE(does_not_take_luck_or_unchecked_outputs_for_a_gain)
 
 TEST_CASE(falls_back_when_a_model_or_a_combination_fails)
 {
-    shell_ok("memprof try -- %s",
-             program("baseline) offer compile compile_blocks no_grad channels_last; takes 100;;\n"
-                     "compile) say failed recompiles Always.; stop;;\n"
-                     "compile_blocks) takes 50;; no_grad) takes 60;; channels_last) takes 70;;\n"
-                     "*channels_last) exit 1;; *) takes 30;;"));
+    const char *out = shell_ok(
+        "memprof try -- %s",
+        program("baseline) test $run = 3 && exit 9\n"
+                "  offer compile compile_blocks no_grad channels_last; takes 100;;\n"
+                "compile) say failed recompiles Always.; stop;;\n"
+                "compile_blocks) takes 50;; no_grad) takes 60;; channels_last) takes 70;;\n"
+                "*channels_last) exit 1;; *) takes 30;;"));
     assert_string_equal(sql_text("SELECT remedy FROM trials WHERE recommended"),
                         "compile_blocks+no_grad");
+    assert_contains(out, "The unchanged command failed");
 }
 
 TEST_CASE(names_each_failure_and_leaves_no_process)
