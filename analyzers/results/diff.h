@@ -45,7 +45,8 @@ struct diff_total {
  * of its items were applied, it stands for those alone. */
 struct diff_prediction {
     const char *kind;
-    const char *summary; /* of the first item */
+    const char *summary;  /* of the first item */
+    const char *remedies; /* their ids, with commas between them */
     double items, priority;
     double predicted_bytes, predicted_percent, predicted_ns; /* changes, like the rest */
     bool applied;        /* otherwise the actual change is unknown */

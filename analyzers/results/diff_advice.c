@@ -6,40 +6,64 @@ static const double LEAST_ACHIEVED = 0.1;
 
 /* An item also goes as a side effect of a larger change. That is assumed where the layers that no
  * vanished item named changed by this share of the step, and by this many times what its own did.
- */
+ * For one action to explain a change alone, they must not change more than its own. */
 static const double LARGE_CHANGE = 0.2, DWARFING_RATIO = 10;
 
-/* The earlier session's items (?1, ?2), and whether the later session (?3, ?4) still has each: as
- * advice of the same kind in a quarter of its layers, or where layers do not tell (?5), as advice
- * of the same kind that saves half as much. */
-#define FROM_ITEMS                                                                                 \
-    "FROM (WITH later AS (SELECT * FROM advice WHERE session_id = ?3 AND step_kind = ?4),"         \
-    " later_layers AS (SELECT kind, l.layer FROM later JOIN advice_layers l"                       \
-    "  ON l.session_id = later.session_id AND l.advice_id = later.id)"                             \
-    " SELECT a.*, coalesce("                                                                       \
-    "  (SELECT avg((a.kind, l.layer) IN later_layers) > 0.25 FROM advice_layers l"                 \
-    "   WHERE ?5 AND l.session_id = a.session_id AND l.advice_id = a.id),"                         \
-    "  (SELECT CASE WHEN a.saved_bytes > 0 THEN 2 * total(saved_bytes) > a.saved_bytes"            \
-    "   ELSE 2 * total(saved_ns) > a.saved_ns END FROM later WHERE kind = a.kind), 0) AS stands"   \
-    "  FROM advice a WHERE session_id = ?1 AND step_kind = ?2 AND kind <> 'batch') a"
+/* Two ways to see both sessions' advice as `items` and their layers, `named`. Items with one `what`
+ * ask for the same thing. Actions have the gains of each done alone, and findings of all together.
+ */
+#define OF_BOTH " session_id IN (?1, ?3)"
+static const char as_actions[] =
+    "items AS (SELECT session_id, step_kind, remedy AS id, remedy AS what, remedy, summary,"
+    "  saved_bytes, saved_percent, saved_ns, kind, rule, rank AS priority FROM actions JOIN"
+    "  (SELECT session_id, step_kind, remedy_id AS remedy, kind, rule, min(priority) AS rank"
+    "   FROM advice GROUP BY 1, 2, 3) USING (session_id, step_kind, remedy) WHERE" OF_BOTH "),"
+    " named AS (SELECT session_id, step_kind, remedy AS id, layer FROM action_layers WHERE" OF_BOTH
+    ")";
+static const char as_findings[] =
+    "items AS (SELECT session_id, step_kind, id, remedy_id AS remedy, summary, saved_bytes,"
+    "  saved_percent, saved_ns, kind, rule, priority,"
+    "  CASE WHEN rule GLOB '*_precision' THEN summary ELSE rule END AS what"
+    "  FROM advice WHERE" OF_BOTH "),"
+    " named AS (SELECT session_id, step_kind, id, layer FROM items"
+    "  JOIN advice_layers USING (session_id) WHERE advice_id = id)";
+
+/* `earlier` has the items of one session (?1, ?2), and whether each still stands in the later one
+ * (?3, ?4): in a quarter of its layers or, where layers do not tell (?5), with half its gain. Waits
+ * for launches can end in many ways, so that advice stands until the step is a graph. */
+static const char earlier_items[] =
+    "later AS (SELECT * FROM items WHERE session_id = ?3 AND step_kind = ?4),"
+    " later_layers AS (SELECT what, layer FROM later JOIN named USING (session_id, step_kind, id)),"
+    " earlier AS (SELECT a.*, coalesce("
+    "  (SELECT NOT is_graph FROM step_kinds WHERE a.rule = 'launches' AND session_id = ?3"
+    "   AND name = ?4),"
+    "  (SELECT avg((a.what, layer) IN later_layers) > 0.25 FROM named"
+    "   WHERE ?5 AND session_id = ?1 AND step_kind = ?2 AND id = a.id),"
+    "  (SELECT CASE WHEN a.saved_bytes > 0 THEN 2 * total(saved_bytes) > a.saved_bytes"
+    "   ELSE 2 * total(saved_ns) > a.saved_ns END FROM later WHERE what = a.what), 0) AS stands"
+    "  FROM items a WHERE session_id = ?1 AND step_kind = ?2 AND kind <> 'batch')";
 
 struct scorer {
     sqlite3 *db;
     struct diff *diff;
     const struct matching *matching;
-    const char **claims; /* for each match, the kind that counted it, so that none counts twice */
+    const char *items_sql; /* as_actions or as_findings */
+    const char **claims;   /* for each match, the kind that counted it, so that none counts twice */
     ARRAY(uint32_t) claimed; /* by the current prediction */
     double change_calls;
     double unscaled_bytes, unscaled_ns; /* the changes as they are, whatever the tokens */
 };
 
 static struct query select_items(const struct scorer *scorer, const struct field *fields,
-                                 const char *clauses)
+                                 const char *select)
 {
     const struct diff *diff = scorer->diff;
-    return query_select(scorer->db, fields, clauses, "ititn", diff->before.id,
-                        diff->before.kind->name, diff->after.id, diff->after.kind->name,
-                        diff->predicts_by_layer);
+    char *clauses = text_format("FROM (WITH %s, %s %s)", scorer->items_sql, earlier_items, select);
+    struct query query =
+        query_select(scorer->db, fields, clauses, "ititn", diff->before.id, diff->before.kind->name,
+                     diff->after.id, diff->after.kind->name, diff->predicts_by_layer);
+    free(clauses);
+    return query;
 }
 
 /* Where the steps differ in tokens, what the later one would take for the earlier one's. */
@@ -73,11 +97,10 @@ static bool find_change_in_layers(struct scorer *scorer, struct diff_prediction 
     typedef struct {
         const char *kind, *layer;
     } row;
-    static const struct field fields[] = {GET(row, kind), GET_AS(row, layer, "l.layer"), {0}};
-    struct query layers =
-        select_items(scorer, fields,
-                     FROM_ITEMS " JOIN advice_layers l ON l.session_id = a.session_id AND "
-                                "l.advice_id = a.id WHERE NOT stands");
+    static const struct field fields[] = {GET(row, kind), GET(row, layer), {0}};
+    struct query layers = select_items(scorer, fields,
+                                       "SELECT kind, layer FROM earlier JOIN named USING "
+                                       "(session_id, step_kind, id) WHERE NOT stands");
     for (row read; query_next(&layers);) {
         query_read(&layers, &read, &scorer->diff->texts);
         if (read.kind != prediction->kind)
@@ -158,12 +181,54 @@ static void set_side_effects_aside(const struct scorer *scorer)
     double own_ns = NAN;
     ARRAY_EACH (item, &scorer->diff->predictions)
         own_ns = sum_known(own_ns, fabs(item->actual_ns));
-    if (!(elsewhere_ns > LARGE_CHANGE * step_ns && elsewhere_ns > DWARFING_RATIO * own_ns))
+    double ratio = scorer->items_sql == as_actions ? 1 : DWARFING_RATIO;
+    if (!(elsewhere_ns > LARGE_CHANGE * step_ns && elsewhere_ns > ratio * own_ns))
         return;
     ARRAY_EACH (item, &scorer->diff->predictions) {
         item->is_side_effect = item->applied;
         leave_unscored(item);
     }
+}
+
+ORDER_BY(by_priority, struct diff_prediction, RISING(priority));
+
+static bool load_scores(struct scorer scorer, struct error *error)
+{
+    struct diff *diff = scorer.diff;
+    typedef struct diff_prediction row;
+    static const struct field fields[] = {GET(row, kind),
+                                          GET(row, summary),
+                                          GET(row, remedies),
+                                          GET(row, items),
+                                          GET(row, predicted_bytes),
+                                          GET(row, predicted_percent),
+                                          GET(row, predicted_ns),
+                                          GET(row, applied),
+                                          GET(row, priority),
+                                          {0}};
+    /* One row for each kind: its items that are gone, or all of them if none is. */
+    struct query query = select_items(
+        &scorer, fields,
+        "SELECT kind, summary, group_concat(DISTINCT remedy) AS remedies, count(*) AS items,"
+        " -sum(1.0 * saved_bytes) AS predicted_bytes, -sum(saved_percent) AS predicted_percent,"
+        " -sum(1.0 * saved_ns) AS predicted_ns, NOT stands AS applied, min(priority) AS priority"
+        " FROM (SELECT *, min(stands) OVER (PARTITION BY kind) AS all_stand FROM earlier)"
+        " WHERE stands = all_stand GROUP BY kind");
+    diff->predictions.count = 0;
+    bool ok = QUERY_ROWS(query, &diff->predictions, &diff->texts, error);
+    ARRAY_SORT(&diff->predictions, by_priority);
+    scorer.claims = allocate(scorer.matching->matches.count, sizeof *scorer.claims);
+    ARRAY_EACH (item, &diff->predictions) {
+        item->actual_bytes = item->actual_ns = item->actual_percent = NAN;
+        item->is_side_effect = false;
+        item->overlaps = NULL;
+        ok = ok && (!item->applied || score(&scorer, item, error));
+    }
+    if (ok && diff->predicts_by_layer)
+        set_side_effects_aside(&scorer);
+    free(scorer.claimed.items);
+    free(scorer.claims);
+    return ok;
 }
 
 bool diff_load_predictions(sqlite3 *db, struct diff *diff, const struct matching *matching,
@@ -178,34 +243,10 @@ bool diff_load_predictions(sqlite3 *db, struct diff *diff, const struct matching
     }
     diff->predicts_by_layer =
         diff->grouping == BY_LAYER && matching_overlap(matching) >= ENOUGH_OVERLAP;
-    struct scorer scorer = {.db = db,
-                            .diff = diff,
-                            .matching = matching,
-                            .claims = allocate(matching->matches.count, sizeof *scorer.claims)};
-    typedef struct diff_prediction row;
-    static const struct field fields[] = {GET(row, kind),
-                                          GET(row, summary),
-                                          GET_AS(row, items, "count(*)"),
-                                          GET_AS(row, predicted_bytes, "-sum(1.0 * saved_bytes)"),
-                                          GET_AS(row, predicted_percent, "-sum(saved_percent)"),
-                                          GET_AS(row, predicted_ns, "-sum(1.0 * saved_ns)"),
-                                          GET_AS(row, applied, "NOT stands"),
-                                          GET_AS(row, priority, "min(priority)"),
-                                          {0}};
-    /* One row for each kind: its items that are gone, or all of them if none is. */
-    struct query query =
-        select_items(&scorer, fields,
-                     "FROM (SELECT *, min(stands) OVER (PARTITION BY kind) AS all_stand " FROM_ITEMS
-                     ") WHERE stands = all_stand GROUP BY kind ORDER BY min(priority)");
-    bool ok = QUERY_ROWS(query, &diff->predictions, &diff->texts, error);
-    ARRAY_EACH (item, &diff->predictions) {
-        item->actual_bytes = item->actual_ns = item->actual_percent = NAN;
-        item->is_side_effect = false;
-        ok = ok && (!item->applied || score(&scorer, item, error));
-    }
-    if (ok && diff->predicts_by_layer)
-        set_side_effects_aside(&scorer);
-    free(scorer.claimed.items);
-    free(scorer.claims);
-    return ok;
+    if (!load_scores((struct scorer){db, diff, matching, as_actions}, error))
+        return false;
+    double applied = 0;
+    ARRAY_EACH (item, &diff->predictions)
+        applied += item->applied ? item->items : 0;
+    return applied == 1 || load_scores((struct scorer){db, diff, matching, as_findings}, error);
 }

@@ -21,6 +21,7 @@ static const struct column prediction_columns[] = {
     PREDICTION(actual_percent, AS_CHANGE),
     PREDICTION(actual_ns, AS_NS),
     PREDICTION(overlaps, AS_TEXT),
+    PREDICTION(remedies, AS_TEXT),
 };
 
 #define SHIFT(field, heading, quantity) COLUMN(struct diff_shift, field, heading, quantity, NULL)
@@ -157,18 +158,29 @@ static void print_predictions(FILE *out, const struct diff *diff)
                 diff->after.kind->samples, show_bytes(diff->curve_bytes).text,
                 show_bytes(diff->after.kind->bytes).text);
     struct sentence unapplied = {0}, side_effects = {0};
+    struct diff_prediction sum = {"together", "these share layers, so go by their sum"};
+    bool shares_layers = false;
     size_t printed = 0;
     ARRAY_EACH (item, &diff->predictions) {
         if (!item->applied) {
-            sentence_list(item->is_side_effect ? &side_effects : &unapplied, ", ", "%s",
-                          item->kind);
+            sentence_list(item->is_side_effect ? &side_effects : &unapplied, ", ", "%s (%s)",
+                          item->kind, item->remedies);
             continue;
         }
         if (printed++ == 0)
             fprintf(out, "\nAdvice that seems to have been applied, and the change in %s\n",
                     diff->predicts_by_layer ? "the layers that it named" : "the whole step");
         print_prediction(out, item);
+        sum.predicted_bytes += or_zero(item->predicted_bytes);
+        sum.predicted_percent += or_zero(item->predicted_percent);
+        sum.predicted_ns += item->predicted_ns;
+        sum.actual_bytes += or_zero(item->actual_bytes);
+        sum.actual_percent += or_zero(item->actual_percent);
+        sum.actual_ns += or_zero(item->actual_ns);
+        shares_layers |= item->overlaps != NULL;
     }
+    if (shares_layers)
+        print_prediction(out, &sum);
     if (unapplied.text) {
         fputc('\n', out);
         text_print_paragraph(out, "Advice that was not applied: ", unapplied.text);
