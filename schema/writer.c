@@ -3,6 +3,7 @@
 #include "schema/device_ranks.h"
 #include "schema/id_cache.h"
 #include "schema/kernel_name.h"
+#include "schema/memory_window.h"
 #include "schema/metric_columns.h"
 #include "schema/row_batch.h"
 #include "schema/util/intern.h"
@@ -25,7 +26,7 @@ struct writer {
     struct device device;
     int64_t origin_ns;
     int64_t task_count;
-    int64_t wait_count;
+    int64_t wait_count, memory_window_count;
     uint32_t op_count, kernel_count, signature_count;
     struct device_ranks device_ranks;
 
@@ -414,6 +415,11 @@ void writer_host_wait(struct writer *writer, const struct host_wait *wait)
     ROW_INSERT(&writer->rows, "host_wait", SET(id, ++writer->wait_count), SET(rank, wait->rank),
                SET(start_ns, wait->start_ns), SET(end_ns, wait->end_ns), SET(kind, wait->kind),
                SET(name, wait->name), SET(op, wait->op));
+}
+
+void writer_memory_window(struct writer *writer, const struct memory_window *window)
+{
+    memory_window_store(&writer->rows, ++writer->memory_window_count, window);
 }
 
 void writer_stretch(struct writer *writer, uint32_t id, int64_t start_ns, int64_t end_ns)

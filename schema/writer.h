@@ -10,6 +10,7 @@
 #include "schema/query.h"
 #include "schema/vendor.h"
 
+struct memory_window;
 struct writer;
 
 /* `batch` is the user's word, or UNKNOWN. The source is "unknown" until writer_source(). The
@@ -77,6 +78,7 @@ uint32_t writer_collective(struct writer *writer, const struct collective *colle
 void writer_task(struct writer *writer, const struct task *task);
 
 void writer_host_wait(struct writer *writer, const struct host_wait *wait);
+void writer_memory_window(struct writer *writer, const struct memory_window *window);
 void writer_stretch(struct writer *writer, uint32_t id, int64_t start_ns, int64_t end_ns);
 void writer_energy(struct writer *writer, int64_t device, int64_t time_ns, int64_t millijoules);
 void writer_untraced_period(struct writer *writer, int64_t rank, uint32_t layer_id, int64_t calls,

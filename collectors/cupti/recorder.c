@@ -2,6 +2,7 @@
 #include "collectors/record/recorder.h"
 
 #include "collectors/cupti/capture/capture.h"
+#include "collectors/cupti/capture/memory_log.h"
 #include "collectors/cupti/check.h"
 #include "collectors/record/parts.h"
 #include "collectors/record/program.h"
@@ -187,7 +188,7 @@ static bool record(const struct recorder_options *options, const struct capture_
         ok = run_program(&run, &settings, &recording->status, error);
         fclose(run.log);
     }
-    recording->has_tasks = folder->control->tasks > 0;
+    recording->has_tasks = folder->control->tasks > 0 || memory_ran_out(folder->path);
     text_list_free(&settings);
     return ok;
 }

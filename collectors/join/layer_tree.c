@@ -82,6 +82,16 @@ static char *path_of(const struct layer_tree *tree, const struct layer_node *nod
     return text_format("%s/%s", parent->path, label);
 }
 
+const char *layer_tree_path(struct layer_tree *tree, uint32_t node)
+{
+    struct layer_node *layer = node ? entry_of(tree, node) : NULL;
+    if (layer && !layer->path) {
+        layer_tree_path(tree, layer->parent);
+        layer->path = path_of(tree, layer);
+    }
+    return layer ? layer->path : NULL;
+}
+
 uint32_t layer_tree_store(struct layer_tree *tree, uint32_t node, struct writer *writer)
 {
     if (!node)
@@ -90,11 +100,9 @@ uint32_t layer_tree_store(struct layer_tree *tree, uint32_t node, struct writer 
     if (layer->layer_id)
         return layer->layer_id;
     uint32_t parent_id = layer_tree_store(tree, layer->parent, writer);
-    if (!layer->path)
-        layer->path = path_of(tree, layer);
     if (layer->kind == SPAN_MODULE)
         layer->class_name = class_of_instance(intern_key(&tree->labels, layer->label));
-    layer->layer_id = writer_layer(writer, layer->path, layer->class_name, parent_id);
+    layer->layer_id = writer_layer(writer, layer_tree_path(tree, node), layer->class_name, parent_id);
     writer_layer_source(writer, layer->layer_id, layer->source);
     return layer->layer_id;
 }

@@ -28,6 +28,9 @@ void layer_tree_set_source(struct layer_tree *tree, uint32_t node, struct source
  * Paths depend on the whole tree, so add every node first. */
 uint32_t layer_tree_store(struct layer_tree *tree, uint32_t node, struct writer *writer);
 
+/* The path that it has or would be stored under, which lasts as long as the tree. 0 gives NULL. */
+const char *layer_tree_path(struct layer_tree *tree, uint32_t node);
+
 /* 0 for a node that has not been stored. */
 uint32_t layer_tree_stored_id(const struct layer_tree *tree, uint32_t node);
 

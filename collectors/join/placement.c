@@ -115,6 +115,28 @@ struct placement timeline_place(struct timeline *timeline, struct moment launch)
     return placement;
 }
 
+struct placement timeline_place_on_any_thread(const struct timeline *timeline, int64_t time_ns)
+{
+    struct placement best = {0};
+    const struct interval *spans = timeline->stated.items;
+    for (size_t first = 0, count = timeline->stated.count; first < count;) {
+        uint32_t thread = spans[first].thread;
+        struct placement placement = {0};
+        apply_stated(timeline, (struct moment){time_ns, thread}, &placement);
+        if (placement.op_call)
+            return placement;
+        best = best.layer ? best : placement;
+        for (size_t end = count; first < end;) {
+            size_t middle = (first + end) / 2;
+            if (spans[middle].thread == thread)
+                first = middle + 1;
+            else
+                end = middle;
+        }
+    }
+    return best;
+}
+
 struct placement timeline_place_in(struct timeline *timeline, struct moment start, int64_t end_ns,
                                    int64_t time_ns)
 {

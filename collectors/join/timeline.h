@@ -91,6 +91,10 @@ struct placement timeline_place(struct timeline *timeline, struct moment launch)
 struct placement timeline_place_in(struct timeline *timeline, struct moment start, int64_t end_ns,
                                    int64_t time_ns);
 
+/* For an event with no thread, from the stated spans alone: that of the thread which is in an op at
+ * that time, or else in a layer. */
+struct placement timeline_place_on_any_thread(const struct timeline *timeline, int64_t time_ns);
+
 /* Needed only where ops have details. Other ops are stored by name alone. */
 void timeline_set_op_store(struct timeline *timeline, struct op_store op_store);
 

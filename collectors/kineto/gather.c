@@ -189,8 +189,8 @@ static void take_other_event(struct trace_file *file, const struct trace_event *
 
 static void take_allocation(struct trace_file *file, const struct trace_event *event)
 {
-    int64_t held_bytes = integer_arg(event, "Total Allocated");
-    if (held_bytes > file->peak_memory_bytes && integer_arg(event, "Device Type") > 0)
+    int64_t held_bytes = allocations_add(&process_of(file, event)->allocations, event);
+    if (held_bytes > file->peak_memory_bytes)
         file->peak_memory_bytes = held_bytes;
 }
 
@@ -203,7 +203,7 @@ static bool is_in(const struct trace_event *event, const char *category, const c
 static void take_event(void *context, const struct trace_event *event)
 {
     struct trace_file *file = context;
-    if (event->phase == 'i' && strcmp(event->name, "[memory]") == 0)
+    if (event->phase == 'i' && (!strcmp(event->name, "[memory]") || !strcmp(event->name, "[OutOfMemory]")))
         take_allocation(file, event);
     else if (is_in(event, "cpu_op", "Operator"))
         take_op(file, event);

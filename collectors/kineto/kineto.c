@@ -118,6 +118,8 @@ static bool store_process(struct import *import, const struct trace_file *file,
     if (import->byte_source)
         trace_process_borrow_bytes(file, process, first_task.rank, import->byte_source);
     trace_process_store(file, process, &first_task, &import->totals, writer);
+    allocations_store(&process->allocations, process->timeline, first_task.rank, file->base_ns,
+                      writer);
     import->has_range_layers |= timeline_layer_kind(process->timeline) == SPAN_RANGE;
     import->measured_count += process->measured_count + process->counted_kernels.count;
     if (process->measured)

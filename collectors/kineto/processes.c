@@ -64,6 +64,7 @@ void trace_process_free(struct trace_process *process)
     free(process->counted_kernels.items);
     free(process->launches.items);
     free(process->op_calls.items);
+    free(process->allocations.items);
     timeline_free(process->timeline);
     free(process);
 }
@@ -96,6 +97,8 @@ static void adopt_ops(struct trace_file *file, struct trace_process *launcher)
         struct trace_process emptied = *launcher;
         launcher->timeline = (*other)->timeline;
         launcher->op_calls = (*other)->op_calls;
+        launcher->allocations = (*other)->allocations;
+        (*other)->allocations = emptied.allocations;
         (*other)->timeline = emptied.timeline;
         (*other)->op_calls = emptied.op_calls;
     }

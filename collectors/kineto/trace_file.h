@@ -4,6 +4,7 @@
 #pragma once
 
 #include "collectors/join/launches.h"
+#include "collectors/kineto/allocations.h"
 #include "collectors/kineto/arguments.h"
 #include "collectors/kineto/samples.h"
 
@@ -73,6 +74,7 @@ struct trace_process {
     ARRAY(struct counted_kernel) counted_kernels;
     launch_list launches;
     ARRAY(struct op_call) op_calls;
+    allocation_list allocations;
     struct timeline *timeline;
 };
 

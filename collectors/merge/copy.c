@@ -1,5 +1,6 @@
 #include "collectors/merge/copy.h"
 
+#include "schema/memory_window.h"
 #include "schema/metric_columns.h"
 
 struct copy {
@@ -231,6 +232,20 @@ static void copy_period(struct copy *copy, const struct query *row)
                            query_integer(row, 2), query_integer(row, 3));
 }
 
+static bool copy_memory_windows(struct copy *copy, struct error *error)
+{
+    memory_window_list windows = {0};
+    struct intern_table texts = {0};
+    bool ok = memory_windows_load(copy->db, copy->session_id, &windows, &texts, error);
+    ARRAY_EACH (window, &windows) {
+        window->rank = shifted(copy, window->rank, copy->shift.rank);
+        writer_memory_window(copy->writer, window);
+    }
+    memory_windows_free(&windows);
+    intern_free(&texts);
+    return ok;
+}
+
 /* Each comes after those that it refers to. */
 static const struct {
     const char *table;
@@ -288,7 +303,7 @@ bool copy_facts(sqlite3 *db, int64_t session_id, struct renumbering shift,
 {
     struct copy copy = {db, session_id, shift, device_ranks, writer};
     copy.metrics = metric_cursor_begin(db, session_id);
-    bool ok = true;
+    bool ok = copy_memory_windows(&copy, error);
     for (size_t i = 0; ok && i < COUNT_OF(tables); i++) {
         struct query rows = query_begin(db, tables[i].sql, "i", session_id);
         while (!copy.is_damaged && !writer_failed(writer) && query_next(&rows))

@@ -59,6 +59,52 @@ CREATE TABLE task_collective (
 
 -- Device memory.
 
+-- schema/memory_window.h explains the columns of both tables, and gives the codes of `holder`.
+CREATE TABLE memory_window (
+    session_id         INTEGER NOT NULL,
+    id                 INTEGER NOT NULL,
+    rank               INTEGER NOT NULL,
+    device             INTEGER NOT NULL,
+    start_ns           INTEGER NOT NULL,
+    end_ns             INTEGER NOT NULL,
+    is_warm_up         INTEGER NOT NULL,
+    has_history        INTEGER NOT NULL,
+    has_holders        INTEGER NOT NULL,
+    has_ops            INTEGER NOT NULL,
+    peak_bytes         INTEGER NOT NULL,
+    reserved_bytes     INTEGER,
+    graph_pool_bytes   INTEGER,
+    earlier_peak_bytes INTEGER,
+    later_peak_bytes   INTEGER,
+    capacity_bytes     INTEGER,
+    failed_bytes       INTEGER,
+    failed_phase       INTEGER NOT NULL,
+    failed_layer       TEXT,
+    PRIMARY KEY (session_id, id)
+) WITHOUT ROWID;
+
+-- Its layer is a path, since a layer that holds memory need not have run.
+CREATE TABLE memory_block (
+    session_id      INTEGER NOT NULL,
+    window_id       INTEGER NOT NULL,
+    id              INTEGER NOT NULL,
+    address         INTEGER,
+    bytes           INTEGER NOT NULL,
+    requested_bytes INTEGER,
+    start_ns        INTEGER,
+    end_ns          INTEGER,
+    start_phase     INTEGER NOT NULL,
+    end_phase       INTEGER NOT NULL,
+    had_autograd    INTEGER NOT NULL,
+    outlives_call   INTEGER NOT NULL,
+    holder          INTEGER NOT NULL,
+    layer           TEXT,
+    op              TEXT,
+    dtype           TEXT,
+    shape           TEXT,
+    PRIMARY KEY (session_id, window_id, id)
+) WITHOUT ROWID;
+
 
 
 -- Trials of `memprof try`.

@@ -70,7 +70,7 @@ static bool read_processes(struct capture *capture, struct error *error)
 static bool rank_is_taken(const struct capture *capture, const struct process *asker, int64_t rank)
 {
     ARRAY_EACH (other, &capture->processes)
-        if (other != asker && other->task_count && other->rank == rank)
+        if (other != asker && process_used_device(other) && other->rank == rank)
             return true;
     return false;
 }
@@ -86,7 +86,7 @@ static void settle_ranks(struct capture *capture)
                 process->rank = UNKNOWN;
     int64_t rank = 0;
     ARRAY_EACH (process, &capture->processes) {
-        if (!process->task_count || is_known(process->rank))
+        if (!process_used_device(process) || is_known(process->rank))
             continue;
         while (rank_is_taken(capture, process, rank))
             rank++;
@@ -94,7 +94,7 @@ static void settle_ranks(struct capture *capture)
     }
 }
 
-static void store_process(struct capture *capture, const struct process *process)
+static void store_process(struct capture *capture, struct process *process)
 {
     if (process->was_cut_off) {
         writer_incomplete(capture->writer);
@@ -106,10 +106,11 @@ static void store_process(struct capture *capture, const struct process *process
         writer_note(capture->writer, NOTE_WARNING,
                     "The program started its own profiler, which needs CUPTI to itself. Its work "
                     "from then on was not recorded.");
-    if (!process->task_count)
+    if (!process_used_device(process))
         return;
     writer_process(capture->writer, process->rank, process->pid, capture->host);
     torch_log_store_periods(&process->torch, process->rank);
+    memory_log_store(&process->memory, process->rank, capture->writer);
     process_store_waits(process, capture->writer);
     for (size_t i = 0; i < process->task_count; i++)
         capture->tasks.all.items[process->first_task + i].rank = process->rank;
@@ -180,7 +181,7 @@ static bool store_tasks(struct capture *capture, struct error *error)
         if (task->stretch != SET_ASIDE)
             writer_task(capture->writer, task);
     }
-    return writer_task_count(capture->writer) > 0 ||
+    return writer_task_count(capture->writer) > 0 || memory_ran_out(capture->folder) ||
            FAIL(error, "%s: the capture holds no GPU work", capture->folder);
 }
 

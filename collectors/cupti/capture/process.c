@@ -46,6 +46,8 @@ bool process_read(struct process *process, const char *folder, int64_t pid, stru
         if (lost)
             writer_count(writer, COUNTER_LOST_RECORDS, lost);
         label_tasks(process);
+        ok = memory_log_read(&process->memory, folder, pid, cuda->calls.timeline, invalid_lines,
+                             error);
     }
     free(cuda_path);
     free(torch_path);
@@ -64,5 +66,6 @@ void process_store_waits(const struct process *process, struct writer *writer)
 void process_free(struct process *process)
 {
     cuda_log_free(&process->cuda);
+    memory_log_free(&process->memory);
     torch_log_free(&process->torch);
 }

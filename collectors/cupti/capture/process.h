@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collectors/cupti/capture/cuda_log.h"
+#include "collectors/cupti/capture/memory_log.h"
 #include "collectors/cupti/capture/torch_log.h"
 
 /* The `stretch` of a task that takes its share of the samples but is not stored. */
@@ -15,7 +16,14 @@ struct process {
     bool was_cut_off; /* it ended without handing in its last tasks */
     struct cuda_log cuda;
     struct torch_log torch;
+    struct memory_log memory;
 };
+
+/* Whether it gets a rank. */
+static inline bool process_used_device(const struct process *process)
+{
+    return process->task_count || process->memory.ran_out;
+}
 
 /* Appends the tasks of `folder`/`pid`.cuda. Free the process whatever the result. */
 bool process_read(struct process *process, const char *folder, int64_t pid, struct task_list *tasks,
