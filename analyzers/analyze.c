@@ -2,6 +2,8 @@
 
 #include "analyzers/advice/advice.h"
 #include "analyzers/collectives.h"
+#include "analyzers/memory/demand.h"
+#include "analyzers/memory/memory.h"
 #include "analyzers/notes.h"
 #include "analyzers/ops/cost.h"
 #include "analyzers/regions.h"
@@ -45,12 +47,13 @@ bool analyze_session(sqlite3 *db, int64_t session_id, struct error *error)
     if (!store_remove_derived(db, session_id, error))
         return false;
     static void (*const passes[])(struct run *) = {note_device_ranks, analyze_steps, find_regions,
-                                                   give_advice};
+                                                   analyze_memory, give_advice};
     struct session_rows rows = {db, session_id};
     struct run run;
     run_load(&run, &rows);
     for (size_t i = 0; i < COUNT_OF(passes) && !rows.failed; i++)
         passes[i](&run);
+    demand_free(run.memory_demand);
     op_costs_free(run.costs);
     run_free(&run);
     return rows_finish(&rows, error) &&

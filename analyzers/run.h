@@ -143,7 +143,8 @@ struct run {
     ARRAY(char *) rare_names;
     struct intern_table layer_texts, kind_names;
 
-    struct op_costs *costs; /* estimation's own; see analyzers/estimate.h */
+    struct memory_demand *memory_demand; /* or NULL; see analyzers/memory/memory.h */
+    struct op_costs *costs;              /* estimation's own; see analyzers/estimate.h */
 };
 
 /* Reads the session's device, layers, kernels, signatures and ops. Ids in them are checked, so

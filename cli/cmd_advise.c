@@ -3,6 +3,7 @@
 #include "cli/database.h"
 #include "cli/output/table.h"
 #include "cli/output/text.h"
+#include "cli/report/curve.h"
 #include "cli/report/report.h"
 
 /* In the order of --show's choices. */
@@ -33,6 +34,7 @@ static const struct column curve_columns[] = {
     POINT(is_current, NULL, AS_ID),
     POINT(basis, NULL, AS_TEXT),
     POINT(level, NULL, AS_TEXT),
+    POINT(largest_batch, NULL, AS_ID),
 };
 
 static const struct {
@@ -110,13 +112,13 @@ static void print_curve(const struct printer *printer)
 {
     const char *reason = printer->summary->kind->no_curve_reason;
     if (printer->format != FORMAT_TEXT || printer->summary->curve.count) {
-        PRINT_LISTING(printer, PART_CURVE, &printer->summary->curve);
         const struct summary *summary = printer->summary;
-        double far_batch = FAR_BATCH_RATIO * summary->kind->samples;
-        if (printer->format == FORMAT_TEXT &&
-            summary->curve.items[summary->curve.count - 1].batch > far_batch)
-            printf("Times beyond batch %.0f are rough; `memprof sweep` measures them.\n",
-                   far_batch);
+        bool is_text = printer->format == FORMAT_TEXT;
+        print_listing(printer, PART_CURVE, summary->curve.items,
+                      is_text ? curve_fitting_count(summary) : summary->curve.count,
+                      sizeof *summary->curve.items);
+        if (is_text)
+            text_print_paragraph(stdout, "", curve_describe_end(summary));
         return;
     }
     if (printer->wanted == ALL_PARTS)

@@ -4,11 +4,14 @@
 #include "cli/output/ranking_columns.h"
 #include "cli/output/table.h"
 #include "cli/report/hierarchy.h"
+#include "cli/report/memory.h"
 #include "cli/report/report.h"
 #include "cli/tui/terminal.h"
 #include "cli/tui/tui.h"
 
-enum { DEFAULT_TEXT_ROWS = 10 };
+#include <inttypes.h>
+
+enum { DEFAULT_TEXT_ROWS = 10, SHOW_MEMORY = SHOW_HIERARCHY + 1 };
 
 /* Past this many sites, a report that was not asked for paths does not wait for them. */
 enum { QUICK_PATHS_MAX_SITES = 50000 };
@@ -98,6 +101,31 @@ static bool print_report(const struct invocation *invocation, sqlite3 *db,
     return ok;
 }
 
+/* A program that ran out of memory before it launched anything has nothing else to show. */
+static bool show_session(const struct invocation *invocation, sqlite3 *db,
+                         const struct report_request *request, enum format format,
+                         struct error *error)
+{
+    int64_t only_failed;
+    if (!query_scalar(db, &only_failed, error,
+                      "SELECT 1 FROM memory_peaks WHERE session_id = ?1"
+                      " AND NOT EXISTS (SELECT 1 FROM step_kinds WHERE session_id = ?1)",
+                      "i", request->session_id))
+        return false;
+    if (option_choice(invocation, "show", SHOW_PATHS) != SHOW_MEMORY && !is_known(only_failed))
+        return wants_interface(invocation) ? open_interface(db, request, error)
+                                           : print_report(invocation, db, request, format, error);
+    struct memory_use use;
+    int64_t rank = request->filter.one_rank ? request->filter.rank : UNKNOWN;
+    bool ok = memory_use_load(db, request->session_id, rank, &use, error) &&
+              (use.peak || !use.peaks.count ||
+               FAIL(error, "what is in memory on rank %" PRId64 " is unknown", rank));
+    if (ok)
+        memory_print(stdout, &use, request->top, format);
+    memory_use_free(&use);
+    return ok;
+}
+
 static int run_report(const struct invocation *invocation, struct error *error)
 {
     enum format format = option_choice(invocation, "format", FORMAT_TEXT);
@@ -107,8 +135,7 @@ static int run_report(const struct invocation *invocation, struct error *error)
     sqlite3 *db;
     bool ok = database_open_for(invocation, wants_interface(invocation), &db, &request.session_id,
                                 error) &&
-              (wants_interface(invocation) ? open_interface(db, &request, error)
-                                           : print_report(invocation, db, &request, format, error));
+              show_session(invocation, db, &request, format, error);
     sqlite3_close(db);
     return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }
@@ -119,7 +146,7 @@ static const struct option_spec options[] = {
     {"kind", "NAME", "the kind of step (default: the one that moves most bytes)"},
     {"phase", "forward|backward|optimizer", "rank only this part of the step"},
     {"rank", "N", "only this rank of a distributed run (default: the mean of all)"},
-    {"show", HIERARCHY_CHOICES, "the memory hierarchy, or one of its tables, instead"},
+    {"show", HIERARCHY_CHOICES "|memory", "the hierarchy, a table of it, or what is in memory"},
     FORMAT_OPTION,
     {0},
 };
@@ -131,6 +158,7 @@ const struct command report_command = {
     .examples = "memprof report\n"
                 "memprof report resnet --by class --top 5\n"
                 "memprof report --show hierarchy\n"
+                "memprof report --show memory\n"
                 "memprof report --by kernel --phase backward --format csv",
     .options = options,
     .max_operands = 1,

@@ -10,13 +10,34 @@
 
 enum { APPLICATION_ID = 0x4d505246 /* "MPRF" */ };
 
-const char *const fact_tables[] = {
-    "device",      "note",        "counter",     "process",        "layer",
-    "kernel",      "signature",   "operand",     "op_call",        "operand_address",
-    "task",        "task_metric", "stretch",     "energy_reading", "untraced_period",
-    "host_wait",   "device_rank", "memory_window", "memory_block", "source_line", "op_source",      "layer_source",
-    "autograd_op", "trial",       "trial_line",  "collective",     "task_collective",
-    NULL};
+const char *const fact_tables[] = {"device",
+                                   "note",
+                                   "counter",
+                                   "process",
+                                   "layer",
+                                   "kernel",
+                                   "signature",
+                                   "operand",
+                                   "op_call",
+                                   "operand_address",
+                                   "task",
+                                   "task_metric",
+                                   "stretch",
+                                   "energy_reading",
+                                   "untraced_period",
+                                   "host_wait",
+                                   "device_rank",
+                                   "memory_window",
+                                   "memory_block",
+                                   "source_line",
+                                   "op_source",
+                                   "layer_source",
+                                   "autograd_op",
+                                   "trial",
+                                   "trial_line",
+                                   "collective",
+                                   "task_collective",
+                                   NULL};
 
 static int64_t current_version(void)
 {

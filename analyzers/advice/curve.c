@@ -5,6 +5,7 @@
 #include "analyzers/coverage.h"
 #include "analyzers/flow/batch.h"
 #include "analyzers/flow/footprint.h"
+#include "analyzers/memory/demand.h"
 
 #include <string.h>
 
@@ -55,7 +56,8 @@ struct predictor {
     double growing_bytes; /* and in the other ops, as far as they grow with the batch */
     double stall_ns;      /* the part of the waits for the host that is no launch overhead */
     struct unscaled_point current;
-    struct memory_fit memory;
+    struct memory_fit memory; /* where there is no allocator's history */
+    int64_t largest_batch;
 };
 
 static bool is_sized(const struct step_model *model, int op)
@@ -175,20 +177,25 @@ static struct batch_point predict_point(const struct predictor *predictor, int64
     const struct step_model *model = predictor->model;
     double ratio = (double)batch / (double)model->kind->samples;
     struct unscaled_point point = ratio == 1 ? predictor->current : unscaled_at(predictor, batch);
-    double memory_bytes = fitted_memory_bytes(&predictor->memory, point.memory_bytes, ratio);
+    const struct memory_demand *demand = model->run->memory_demand;
+    double memory_bytes = demand
+                              ? demand_bytes(demand, ratio)
+                              : fitted_memory_bytes(&predictor->memory, point.memory_bytes, ratio);
     /* The replay's time can be slightly off the step time that every other output shows. */
     double time_scale = model->kind->step_time_ns / predictor->current.time_ns;
     time_scale = time_scale > 0 ? time_scale : 1;
     double launch_wait_ns = point.wait_ns - predictor->stall_ns;
     double usable_bytes = USABLE_MEMORY * (double)model->run->device.memory_bytes;
+    bool is_too_large = is_known(predictor->largest_batch)
+                            ? batch > predictor->largest_batch
+                            : ratio > 1 && usable_bytes > 0 && memory_bytes > usable_bytes;
     return (struct batch_point){.batch = batch,
                                 .bytes = anchored_bytes(predictor, &point, ratio),
                                 .time_ns = time_scale * point.time_ns,
                                 .wait_ns = time_scale * point.wait_ns,
                                 .is_launch_bound = launch_wait_ns > point.time_ns / 4,
                                 .memory_bytes = memory_bytes,
-                                .is_too_large =
-                                    ratio > 1 && usable_bytes > 0 && memory_bytes > usable_bytes};
+                                .is_too_large = is_too_large};
 }
 
 static void add_points(const struct predictor *predictor, struct curve *curve)
@@ -209,6 +216,8 @@ static void add_points(const struct predictor *predictor, struct curve *curve)
 static const char *find_obstacle(const struct predictor *predictor)
 {
     const struct step_model *model = predictor->model;
+    if (model->run->memory_demand && model->run->memory_demand->has_failed)
+        return "The run ran out of memory, so what a whole step needs is unknown.";
     if (!step_is_whole(model))
         return "The step has too many tasks to replay at other batch sizes.";
     if (!step_is_known(model) || !has_enough_bytes(model->pace.step))
@@ -237,10 +246,15 @@ struct curve curve_predict(const struct step_model *model)
     for (size_t i = 0; i < model->pace.step->sites.count; i++)
         if (!stall_waits_for_device(model->pace.sites[i].stall_cause))
             predictor.stall_ns += model->pace.sites[i].host_stall_ns;
-    struct curve curve = {.missing_reason = find_obstacle(&predictor)};
+    struct curve curve = {.largest_batch = UNKNOWN, .missing_reason = find_obstacle(&predictor)};
     if (!curve.missing_reason) {
         predictor.current = unscaled_at(&predictor, model->kind->samples);
-        predictor.memory = fit_memory(model);
+        const struct memory_demand *demand = model->run->memory_demand;
+        if (demand)
+            curve.largest_batch = demand_largest_batch(demand, model->kind->samples);
+        else
+            predictor.memory = fit_memory(model);
+        predictor.largest_batch = curve.largest_batch;
         add_points(&predictor, &curve);
     }
     free(predictor.grows);

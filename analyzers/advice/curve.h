@@ -16,6 +16,7 @@ struct batch_point {
 struct curve {
     ARRAY(struct batch_point) points; /* by batch */
     const struct batch_point *current;
+    int64_t largest_batch;      /* that fits, where the allocator's history tells; else UNKNOWN */
     const char *missing_reason; /* a sentence that says why there are no points; else NULL */
 };
 

@@ -113,7 +113,9 @@ void store_curve(const struct step_model *model, const struct curve *curve)
             SET_ROUNDED(time_ns, point->time_ns),
             SET(launch_bound, isnan(point->time_ns) ? UNKNOWN : point->is_launch_bound),
             SET_ROUNDED(memory_bytes, point->memory_bytes),
-            SET(fits, run->device.memory_bytes ? !point->is_too_large : UNKNOWN),
-            SET(is_current, point == curve->current),
+            SET(fits, run->device.memory_bytes || is_known(curve->largest_batch)
+                          ? !point->is_too_large
+                          : UNKNOWN),
+            SET(largest_batch, curve->largest_batch), SET(is_current, point == curve->current),
             SET(basis, basis_name(point == curve->current ? model->basis : BASIS_ESTIMATED)));
 }

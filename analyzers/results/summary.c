@@ -19,6 +19,7 @@ static bool load_session(sqlite3 *db, struct summary *summary, struct error *err
                                           GET(row, created_at),
                                           GET(row, complete),
                                           GET(row, coverage),
+                                          GET(row, peak_bytes),
                                           GET(row, matrix_flops_per_s),
                                           GET(row, l2_bytes),
                                           GET(row, l1_bytes),
@@ -278,19 +279,13 @@ static struct query select_advice(sqlite3 *db, const struct summary *summary)
 static struct query select_curve(sqlite3 *db, const struct summary *summary)
 {
     typedef struct batch_point row;
-    static const struct field fields[] = {GET(row, note),
-                                          GET(row, basis),
-                                          GET(row, level),
-                                          GET(row, batch),
-                                          GET(row, bytes),
-                                          GET(row, bytes_per_sample),
-                                          GET(row, time_ns),
-                                          GET(row, samples_per_s),
-                                          GET(row, memory_bytes),
-                                          GET(row, launch_bound),
-                                          GET(row, fits),
-                                          GET(row, is_current),
-                                          {0}};
+    static const struct field fields[] = {GET(row, note),          GET(row, basis),
+                                          GET(row, level),         GET(row, batch),
+                                          GET(row, bytes),         GET(row, bytes_per_sample),
+                                          GET(row, time_ns),       GET(row, samples_per_s),
+                                          GET(row, memory_bytes),  GET(row, launch_bound),
+                                          GET(row, fits),          GET(row, is_current),
+                                          GET(row, largest_batch), {0}};
     return select_for_kind(db, summary, fields,
                            "FROM batch_curve" OF_KIND " AND batch > 0 ORDER BY batch");
 }

@@ -63,7 +63,7 @@ struct advice_summary {
 struct batch_point {
     const char *note, *basis, *level;
     double batch, bytes, bytes_per_sample, time_ns, samples_per_s, memory_bytes;
-    double launch_bound, fits, is_current;
+    double launch_bound, fits, is_current, largest_batch;
 };
 
 struct counter_summary {
@@ -81,6 +81,7 @@ struct summary {
     bool complete, device_assumed;
     double peak_bytes_per_s, matrix_flops_per_s, coverage;
     double l2_bandwidth_bytes_per_s, pcie_bandwidth_bytes_per_s;
+    double peak_bytes;                              /* of device memory */
     double l2_bytes, l1_bytes, ub_bytes, l0c_bytes; /* the last three are per core, on Ascend */
     ARRAY(struct counter_summary) counters;
     ARRAY(struct note_summary) notes;

@@ -1,5 +1,7 @@
 #include "cli/export/html.h"
 
+#include "cli/report/curve.h"
+
 #include "analyzers/results/step_trace.h"
 #include "schema/util/units.h"
 
@@ -95,13 +97,18 @@ void html_plot_batch_curve(FILE *out, const struct summary *summary)
 {
     const struct batch_point *points = summary->curve.items;
     double most_bytes = 0;
-    ARRAY_EACH (point, &summary->curve)
-        most_bytes = fmax(most_bytes, point->bytes_per_sample);
+    size_t count = curve_fitting_count(summary);
+    for (size_t i = 0; i < count; i++)
+        most_bytes = fmax(most_bytes, points[i].bytes_per_sample);
     if (most_bytes == 0)
         return;
-    double width = (double)WIDTH / summary->curve.count, axis = round_axis(most_bytes);
-    begin_plot(out, "Predicted traffic a sample, by batch size", AS_BYTES, axis);
-    for (size_t i = 0; i < summary->curve.count; i++) {
+    double width = (double)WIDTH / count, axis = round_axis(most_bytes);
+    begin_plot(out,
+               count < summary->curve.count
+                   ? "Predicted traffic a sample, by batch size, until memory ends"
+                   : "Predicted traffic a sample, by batch size",
+               AS_BYTES, axis);
+    for (size_t i = 0; i < count; i++) {
         double middle = LEFT + (i + 0.5) * width, height = points[i].bytes_per_sample / axis;
         print_block(out, points[i].is_current > 0 ? "write" : "read", middle - 0.35 * width,
                     0.7 * width, 0, height);

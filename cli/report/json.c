@@ -3,6 +3,7 @@
 
 #include "cli/output/ranking_columns.h"
 #include "cli/report/collectives.h"
+#include "cli/report/memory.h"
 
 #define KIND(field, quantity) COLUMN(struct kind_summary, field, NULL, quantity, NULL)
 #define STALL(field, quantity) COLUMN(struct stall_summary, field, NULL, quantity, NULL)
@@ -104,6 +105,7 @@ void report_write_session(struct json *json, const struct summary *summary)
     json_text(json, "created_at", summary->created_at);
     json_bool(json, "complete", summary->complete);
     json_real(json, "coverage", summary->coverage);
+    json_cell(json, "peak_bytes", cell_figure(AS_BYTES, summary->peak_bytes));
 }
 
 struct json *report_begin_json(FILE *out, const struct summary *summary)
@@ -170,6 +172,7 @@ void report_print_json(FILE *out, const struct report *report)
     actions_write_json(json, summary);
     JSON_ROWS(json, "advice", advice_columns, &summary->advice);
     JSON_ROWS(json, "collectives", collective_columns, &report->collectives.rows);
+    memory_write_json(json, &report->memory, report->request.top);
     write_notes(json, report);
     json_end_object(json);
     json_close(json);

@@ -88,6 +88,9 @@ bool report_load(sqlite3 *db, const struct report_request *request, struct repor
     if (!report_load_findings(db, request, report, error) ||
         !check_rank(&report->summary, request->filter, error) || !load_rankings(db, report, error))
         return false;
+    int64_t rank = request->filter.one_rank ? request->filter.rank : UNKNOWN;
+    if (!memory_use_load(db, request->session_id, rank, &report->memory, error))
+        return false;
     ARRAY_EACH (row, &report->ranking.rows)
         report->ranked_rows += row->calls > 0;
     if (!report->ranked_rows && request->filter.phase)
@@ -103,6 +106,7 @@ void report_free(struct report *report)
         free(caveat->text);
     free(report->caveats.items);
     collectives_free(&report->collectives);
+    memory_use_free(&report->memory);
     ranking_free(&report->classes);
     ranking_free(&report->ranking);
     summary_free(&report->summary);

@@ -3,6 +3,7 @@
 
 #include "analyzers/results/collectives.h"
 #include "analyzers/results/hierarchy.h"
+#include "analyzers/results/memory.h"
 #include "analyzers/results/ranking.h"
 #include "cli/report/actions.h"
 
@@ -30,6 +31,7 @@ struct report {
     size_t shown_rows;
     struct ranking classes; /* empty unless the ranking is by layer */
     struct collectives collectives;
+    struct memory_use memory;
     ARRAY(struct caveat) caveats;
 };
 

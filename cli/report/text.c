@@ -1,6 +1,8 @@
 /* The report that a newcomer reads at a glance. */
 #include "cli/report/report.h"
 
+#include "cli/report/memory.h"
+
 #include "cli/output/ranking_columns.h"
 #include "cli/output/table.h"
 #include "cli/output/text.h"
@@ -171,6 +173,9 @@ void report_print_text(FILE *out, const struct report *report, const struct hier
     text_print_paragraph(out, "", report_describe_step(&report->summary));
     text_print_paragraph(out, "", report_describe_peaks(&report->summary));
     report_print_selection(out, report);
+    bool ran_out = report->memory.peak && !isnan(report->memory.peak->failed_bytes);
+    if (ran_out)
+        memory_print_briefly(out, &report->memory);
     fputc('\n', out);
     print_ranking(out, report);
     print_remainder(out, report);
@@ -181,6 +186,8 @@ void report_print_text(FILE *out, const struct report *report, const struct hier
     print_advice(out, &report->summary);
     if (!report->request.filter.phase && !report->request.filter.one_rank)
         heaviest_print(out, &report->summary.actions);
+    if (!ran_out)
+        memory_print_briefly(out, &report->memory);
     hierarchy_print_briefly(out, hierarchy);
     report_print_caveats(out, report, false);
 }

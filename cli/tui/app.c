@@ -114,6 +114,8 @@ static bool load_session(struct app *app, int64_t session_id, const char *step_k
     report_free(&app->report);
     app->report = report;
     app->rank_index = summary_main_rank(&app->report.summary);
+    if (!step_kind && report.memory.peak && !isnan(report.memory.peak->failed_bytes))
+        app_open_overlay(app, &memory_view);
     return true;
 }
 

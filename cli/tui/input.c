@@ -147,6 +147,7 @@ static void act_on_app(struct app *app, struct request request)
         [ACTION_SESSIONS] = &sessions_view, [ACTION_COMPARE] = &before_view,
         [ACTION_NOTES] = &notes_view,       [ACTION_ON_CHIP] = &intermediates_view,
         [ACTION_HELP] = &help_view,         [ACTION_COLLECTIVES] = &collectives_view,
+        [ACTION_MEMORY] = &memory_view,
     };
     switch (request.action) {
     case ACTION_NEXT_VIEW:

@@ -46,6 +46,7 @@ const struct binding bindings[] = {
     {NULL, ACTION_NOTES, {'i'}, "session's notes"},
     {NULL, ACTION_ON_CHIP, {'m'}, "tensors, then matmuls"},
     {NULL, ACTION_COLLECTIVES, {'c'}, "collectives"},
+    {NULL, ACTION_MEMORY, {'M'}, "what is in memory"},
     {NULL, ACTION_SQL, {':'}, "run an SQL query"},
 };
 

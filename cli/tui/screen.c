@@ -97,6 +97,7 @@ static void draw_hints(struct app *app, struct area line)
         {ACTION_SEARCH, "search"}, {ACTION_FILTER, "filter"}, {0}};
     static const struct hint for_kinds[] = {{ACTION_STEP_KIND, "step kind"}, {0}};
     static const struct hint for_ranks[] = {{ACTION_COLLECTIVES, "collectives"}, {0}};
+    static const struct hint for_memory[] = {{ACTION_MEMORY, "memory"}, {0}};
     static const struct hint for_tabs[] = {
         {ACTION_SESSIONS, "sessions"}, {ACTION_COMPARE, "diff"}, {ACTION_SQL, "SQL"}, {0}};
     const struct hint help = {ACTION_HELP, "help"};
@@ -115,6 +116,7 @@ static void draw_hints(struct app *app, struct area line)
     draw_hints_that_fit(&line, pane_has_table(pane) ? for_tables : NULL);
     if (app->overlays.count)
         return;
+    draw_hints_that_fit(&line, app->report.memory.peak ? for_memory : NULL);
     draw_hints_that_fit(&line, has_choice_of_kind(&app->report.summary) ? for_kinds : NULL);
     draw_hints_that_fit(&line, app->report.collectives.rows.count ? for_ranks : NULL);
     draw_hints_that_fit(&line, for_tabs);

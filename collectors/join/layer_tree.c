@@ -102,7 +102,8 @@ uint32_t layer_tree_store(struct layer_tree *tree, uint32_t node, struct writer 
     uint32_t parent_id = layer_tree_store(tree, layer->parent, writer);
     if (layer->kind == SPAN_MODULE)
         layer->class_name = class_of_instance(intern_key(&tree->labels, layer->label));
-    layer->layer_id = writer_layer(writer, layer_tree_path(tree, node), layer->class_name, parent_id);
+    layer->layer_id =
+        writer_layer(writer, layer_tree_path(tree, node), layer->class_name, parent_id);
     writer_layer_source(writer, layer->layer_id, layer->source);
     return layer->layer_id;
 }

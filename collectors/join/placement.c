@@ -1,6 +1,8 @@
 /* Answers, from a finished timeline, what a thread was doing at a launch. */
 #include "collectors/join/spans.h"
 
+#include "schema/util/search.h"
+
 #include <sys/param.h>
 
 /* Where a user's step marks lie inside the profiler's, the outer ones count. */
@@ -115,24 +117,23 @@ struct placement timeline_place(struct timeline *timeline, struct moment launch)
     return placement;
 }
 
+static bool is_on_thread_up_to(const void *span, const void *thread)
+{
+    return ((const struct interval *)span)->thread <= *(const uint32_t *)thread;
+}
+
 struct placement timeline_place_on_any_thread(const struct timeline *timeline, int64_t time_ns)
 {
     struct placement best = {0};
     const struct interval *spans = timeline->stated.items;
-    for (size_t first = 0, count = timeline->stated.count; first < count;) {
+    for (size_t first = 0; first < timeline->stated.count;) {
         uint32_t thread = spans[first].thread;
         struct placement placement = {0};
         apply_stated(timeline, (struct moment){time_ns, thread}, &placement);
         if (placement.op_call)
             return placement;
         best = best.layer ? best : placement;
-        for (size_t end = count; first < end;) {
-            size_t middle = (first + end) / 2;
-            if (spans[middle].thread == thread)
-                first = middle + 1;
-            else
-                end = middle;
-        }
+        first = ARRAY_COUNT_BEFORE(&timeline->stated, &thread, is_on_thread_up_to);
     }
     return best;
 }

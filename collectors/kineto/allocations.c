@@ -11,7 +11,7 @@ enum { MOST_EVENTS_EACH_WAY = 100000 };
 struct allocation {
     int64_t time_ns;
     int64_t address;
-    int64_t bytes; /* negative where it is freed */
+    int64_t bytes;                           /* negative where it is freed */
     int64_t allocated_bytes, reserved_bytes; /* afterwards */
     uint32_t order;
     uint32_t thread;
@@ -43,13 +43,7 @@ int64_t allocations_add(allocation_list *allocations, const struct trace_event *
     return added.allocated_bytes;
 }
 
-static int compare_allocations(const void *left, const void *right)
-{
-    const struct allocation *a = left, *b = right;
-    if (a->device != b->device)
-        return COMPARE(a->device, b->device);
-    return a->time_ns != b->time_ns ? COMPARE(a->time_ns, b->time_ns) : COMPARE(a->order, b->order);
-}
+ORDER_BY(compare_allocations, struct allocation, RISING(device), RISING(time_ns), RISING(order));
 
 /* The events of one device. */
 struct history {
@@ -65,7 +59,8 @@ static const struct allocation *find_peak(const struct history *history)
     for (const struct allocation *event = history->first; event < history->end; event++) {
         if (event->bytes > 0)
             failure = event->has_failed ? event : NULL;
-        if (!event->has_failed && (peak->has_failed || event->allocated_bytes >= peak->allocated_bytes))
+        if (!event->has_failed &&
+            (peak->has_failed || event->allocated_bytes >= peak->allocated_bytes))
             peak = event;
     }
     return failure ? failure : peak;

@@ -7,7 +7,8 @@
 /* Empty when zeroed. Free its `items`. */
 typedef ARRAY(struct allocation) allocation_list;
 
-/* Takes "[OutOfMemory]" too, and passes over host memory. Gives what is then allocated, or UNKNOWN. */
+/* Takes "[OutOfMemory]" too, and passes over host memory. Gives what is then allocated, or UNKNOWN.
+ */
 int64_t allocations_add(allocation_list *allocations, const struct trace_event *event);
 
 /* Stores, for each device, the step that has the peak or the failure. Call it after the tasks and

@@ -203,7 +203,8 @@ static bool is_in(const struct trace_event *event, const char *category, const c
 static void take_event(void *context, const struct trace_event *event)
 {
     struct trace_file *file = context;
-    if (event->phase == 'i' && (!strcmp(event->name, "[memory]") || !strcmp(event->name, "[OutOfMemory]")))
+    if (event->phase == 'i' &&
+        (!strcmp(event->name, "[memory]") || !strcmp(event->name, "[OutOfMemory]")))
         take_allocation(file, event);
     else if (is_in(event, "cpu_op", "Operator"))
         take_op(file, event);

@@ -18,7 +18,11 @@ DROP VIEW IF EXISTS sessions;
 CREATE VIEW sessions AS
 SELECT s.id, s.name, s.source, d.name AS device, s.level, s.command, s.created_at, s.complete,
        x.coverage,  -- the share of the steady steps' task time that has bytes, 0 to 1
-       s.vendor, s.recorded
+       s.vendor, s.recorded,
+       (SELECT max(value)  -- a program may reset the allocator's own figure
+        FROM (SELECT session_id, value FROM counter WHERE name = 'peak_memory_bytes'
+              UNION ALL SELECT session_id, bytes FROM derived_memory_peak)
+        WHERE session_id = s.id) AS peak_bytes
 FROM session s
 LEFT JOIN device d ON d.session_id = s.id
 LEFT JOIN derived_session x ON x.session_id = s.id;

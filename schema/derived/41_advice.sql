@@ -91,6 +91,7 @@ CREATE TABLE derived_batch_point (
     memory_bytes INTEGER,
     fits         INTEGER,
     is_current   INTEGER NOT NULL,
+    largest_batch INTEGER,
     basis        TEXT,
     PRIMARY KEY (session_id, step_kind, batch)
 ) WITHOUT ROWID;
@@ -216,7 +217,7 @@ FROM derived_verdict v LEFT JOIN derived_missing_curve m USING (session_id, step
 DROP VIEW IF EXISTS batch_curve;
 CREATE VIEW batch_curve AS
 SELECT p.session_id, p.step_kind, p.batch, p.bytes,
-       p.bytes / p.batch AS bytes_per_sample,
+       max(1, p.bytes / p.batch) AS bytes_per_sample,
        p.time_ns,
        1e9 * p.batch / p.time_ns AS samples_per_s,
        p.launch_bound,  -- 1 where the host would set the pace
@@ -227,5 +228,6 @@ SELECT p.session_id, p.step_kind, p.batch, p.bytes,
              CASE WHEN p.launch_bound THEN 'launch-bound, ' ELSE '' END ||
              CASE WHEN NOT p.fits THEN 'does not fit' ELSE '' END, ', ')
            AS note,     -- those three in words
-       p.basis, s.level
+       p.basis, s.level,
+       p.largest_batch  -- that fits; the same in every row
 FROM derived_batch_point p JOIN session s ON s.id = p.session_id;

@@ -1,11 +1,14 @@
 #include "cli/tui/views/batch_curve.h"
 
+#include "cli/report/curve.h"
 #include "cli/tui/views/views.h"
 
 struct batch_curve batch_curve_of(const struct summary *summary)
 {
     struct batch_curve curve = {.current_batch = NAN, .most_that_fits = NAN};
-    ARRAY_EACH (point, &summary->curve) {
+    size_t count = curve_fitting_count(summary);
+    for (size_t i = 0; i < count; i++) {
+        const struct batch_point *point = &summary->curve.items[i];
         if (point->bytes_per_sample >= 0)
             *ARRAY_PUSH(&curve.bytes_per_sample) =
                 (struct point){point->batch, point->bytes_per_sample};
@@ -13,8 +16,8 @@ struct batch_curve batch_curve_of(const struct summary *summary)
             *ARRAY_PUSH(&curve.samples_per_s) = (struct point){point->batch, point->samples_per_s};
         if (point->is_current > 0)
             curve.current_batch = point->batch;
-        if (point->fits == 0 && isnan(curve.most_that_fits))
-            curve.most_that_fits = point == summary->curve.items ? 0 : point[-1].batch;
+        if (count < summary->curve.count)
+            curve.most_that_fits = fmax(point->batch, point->largest_batch);
     }
     return curve;
 }
@@ -35,9 +38,7 @@ static void draw_plot(const struct batch_curve *curve, const struct point *point
     plot_draw_axes(&plot, area);
     plot_curve(&plot, points, count, STYLE_READ);
     for (size_t i = 0; i < count; i++)
-        plot_mark(&plot, points[i].x, points[i].y,
-                  points[i].x > curve->most_that_fits ? STYLE_BAD : STYLE_PLAIN,
-                  points[i].x > curve->most_that_fits ? GLYPH_TIMES : GLYPH_HOLLOW_POINT);
+        plot_mark(&plot, points[i].x, points[i].y, STYLE_PLAIN, GLYPH_HOLLOW_POINT);
     for (size_t i = 0; i < count; i++)
         if (points[i].x == curve->current_batch)
             plot_mark(&plot, points[i].x, points[i].y, STYLE_WARNING, GLYPH_CHOSEN_POINT);
@@ -47,14 +48,14 @@ static void draw_legend(const struct batch_curve *curve, struct area line)
 {
     const struct point *least = curve->bytes_per_sample.items;
     ARRAY_EACH (point, &curve->bytes_per_sample)
-        if (point->y < least->y && !(point->x > curve->most_that_fits))
+        if (point->y < least->y)
             least = point;
     draw_format(&line, STYLE_PLAIN, "%s predicted", glyph(GLYPH_HOLLOW_POINT));
     if (!isnan(curve->current_batch))
         draw_item(&line, STYLE_WARNING, "%s ran at %.0f", glyph(GLYPH_CHOSEN_POINT),
                   curve->current_batch);
     if (!isnan(curve->most_that_fits))
-        draw_item(&line, STYLE_BAD, "%s too large", glyph(GLYPH_TIMES));
+        draw_item(&line, STYLE_BAD, "memory ends at %.0f", curve->most_that_fits);
     draw_item(&line, STYLE_PLAIN, "least at %.0f: %s a sample", least->x,
               show_bytes(least->y).text);
 }

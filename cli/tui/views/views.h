@@ -19,6 +19,7 @@ extern const struct view details_view;  /* of the app's subject */
 extern const struct view sql_view;      /* the result of the app's query */
 extern const struct view sessions_view; /* picks the session to show */
 extern const struct view before_view;   /* picks the one to compare it with */
+extern const struct view memory_view;   /* what fills device memory */
 extern const struct view intermediates_view, matmuls_view, collectives_view, notes_view, help_view;
 
 /* A heading and a table, if there are any such regions. */

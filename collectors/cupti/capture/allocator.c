@@ -1,5 +1,7 @@
 #include "collectors/cupti/capture/allocator.h"
 
+#include "schema/util/search.h"
+
 #include <string.h>
 #include <sys/param.h>
 
@@ -14,17 +16,14 @@ struct extent {
     bool is_expandable, is_private;
 };
 
+static bool starts_by(const void *extent, const void *address)
+{
+    return ((const struct extent *)extent)->address <= *(const int64_t *)address;
+}
+
 static size_t count_up_to(const struct extent *extents, size_t count, int64_t address)
 {
-    size_t low = 0;
-    while (low < count) {
-        size_t middle = (low + count) / 2;
-        if (extents[middle].address <= address)
-            low = middle + 1;
-        else
-            count = middle;
-    }
-    return low;
+    return count_before(extents, count, sizeof *extents, &address, starts_by);
 }
 
 static struct extent *extent_at(struct extent *extents, size_t count, int64_t address)

@@ -3,6 +3,7 @@
 #include "collectors/cupti/capture/allocator.h"
 #include "collectors/input/files.h"
 #include "collectors/record/lines.h"
+#include "schema/util/search.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -222,26 +223,19 @@ static void place_block(const struct reader *reader, struct memory_block *block)
     block->op = place.op_name;
 }
 
-static int compare_addresses(const void *left, const void *right)
+ORDER_BY(compare_addresses, struct memory_block, RISING(address), RISING(start_ns));
+
+static bool starts_by(const void *block, const void *address)
 {
-    return COMPARE(((const struct memory_block *)left)->address,
-                   ((const struct memory_block *)right)->address);
+    return ((const struct memory_block *)block)->address <= *(const int64_t *)address;
 }
 
 /* The blocks are in the order of their addresses. */
 static struct memory_block *block_of(const struct memory_window *window,
                                      const struct held_tensor *held)
 {
-    size_t low = 0;
-    for (size_t high = window->blocks.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (window->blocks.items[middle].address <= held->address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    while (low--) {
-        struct memory_block *block = &window->blocks.items[low];
+    for (size_t i = ARRAY_COUNT_BEFORE(&window->blocks, &held->address, starts_by); i--;) {
+        struct memory_block *block = &window->blocks.items[i];
         if (block->start_ns <= held->time_ns &&
             (!is_known(block->end_ns) || held->time_ns < block->end_ns))
             return held->address - block->address < block->bytes ? block : NULL;

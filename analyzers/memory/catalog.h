@@ -1,0 +1,41 @@
+/* The tensors that a rank's ops show. The allocator knows a block only by its size, its time and
+ * its address, and finds its shape and role here. */
+#pragma once
+
+#include "analyzers/flow/flow.h"
+#include "schema/memory_window.h"
+
+struct known_tensor {
+    const char *layer; /* that made it, or first read it; or NULL */
+    const char *op;
+    const char *dtype;
+    const char *shape;
+    int64_t bytes;
+    int64_t address;
+    enum phase phase;
+    enum role role;
+    bool is_pool;   /* its size has nothing to do with the batch */
+    bool is_bucket; /* backward sends it to the other ranks */
+    int matches;
+};
+
+typedef ARRAY(struct known_tensor) known_tensor_list;
+
+/* Empty when zeroed. */
+struct catalog {
+    known_tensor_list results;   /* of ops, by layer and size */
+    known_tensor_list residents; /* there before the step, of the step that has most; by address */
+    bool has_backward, has_optimizer;
+    struct intern_table key_sizes; /* the bytes of the keys that attention reads */
+    struct intern_table texts;
+};
+
+void catalog_add(struct catalog *catalog, const struct run *run, const struct flow *flow);
+
+/* Call it before matching the blocks of each window. */
+void catalog_rewind(struct catalog *catalog);
+
+/* Tensors that suit equally well are given in turn. NULL if there is none. */
+const struct known_tensor *catalog_match(struct catalog *catalog, const struct memory_block *block);
+
+void catalog_free(struct catalog *catalog);

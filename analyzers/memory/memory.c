@@ -1,0 +1,250 @@
+#include "analyzers/memory/memory.h"
+
+#include "analyzers/memory/demand.h"
+#include "analyzers/memory/oversized.h"
+#include "analyzers/memory/store.h"
+#include "analyzers/notes.h"
+#include "schema/util/sentence.h"
+#include "schema/util/units.h"
+
+#include <inttypes.h>
+
+/* Peaks that are this close are the same one. */
+static const double SAME_PEAK_SHARE = 0.98;
+
+/* What a CUDA context and the libraries' code take, where only the device's size is known. */
+static const double CONTEXT_BYTES = 0.75e9;
+
+/* The windows of one device of one process. */
+struct history {
+    const struct memory_window *first, *end;
+    const struct memory_window *shown;
+    int64_t rank; /* UNKNOWN for a device that has none, since it does next to no work */
+};
+
+typedef ARRAY(struct history) history_list;
+
+static history_list group_windows(const memory_window_list *windows)
+{
+    history_list histories = {0};
+    struct history *history = NULL;
+    ARRAY_EACH (window, windows) {
+        if (!history || window->rank != window[-1].rank || window->device != window[-1].device)
+            *(history = ARRAY_PUSH(&histories)) = (struct history){window, .rank = UNKNOWN};
+        history->end = window + 1;
+        if ((window->blocks.count || is_known(window->failed_bytes)) &&
+            (!history->shown || memory_window_merit(window) >= memory_window_merit(history->shown)))
+            history->shown = window;
+    }
+    return histories;
+}
+
+static double merit(const struct history *history)
+{
+    return history->shown ? memory_window_merit(history->shown) : -1;
+}
+
+/* A process and the machine number devices differently, but in the same order. So the ranks of a
+ * process go in turn to its fullest devices. */
+static void assign_ranks(const struct run *run, struct history *first, struct history *end)
+{
+    ARRAY(int64_t) ranks = {0};
+    *ARRAY_PUSH(&ranks) = first->first->rank;
+    struct query others = query_begin(
+        run->db,
+        "SELECT rank FROM device_rank WHERE session_id = ? AND process_rank = ? ORDER BY device",
+        "ii", run->session_id, first->first->rank);
+    while (query_next(&others))
+        *ARRAY_PUSH(&ranks) = query_integer(&others, 0);
+    rows_end_query(run->rows, &others);
+    size_t next = 0;
+    for (struct history *history = first; history < end && next < ranks.count; history++) {
+        size_t fuller = 0;
+        for (const struct history *other = first; other < end; other++)
+            fuller += merit(other) > merit(history);
+        if (history->shown && fuller < ranks.count)
+            history->rank = ranks.items[next++];
+    }
+    free(ranks.items);
+}
+
+static double capacity_bytes(const struct run *run, const struct history *history)
+{
+    for (const struct memory_window *window = history->end; window-- > history->first;)
+        if (window->capacity_bytes > 0)
+            return (double)window->capacity_bytes;
+    double device_bytes = (double)run->device.memory_bytes;
+    return device_bytes > CONTEXT_BYTES ? device_bytes - CONTEXT_BYTES : NAN;
+}
+
+/* When the run had more allocated than the step that is shown, or NULL if it never had. */
+static const char *higher_peak(const struct history *history, double run_peak_bytes)
+{
+    double least_bytes = SAME_PEAK_SHARE * run_peak_bytes;
+    if (!((double)history->shown->peak_bytes < least_bytes) ||
+        is_known(history->shown->failed_bytes))
+        return NULL;
+    if (known_to_real(history->first->earlier_peak_bytes) >= least_bytes)
+        return "loading";
+    for (const struct memory_window *window = history->first; window < history->end; window++)
+        if (window->is_warm_up && (double)window->peak_bytes >= least_bytes)
+            return "warm-up";
+    return "elsewhere";
+}
+
+/* That of the step whose task was launched next. The caller frees it. */
+static char *step_kind_at(const struct run *run, const struct history *history, int64_t time_ns)
+{
+    struct query query = query_begin(
+        run->db,
+        "SELECT kind FROM steps WHERE session_id = ?1 AND rank = ?2 AND start_ns + ?3 <="
+        " (SELECT min(start_ns) FROM task WHERE session_id = ?1 AND rank = ?2"
+        "  AND launch_ns BETWEEN ?4 AND ?5) ORDER BY start_ns DESC LIMIT 1",
+        "iiiii", run->session_id, history->rank, run->origin_ns, time_ns, history->shown->end_ns);
+    char *kind = query_next(&query) ? text_copy(query_text(&query, 0)) : NULL;
+    rows_end_query(run->rows, &query);
+    return kind;
+}
+
+static int64_t main_samples(const struct run *run)
+{
+    const struct step_kind *main = NULL;
+    ARRAY_EACH (kind, &run->kinds)
+        if (kind->samples >= 1 && kind->steady_steps && (!main || kind->bytes > main->bytes))
+            main = kind;
+    return main ? main->samples : UNKNOWN;
+}
+
+static void note_failure(const struct run *run, const struct history *history,
+                         const struct contents *contents, bool names_rank)
+{
+    const struct memory_window *window = history->shown;
+    const struct memory_level *peak = contents->peak;
+    struct sentence out = {0};
+    if (names_rank)
+        sentence_add(&out, "Rank %" PRId64, history->rank);
+    sentence_add(&out, "%s ran out of device memory: it asked for %s",
+                 names_rank ? "" : "The program", show_bytes((double)window->failed_bytes).text);
+    if (window->failed_layer)
+        sentence_add(&out, " in %s", window->failed_layer);
+    sentence_add(&out, " with %s allocated", show_bytes(peak->total_bytes).text);
+    enum category most = CATEGORY_WEIGHT;
+    for (enum category category = 0; category < CATEGORY_COUNT; category++)
+        most = peak->bytes[category] > peak->bytes[most] ? category : most;
+    if (peak->total_bytes > 0)
+        sentence_add(&out, ", %.0f%% of it in the category %s",
+                     100 * peak->bytes[most] / peak->total_bytes, category_names[most]);
+    analysis_note(run, NOTE_WARNING, "%s.", out.text);
+    free(out.text);
+}
+
+static void store_peak_row(const struct run *run, const struct history *history,
+                           const struct contents *contents, const struct memory_demand *demand,
+                           const char *higher, bool leaks)
+{
+    const struct memory_window *window = history->shown;
+    const struct memory_level *peak = contents->peak;
+    const struct memory_block *block = peak->content ? &peak->content->block : NULL;
+    bool has_failed = is_known(window->failed_bytes);
+    int64_t samples = main_samples(run);
+    char *kind = has_failed ? NULL : step_kind_at(run, history, peak->time_ns);
+    ROW_INSERT(run->rows, "derived_memory_peak", SET(rank, history->rank), SET(step_kind, kind),
+               SET_ROUNDED(bytes, peak->total_bytes), SET(reserved_bytes, window->reserved_bytes),
+               SET_ROUNDED(capacity_bytes, demand->capacity_bytes),
+               SET(phase, phase_name(has_failed ? window->failed_phase : peak->phase)),
+               SET(layer, has_failed ? window->failed_layer
+                          : block    ? block->layer
+                                     : NULL),
+               SET(failed_bytes, window->failed_bytes), SET(higher_peak, higher),
+               SET(keeps_activations, leaks), SET(batch, samples),
+               SET(largest_batch, demand_largest_batch(demand, samples)));
+    free(kind);
+}
+
+static void read_flows(const struct run *run, const struct history *history,
+                       struct catalog *catalog)
+{
+    oversized_list oversized = {0};
+    ARRAY_EACH (step, &run->mean_steps) {
+        if (step->rank != history->rank || !run->costs)
+            continue;
+        struct flow flow;
+        flow_build(run, step, 0, &flow);
+        catalog_add(catalog, run, &flow);
+        oversized_find(&flow, (double)history->shown->peak_bytes, &oversized);
+        flow_free(&flow);
+    }
+    oversized_store(run, history->rank, &oversized);
+    free(oversized.items);
+}
+
+/* `run_peak_bytes` is NAN for all but the fullest rank. */
+static struct memory_demand *analyze_history(const struct run *run, const struct history *history,
+                                             double run_peak_bytes, bool names_rank)
+{
+    struct catalog catalog = {0};
+    read_flows(run, history, &catalog);
+    struct memory_demand *demand = allocate(1, sizeof *demand);
+    demand->capacity_bytes = capacity_bytes(run, history);
+    struct contents shown = {0};
+    int keeping_steps = 0;
+    for (const struct memory_window *window = history->first; window < history->end; window++) {
+        if (!window->blocks.count && window != history->shown)
+            continue;
+        struct contents contents;
+        contents_find(window, &catalog, keeping_steps > 1, &contents);
+        keeping_steps += contents.keeps_activations;
+        demand_add(demand, &contents);
+        if (window == history->shown)
+            shown = contents;
+        else
+            contents_free(&contents);
+    }
+    const char *higher = higher_peak(history, run_peak_bytes);
+    if (higher && higher[0] == 'e')
+        demand_raise_to(demand, run_peak_bytes);
+    if (shown.peak) {
+        store_contents(run, history->rank, &shown);
+        store_peak_row(run, history, &shown, demand, higher, keeping_steps > 1);
+        if (is_known(history->shown->failed_bytes))
+            note_failure(run, history, &shown, names_rank);
+    }
+    contents_free(&shown);
+    catalog_free(&catalog);
+    return demand;
+}
+
+void analyze_memory(struct run *run)
+{
+    memory_window_list windows = {0};
+    struct intern_table texts = {0};
+    run->rows->failed |=
+        !memory_windows_load(run->db, run->session_id, &windows, &texts, &run->rows->failure);
+    history_list histories = group_windows(&windows);
+    for (size_t first = 0, end = 0; first < histories.count; first = end) {
+        while (end < histories.count &&
+               histories.items[end].first->rank == histories.items[first].first->rank)
+            end++;
+        assign_ranks(run, &histories.items[first], &histories.items[end]);
+    }
+    const struct history *fullest = NULL;
+    size_t rank_count = 0;
+    ARRAY_EACH (history, &histories) {
+        rank_count += is_known(history->rank);
+        if (is_known(history->rank) && (!fullest || merit(history) > merit(fullest)))
+            fullest = history;
+    }
+    ARRAY_EACH (history, &histories) {
+        if (!is_known(history->rank))
+            continue;
+        double peak_bytes = history == fullest ? known_to_real(run->peak_memory_bytes) : NAN;
+        struct memory_demand *demand = analyze_history(run, history, peak_bytes, rank_count > 1);
+        if (history == fullest)
+            run->memory_demand = demand;
+        else
+            demand_free(demand);
+    }
+    free(histories.items);
+    memory_windows_free(&windows);
+    intern_free(&texts);
+}
