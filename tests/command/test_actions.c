@@ -13,7 +13,7 @@ static const struct script_op cnn[] = {
     {"aten::native_batch_norm", "a:" BIG " > b:" BIG, 400, "norm"},
     {"aten::relu", "b:" BIG " > c:" BIG, 400, "act"},
     {"aten::convolution", "c:" BIG " w2:64,64,1,1 > d:" BIG, 400, "conv2"},
-    {"aten::tanh", "d:" BIG " > e:" BIG, 400, "head"},
+    {"aten::_softmax", "d:" BIG " > e:" BIG, 400, "head"},
     {"aten::sin", "e:" BIG " > f:" BIG, 400, "head"},
     {"aten::cos", "f:" BIG " > g:" BIG, 400, "head"}};
 
@@ -44,10 +44,10 @@ TEST_CASE(each_remedy_is_one_row_with_the_gain_of_doing_it_alone)
                         "net.0.conv,net.0.norm");
     assert_contains(sql_text("SELECT summary FROM advice WHERE kind = 'epilogue'"), "relu");
 
-    const char *json = shell_ok("memprof advise --db test.db --format json");
+    const char *json = shell_ok("memprof advise --format json");
     assert_string_equal(json_at(json, "$.actions[0].try_command"),
-                        "memprof try --db test.db --only compile -- COMMAND");
-    assert_string_equal(json_at(json, "$.actions[0].places[0].figures.ops"), "tanh, sin, cos");
+                        "memprof try --only compile -- COMMAND");
+    assert_string_equal(json_at(json, "$.actions[0].places[0].figures.ops"), "_softmax, sin, cos");
     assert_string_equal(json_at(json, "$.actions[1].layers[1]"), "net.0.norm");
     assert_string_equal(json_at(json, "$.heaviest_layers[0].layer"), "net.0.head");
     assert_string_equal(json_at(json, "$.heaviest_layers[0].remedy"), "compile");
