@@ -14,7 +14,7 @@ packages_of() {
     case $1 in
     build) echo gcc make libc6-dev libsqlite3-dev libyajl-dev libcsv-dev zlib1g-dev \
         libncurses-dev uthash-dev mandoc python3-pip ;;
-    test) echo libcmocka-dev tmux sqlite3 python3 zsh ;;
+    test) echo libcmocka-dev tmux sqlite3 python3 xz-utils zsh ;;
     lint) echo clang-format-14 clang-tidy-14 python3-venv ;;
     torch) echo g++ python3-venv ;; # torch.compile needs g++
     fuzz) echo clang libclang-rt-dev sqlite3 ;;

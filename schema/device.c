@@ -107,6 +107,14 @@ const struct device *device_find(const char *name)
     return best;
 }
 
+double device_link_bytes_per_s(const struct device *device)
+{
+    if (device->pcie_bandwidth_bytes_per_s > 0)
+        return device->pcie_bandwidth_bytes_per_s;
+    const struct device *chip = device_find(device->name);
+    return chip && chip->pcie_generation ? ldexp(15.75e9, chip->pcie_generation - 3) : 0;
+}
+
 double device_peak_flops_per_s(const struct device *device, enum arithmetic arithmetic)
 {
     if (arithmetic == ARITHMETIC_16_BIT)

@@ -39,6 +39,7 @@ struct device {
     /* Only the table has these, and they are not stored. FP64 is a multiple of the vector rate, the
      * others of the matrix rate. */
     double peak_ratios[ARITHMETIC_COUNT];
+    int pcie_generation;
 };
 
 #define DEVICE_A3_HINT                                                                             \
@@ -55,5 +56,9 @@ bool device_is_lookalike(const char *name);
 /* The dense peak, or 0 if it is unknown or the chip lacks the type. Types other than FP32 and
  * 16-bit need a search of the table by name, so keep this out of inner loops. */
 double device_peak_flops_per_s(const struct device *device, enum arithmetic arithmetic);
+
+/* The link to the host, in each direction: as recorded, or else 16 lanes of the chip's PCIe
+ * generation. 0 if it is unknown. */
+double device_link_bytes_per_s(const struct device *device);
 
 const struct device *device_table(size_t *count);

@@ -21,23 +21,23 @@
 
 /* GeForce cards halve their 16-bit rate when they accumulate in FP32, as PyTorch does. The table
  * has the halved rate, so their narrow types have larger ratios. */
-#define VOLTA RATIOS(0.5, 0, 0, 0, 0)
-#define TURING RATIOS(1.0 / 32, 0, 0, 2, 0)
-#define GA100 RATIOS(1, 0.5, 0, 2, 0)
-#define AMPERE RATIOS(1.0 / 64, 0.5, 0, 2, 0)
-#define ADA RATIOS(1.0 / 64, 0.5, 2, 2, 0)
-#define HOPPER RATIOS(1, 0.5, 2, 2, 0)
-#define HOPPER_EXPORT RATIOS(0, 0.5, 2, 2, 0)
-#define BLACKWELL RATIOS(0.5, 0.5, 2, 2, 4)
-#define BLACKWELL_ULTRA RATIOS(1.0 / 60, 0.5, 2, 1.0 / 15, 6)
-#define RTX_BLACKWELL RATIOS(1.0 / 64, 0.5, 2, 2, 4)
-#define GEFORCE_30 RATIOS(1.0 / 64, 0.5, 0, 4, 0)
-#define GEFORCE_40 RATIOS(1.0 / 64, 0.5, 2, 4, 0)
-#define GEFORCE_50 RATIOS(1.0 / 64, 0.5, 4, 4, 8)
-#define CDNA1 RATIOS(0.5, 0, 0, 1, 0)
-#define CDNA2 RATIOS(1, 0, 0, 1, 0)
-#define CDNA3 RATIOS(1, 0.5, 2, 2, 0)
-#define CDNA4 RATIOS(0.5, 0, 2, 2, 4)
+#define VOLTA RATIOS(0.5, 0, 0, 0, 0), .pcie_generation = 3
+#define TURING RATIOS(1.0 / 32, 0, 0, 2, 0), .pcie_generation = 3
+#define GA100 RATIOS(1, 0.5, 0, 2, 0), .pcie_generation = 4
+#define AMPERE RATIOS(1.0 / 64, 0.5, 0, 2, 0), .pcie_generation = 4
+#define ADA RATIOS(1.0 / 64, 0.5, 2, 2, 0), .pcie_generation = 4
+#define HOPPER RATIOS(1, 0.5, 2, 2, 0), .pcie_generation = 5
+#define HOPPER_EXPORT RATIOS(0, 0.5, 2, 2, 0), .pcie_generation = 5
+#define BLACKWELL RATIOS(0.5, 0.5, 2, 2, 4), .pcie_generation = 5
+#define BLACKWELL_ULTRA RATIOS(1.0 / 60, 0.5, 2, 1.0 / 15, 6), .pcie_generation = 5
+#define RTX_BLACKWELL RATIOS(1.0 / 64, 0.5, 2, 2, 4), .pcie_generation = 5
+#define GEFORCE_30 RATIOS(1.0 / 64, 0.5, 0, 4, 0), .pcie_generation = 4
+#define GEFORCE_40 RATIOS(1.0 / 64, 0.5, 2, 4, 0), .pcie_generation = 4
+#define GEFORCE_50 RATIOS(1.0 / 64, 0.5, 4, 4, 8), .pcie_generation = 5
+#define CDNA1 RATIOS(0.5, 0, 0, 1, 0), .pcie_generation = 4
+#define CDNA2 RATIOS(1, 0, 0, 1, 0), .pcie_generation = 4
+#define CDNA3 RATIOS(1, 0.5, 2, 2, 0), .pcie_generation = 5
+#define CDNA4 RATIOS(0.5, 0, 2, 2, 4), .pcie_generation = 5
 
 #define ASCEND_BUFFERS(ub_kib, l1_kib, l0c_kib)                                                    \
     .level = LEVEL_GM, .ub_bytes = (ub_kib)*KIB, .l1_bytes = (l1_kib)*KIB, .l0a_bytes = 64 * KIB,  \

@@ -42,10 +42,15 @@ static double merit_of(const struct step_model *model, const struct items *items
     return (1 - action->kind->discount) * merit;
 }
 
+static enum side_effect tier_of(const struct action *action)
+{
+    return action->kind->is_standard_practice ? CHANGES_NOTHING : action->kind->side_effect;
+}
+
 static int by_rank(const void *a, const void *b)
 {
     const struct action *first = a, *second = b;
-    int order = COMPARE(first->kind->side_effect, second->kind->side_effect);
+    int order = COMPARE(tier_of(first), tier_of(second));
     order = order ? order : COMPARE(second->merit, first->merit);
     return order ? order : strcmp(first->remedy_id, second->remedy_id);
 }

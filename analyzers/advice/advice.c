@@ -4,6 +4,7 @@
 #include "analyzers/advice/apply.h"
 #include "analyzers/advice/batch.h"
 #include "analyzers/advice/heaviest.h"
+#include "analyzers/advice/heavy_ops.h"
 #include "analyzers/advice/remedies.h"
 #include "analyzers/advice/verdict.h"
 #include "analyzers/coverage.h"
@@ -13,13 +14,21 @@
 /* Each rule sees the step as those above it would leave it. */
 /* clang-format off */
 static const struct rule *const rules[] = {
+    &shapes_rule,
+    &channels_last_rule,
+    &default_format_rule,
+    &autograd_rule,
     &attention_rule,
+    &weight_gather_rule,
+    &kv_gather_rule,
     &kv_repeat_rule,
     &kv_copy_rule,
     &formats_rule,
+    &needless_copies_rule,
     &fusion_rule,
     &optimizer_chains_rule,
     &optimizer_rule,
+    &embedding_gradients_rule,
     &alignment_rule,
     &logits_rule,
     &small_tiles_rule,
@@ -33,12 +42,15 @@ static const struct rule *const rules[] = {
     &uncoalesced_rule,
     &parallelism_rule,
     &strided_rule,
+    &tf32_rule,
+    &autocast_rule,
     &kv_precision_rule,
     &weight_precision_rule,
     &pipeline_rule,
     &rank_wait_rule,
     &gradient_sync_rule,
     &activation_sync_rule,
+    &uploads_rule,
     &launches_rule,
 };
 /* clang-format on */
@@ -125,6 +137,8 @@ static void advise_step(struct step_model *model, int64_t *last_id)
     bool has_bytes = has_enough_bytes(model->pace.step);
     struct item batch;
     struct sentence remark = {0};
+    if (has_bytes && step_is_known(model))
+        say_heavy_ops(&remark, model);
     bool changes_batch = unscaled_share(model) <= MOST_UNSCALED_SHARE &&
                          advise_batch(model, &curve, &batch, &remark);
     for (size_t i = 0; i < COUNT_OF(rules); i++)

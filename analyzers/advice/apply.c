@@ -16,6 +16,12 @@ static bool is_worth_saying(const struct step_model *model, const struct item *i
 {
     double bytes_share = item->saved_bytes / model->step_bytes;
     double time_share = item->saved_ns / model->pace.time_ns;
+    if (item->rule->is_always_said)
+        return true;
+    if (item->saved_bytes < item->rule->least_bytes_share * model->step_bytes ||
+        (item->rule->least_time_share > 0 &&
+         item->saved_ns < item->rule->least_time_share * step_time_ns(model)))
+        return false;
     if (item->rule->saves_only_time)
         return time_share >= SMALL_GAIN;
     return bytes_share >= LARGE_GAIN || (bytes_share >= SMALL_GAIN && time_share >= SMALL_GAIN);
@@ -93,6 +99,54 @@ static void apply_plan(struct step_model *model, const struct rule *rule, const 
     plan_free(&plan);
 }
 
+static void complete_edit(const struct step_model *model, struct op_state *after, struct item *item)
+{
+    struct step_model changed = *model;
+    changed.ops = after;
+    double saved_busy_ns = 0;
+    for (int op = 0; op < model->op_count; op++) {
+        const struct op_state *before = &model->ops[op];
+        if (after[op].bytes == before->bytes && after[op].busy_ns == before->busy_ns &&
+            after[op].host_ns == before->host_ns)
+            continue;
+        *ARRAY_PUSH(&item->ops) = op;
+        saved_busy_ns += before->busy_ns - after[op].busy_ns;
+    }
+    item->places = item->places ? item->places : (int64_t)item->ops.count;
+    item->saved_bytes = fmax(0, step_bytes(model) - step_bytes(&changed));
+    if (item->saved_ns == 0)
+        item->saved_ns = time_saved_ns(model, &changed, saved_busy_ns);
+    if (saved_busy_ns > 0 && item->saved_ns < saved_busy_ns / 2)
+        FIGURES(&item->figures, SET(saved_busy_ns, saved_busy_ns));
+}
+
+static void place_at_heaviest_op(const struct step_model *model, struct item *item)
+{
+    int example = item->ops.count ? item->ops.items[0] : NO_OP;
+    ARRAY_EACH (op, &item->ops)
+        example = model->ops[*op].bytes > model->ops[example].bytes ? *op : example;
+    if (example != NO_OP && !item->site)
+        item->site = op_site(model, example);
+}
+
+static void apply_edit(struct step_model *model, const struct rule *rule, const char *remedy_id,
+                       struct items *items)
+{
+    struct op_state *after = allocate(model->op_count, sizeof(*after));
+    memcpy(after, model->ops, model->op_count * sizeof(*after));
+    struct item item = item_begin(model, rule);
+    item.places = 0;
+    if (rule->edit(model, after, &item)) {
+        complete_edit(model, after, &item);
+        place_at_heaviest_op(model, &item);
+        if (offer(model, &item, remedy_id, items))
+            memcpy(model->ops, after, model->op_count * sizeof(*model->ops));
+    } else {
+        item_free(&item);
+    }
+    free(after);
+}
+
 void apply_rule(struct step_model *model, const struct rule *rule, const char *remedy_id,
                 struct items *items)
 {
@@ -100,15 +154,15 @@ void apply_rule(struct step_model *model, const struct rule *rule, const char *r
         apply_plan(model, rule, remedy_id, items);
         return;
     }
+    if (rule->edit) {
+        apply_edit(model, rule, remedy_id, items);
+        return;
+    }
     struct item item = item_begin(model, rule);
     if (!rule->find(model, &item)) {
         item_free(&item);
         return;
     }
-    int example = item.ops.count ? item.ops.items[0] : NO_OP;
-    ARRAY_EACH (op, &item.ops)
-        example = model->ops[*op].bytes > model->ops[example].bytes ? *op : example;
-    if (example != NO_OP)
-        item.site = op_site(model, example);
+    place_at_heaviest_op(model, &item);
     offer(model, &item, remedy_id, items);
 }

@@ -20,6 +20,10 @@ static const char *measure_attention(const struct step_model *model, const struc
 {
     const struct matmul_size *scores = &model->flow.ops.items[change->first_place].matmul;
     FIGURES(out, SET(matrices, scores->batch), SET(rows, scores->m), SET(columns, scores->n));
+    /* Only the fallback of scaled_dot_product_attention calls this op. */
+    ARRAY_EACH (op, &change->ops)
+        if (op_is_named(model, *op, "_safe_softmax"))
+            return "fallback";
     return NULL;
 }
 

@@ -29,6 +29,21 @@ static double last_position_ns(const struct step_model *model, int op)
                               least_memory_ns(model->run, weight_bytes) / REACHABLE_BANDWIDTH));
 }
 
+/* As for a loss or a perplexity. A cast or a copy may come before the last position is picked. */
+static bool uses_every_position(const struct step_model *model, int matmul)
+{
+    const struct matmul_size *logits = &model->flow.ops.items[matmul].matmul;
+    for (int op = matmul + 1; op < model->op_count; op++) {
+        enum op_class op_class = op_class_at(model, op);
+        if (op_class != OP_SOFTMAX && op_class != OP_REDUCTION && op_class != OP_SORT)
+            continue;
+        OP_EACH_ACCESS (access, &model->flow, op)
+            if (!access->is_write && access_elements(access) > logits->m * logits->n / 2)
+                return true;
+    }
+    return model->is_training;
+}
+
 static void plan_logits(const struct step_model *model, struct plan *plan)
 {
     struct trails trails = trails_follow(model, makes_logits);
@@ -40,7 +55,7 @@ static void plan_logits(const struct step_model *model, struct plan *plan)
     if (last >= 0) {
         is_last[last] = true;
         trails_keep_on_chip(model, &trails, is_last, plan);
-        if (plan->ops[last].place == last && !model->is_training)
+        if (plan->ops[last].place == last && !uses_every_position(model, last))
             plan->ops[last].busy_ns = last_position_ns(model, last);
     }
     free(is_last);
@@ -55,7 +70,9 @@ static const char *measure_logits(const struct step_model *model, const struct c
     FIGURES(out, SET(rows, logits->m), SET(columns, logits->n),
             SET(widening, logits->n / logits->k));
     const struct site *site = op_site(model, op);
-    if (model->ops[op].is_changed && !model->is_training)
+    if (uses_every_position(model, op))
+        return "every_position";
+    if (model->ops[op].is_changed)
         FIGURES(out, SET(unpadded_saved_ns,
                          site->calls * site->duration_ns - last_position_ns(model, op)));
     return NULL;

@@ -88,10 +88,8 @@ static double new_busy_ns(const struct step_model *model, const struct plan *pla
     return fmin(state->busy_ns, fmax(least_ns, state->busy_ns * kept));
 }
 
-/* A profiler inflates the host's time, so in a traced step only the device's work counts as saved.
- * All of that counts unless the device waits for the host for most of the step. */
-static double time_saved_ns(const struct step_model *before, const struct step_model *after,
-                            double saved_busy_ns)
+double time_saved_ns(const struct step_model *before, const struct step_model *after,
+                     double saved_busy_ns)
 {
     if (!(before->pace.time_ns > 0))
         return NAN;

@@ -32,9 +32,6 @@ static bool is_compiled(const struct step_model *model)
             step_runs_kernel(model, "triton_per_") || step_runs_kernel(model, "triton_tem_"));
 }
 
-#define DROP_COPIES                                                                                \
-    "Have the producer write the layout that the reader needs, and drop any .contiguous() or "     \
-    ".clone() that is not needed."
 #define FOLD_BATCH_NORM "Fold BatchNorm into the weights (torch.nn.utils.fuse_conv_bn_eval)"
 #define GROUP_TILES "In a kernel of your own, visit tiles in groups that share L2."
 #define NPU_GRAPH "the model as a graph (torch.compile with backend=\"npu\", which is TorchAir)"
@@ -52,6 +49,10 @@ static const struct remedy remedies[] = {
      "Call torch_npu.npu_fusion_attention, which has a backward."},
     {"attention", NULL, "fused_attention", .vendor = "ascend", .text =
      "Call torch_npu.npu_fused_infer_attention_score."},
+    {"attention", "fallback", "attention_backend",
+     "The program calls scaled_dot_product_attention, but no fused kernel takes its inputs. They "
+     "need four dimensions, a contiguous last one, and for most kernels 16 bits. Under "
+     "torch.nn.attention.sdpa_kernel without the MATH backend, PyTorch gives the reason."},
     {"attention", NULL, "fused_attention",
      "Call torch.nn.functional.scaled_dot_product_attention; in Transformers, pass "
      "attn_implementation=\"sdpa\"."},
@@ -124,7 +125,7 @@ static const struct remedy remedies[] = {
      "Use a matmul with the epilogue built in, from hipBLASLt, or write one in Triton."},
     {"epilogue", NULL, "custom_kernel", "Write the matmul and its epilogue as one Triton kernel."},
 
-    {"logits", NULL, "fused_loss", .when = trains, .text =
+    {"logits", "every_position", "fused_loss",
      "Fuse the projection with the loss (a fused linear cross-entropy), so that the logits exist "
      "one tile at a time."},
     {"logits", NULL, "last_token_logits",
@@ -192,13 +193,58 @@ static const struct remedy remedies[] = {
      "step."},
     {"layout", "concat", "avoid_copies",
      "Allocate the whole tensor once, and have each part written into its slice (out=)."},
-    {"layout", "channels_first", "channels_last", DROP_COPIES
-     " The convolutions' tensors are transposed for each call; torch.channels_last avoids that, if "
-     "the ops between them keep that format."},
-    {"layout", "channels_last", "avoid_copies", DROP_COPIES
-     " This model's tensors have their channels innermost, which some ops, such as GroupNorm, undo "
-     "with a copy: try the default memory format too."},
-    {"layout", NULL, "avoid_copies", DROP_COPIES},
+    {"layout", NULL, "avoid_copies",
+     "Have the producer write the layout that the reader needs, and drop any .contiguous() or "
+     ".clone() that is not needed."},
+    {"needless_copies", "own_kernel", "drop_copies",
+     "Drop those calls of .contiguous(), and pass the kernel the stride of the rows."},
+    {"needless_copies", NULL, "drop_copies", "Drop those calls of .contiguous() or .clone()."},
+    {"channels_last", NULL, "channels_last",
+     "model = model.to(memory_format=torch.channels_last)"},
+    {"default_format", NULL, "default_format",
+     "Drop .to(memory_format=torch.channels_last), from the model and from its inputs."},
+
+    {"weight_gather", NULL, "grouped_experts",
+     "Sort the tokens by expert and use a grouped matmul (torch._grouped_mm), which reads the "
+     "weights where they are. In Transformers that is experts_implementation=\"grouped_mm\"."},
+    {"kv_gather", "beams", "kv_shared_beams",
+     "An input's beams share their prompt, so in the cache's reorder_cache() move only the "
+     "generated tokens, in place. Paged attention reorders only a table of pages."},
+    {"kv_gather", NULL, "kv_in_place",
+     "Call an attention kernel that takes the table of pages, as flash_attn_with_kvcache does."},
+
+    {"embedding_gradients", "stateless", "sparse_gradients",
+     "Pass sparse=True to those nn.Embedding or nn.EmbeddingBag modules. SGD takes sparse "
+     "gradients, unless it is fused or has weight decay."},
+    {"embedding_gradients", NULL, "sparse_gradients",
+     "Pass sparse=True to those nn.Embedding or nn.EmbeddingBag modules. Adam and AdamW take no "
+     "sparse gradients, so the tables need another optimizer: SGD, Adagrad or SparseAdam. Check "
+     "that training still converges."},
+
+    {"uploads", NULL, "pin_memory",
+     "Give the DataLoader pin_memory=True and at least one worker, or call .pin_memory() once on "
+     "data that is used again. Then upload with .to(device, non_blocking=True)."},
+    {"autograd", NULL, "no_grad", "Call the model under torch.no_grad() or torch.inference_mode()."},
+
+    {"shapes", "attention", "static_shapes",
+     "Call torch.backends.cuda.enable_cudnn_sdp(False), since the other attention kernels need no "
+     "plan. Or pad inputs to a few lengths (pad_to_multiple_of), and use a static KV cache."},
+    {"shapes", "convolution", "static_shapes",
+     "Pad or resize inputs to a few sizes. If torch.backends.cudnn.benchmark is on, turn it off."},
+    {"shapes", NULL, "static_shapes",
+     "Pad inputs to a few sizes, or pass dynamic=True to torch.compile. TORCH_LOGS=recompiles "
+     "shows what changed."},
+
+    {"tf32", "convolution", "tf32",
+     "Set torch.backends.cudnn.allow_tf32 and torch.backends.cuda.matmul.allow_tf32 to True, and "
+     "check the accuracy."},
+    {"tf32", NULL, "tf32",
+     "Call torch.set_float32_matmul_precision(\"high\"), and check the accuracy."},
+    {"autocast", "bfloat16", "bf16_autocast",
+     "Call the model under torch.autocast(\"cuda\", torch.bfloat16), and check the accuracy."},
+    {"autocast", NULL, "fp16_autocast",
+     "Call the model under torch.autocast with torch.float16, in training with a GradScaler, and "
+     "check the accuracy."},
 
     {"access", NULL, "contiguous", .vendor = "ascend", .text =
      "Make the innermost dimension contiguous and a multiple of 512 bytes, so that each transfer "

@@ -37,6 +37,8 @@ static const struct remedy_kind kinds[] = {
     {"double_buffering", "Overlap loads with compute", OWN_KERNEL},
     {"vectorise", "Vectorise the scalar-bound kernels", OWN_KERNEL},
 
+    {"sparse_gradients", .side_effect = CHANGES_RESULTS, .is_standard_practice = true},
+    {"fp16_autocast", .side_effect = CHANGES_RESULTS},
     {"tf32", .side_effect = CHANGES_RESULTS},
     {"bf16_autocast", .side_effect = CHANGES_RESULTS},
     {"kv_8_bit", .side_effect = CHANGES_RESULTS},

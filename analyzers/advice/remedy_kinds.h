@@ -10,7 +10,8 @@ struct remedy_kind {
     const char *id;
     const char *title; /* of an action; NULL to take the summary of its largest place */
     enum side_effect side_effect;
-    double discount;      /* the share of its gain that does not count for its rank */
+    bool is_standard_practice; /* so it ranks as if it had no side effect */
+    double discount;           /* the share of its gain that does not count for its rank */
     bool is_general;      /* it ranks without the work that the remedies of earlier rules remove */
     const char *includes; /* a remedy that comes with this one */
 };

@@ -37,6 +37,8 @@ struct rule {
     const char *kind; /* the wider class that the `advice` view shows */
     bool is_one_item; /* all its places are one piece of advice, about the whole step */
     bool saves_only_time;
+    double least_bytes_share, least_time_share; /* where the change must gain more than most */
+    bool is_always_said; /* its gain may lie in memory, or outside the typical step */
     bool needs_no_bytes; /* it goes by times alone, so it also holds where bytes are unknown */
     void (*plan)(const struct step_model *model, struct plan *plan);
 
@@ -47,10 +49,17 @@ struct rule {
     /* In place of those two, for a gain that does not come from changing ops. Fills in the gain and
      * the figures, and perhaps a variant and ops. False where the rule does not apply. */
     bool (*find)(const struct step_model *model, struct item *item);
+
+    /* Or, for a gain that a replay of tensors cannot show: as `find`, but gives ops new figures in
+     * `after`, a copy of their states. The ops, places and gains that it leaves at 0 follow. */
+    bool (*edit)(const struct step_model *model, struct op_state *after, struct item *item);
 };
 
 extern const struct rule batch_rule, launches_rule, optimizer_chains_rule;
 extern const struct rule small_tiles_rule, uncoalesced_rule, overfetch_rule, parallelism_rule;
+extern const struct rule embedding_gradients_rule, channels_last_rule, default_format_rule,
+    autograd_rule, weight_gather_rule, kv_gather_rule, needless_copies_rule, tf32_rule,
+    autocast_rule, uploads_rule, shapes_rule;
 extern const struct rule attention_rule, kv_repeat_rule, kv_copy_rule, fusion_rule, alignment_rule,
     logits_rule, epilogue_rule, layout_rule, tiling_rule, overlap_rule, rereading_rule,
     strided_rule, weight_precision_rule, kv_precision_rule, formats_rule, optimizer_rule,

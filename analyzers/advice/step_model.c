@@ -187,13 +187,20 @@ bool op_is_named(const struct step_model *model, int op, const char *word)
     return (kernel && strcasestr(kernel, word)) || strcasestr(op_label(model, op), word);
 }
 
-const char *access_format(const struct step_model *model, int op, const struct flow_access *access)
+const struct operand *access_operand(const struct step_model *model, int op,
+                                     const struct flow_access *access)
 {
     const struct signature *signature = site_signature(model->run, op_site(model, op));
     int position = access ? access->view->position : -1;
     return signature && position >= 0 && (size_t)position < signature->operand_count
-               ? signature->operands[position].format
-               : "";
+               ? &signature->operands[position]
+               : NULL;
+}
+
+const char *access_format(const struct step_model *model, int op, const struct flow_access *access)
+{
+    const struct operand *operand = access_operand(model, op, access);
+    return operand ? operand->format : "";
 }
 
 bool is_blocked_format(const char *format)

@@ -83,6 +83,10 @@ const char *op_type(const struct step_model *model, int op);
 /* Whether the op's or its kernel's name has the word, in any case. */
 bool op_is_named(const struct step_model *model, int op, const char *word);
 
+/* The operand behind an access, or NULL if the source lists none. `access` may be NULL. */
+const struct operand *access_operand(const struct step_model *model, int op,
+                                     const struct flow_access *access);
+
 /* How the tensor lies in memory, or "" if that is unknown. `access` may be NULL. */
 const char *access_format(const struct step_model *model, int op, const struct flow_access *access);
 

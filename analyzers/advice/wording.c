@@ -13,6 +13,10 @@
     "Store " noun " in {new_bits} bits instead of {bits}",                                         \
         "Reading " noun " takes {read_bytes}, {read_percent} of the step's traffic."               \
         "[ 4 bits would save {four_bit_saved_bytes}.]"
+#define NEW_SHAPES(work)                                                                           \
+    "In {stalled_steps} of {steps} steps the device waits {stall_ns} while the host is busy "      \
+    "before {op}. Probably " work " for each new shape."                                           \
+    "[ That is {mean_ns} a step on average, on top of the typical step's time.]"
 #define BATCHES                                                                                    \
     "Each sample takes {sample_ns} and causes {sample_bytes} of {level} traffic. At batch "        \
     "{new_batch} that would be {new_sample_ns} and {new_sample_bytes}, and a step would take "     \
@@ -84,6 +88,44 @@ static const struct wording {
     {&overlap_rule, NULL, "Overlap loads with compute in {ops}," IN_PLACES,
      "In {op}, loads take {load_percent} of the time, compute {arithmetic_percent} and stores "
      "{store_percent}. They add up to the whole, so they run in turn."},
+    {&needless_copies_rule, NULL, "Drop {places:needless call} of contiguous() or clone()",
+     "These copies[, at {lines},] move {bytes}, and the largest is of {shape}. "
+     "[{?has_own_kernel}A kernel that the program launches itself comes next, and could read the "
+     "rows where they are.|The ops that read them take the originals as they are.]"},
+    {&channels_last_rule, NULL, "Keep images in channels_last through {places:convolution}",
+     "The library transposes their tensors for each call, which moves {copy_bytes} in {copy_ns}."},
+    {&default_format_rule, NULL, "Go back to the default memory format",
+     "Images are copied out of the format that the convolutions have[, for {readers},] and back "
+     "again: {copy_bytes} in {copy_ns}. The gain allows for the convolutions' own transposes."},
+    {&weight_gather_rule, NULL, "Stop copying the experts' weights for each token," IN_PLACES,
+     "{op} copies {picks} matrices out of a stack of {experts}, {copied_bytes} in all, only for a "
+     "matmul to read them again."},
+    {&kv_gather_rule, "beams", "Stop copying the whole KV cache to reorder beams",
+     "{ops}[{?is_outside}, outside any module,] rewrites {places:tensor} of the cache in every "
+     "step, and moves {bytes}."},
+    {&kv_gather_rule, NULL, "Stop gathering the KV cache for attention," IN_PLACES,
+     "{ops} copies the cache's pages in every step, and moves {bytes}."},
+    {&embedding_gradients_rule, NULL, "Use sparse gradients for {tables:embedding table}",
+     "A step looks up at most {used_bytes} of their {table_bytes}, but zeroes gradients for all "
+     "of it.[ The optimizer then moves {optimizer_bytes} for these tables, which is part of the "
+     "gain.] The gain is for SGD on the tables."},
+    {&uploads_rule, NULL, "Upload from pinned memory",
+     "Uploads of {upload_bytes} take {upload_ns}, at {second_bytes}/s, where pinned memory would "
+     "give about {pinned_second_bytes}/s. [{?is_stated}They come from pageable memory.|The "
+     "profile does not say so, but that rate suggests pageable memory.]"},
+    {&autograd_rule, NULL, "Turn gradients off",
+     "Autograd tracks {op_count:op}, but backward never runs. Its graph keeps about {kept_bytes} "
+     "of activations in memory."},
+    {&shapes_rule, "compiler", "Stop recompiling for new shapes",
+     NEW_SHAPES("torch.compile compiles again")},
+    {&shapes_rule, NULL, "Stop cuDNN from planning for each new shape",
+     NEW_SHAPES("cuDNN builds a plan")},
+    {&tf32_rule, NULL, "Let 32-bit matmuls use TF32",
+     "They run outside the tensor cores for {busy_ns}, {busy_percent} of the step. In TF32 the "
+     "peak is {peak_ratio} times as high."},
+    {&autocast_rule, NULL, "Compute in {type} with autocast",
+     "Matmuls, convolutions and attention on float32 tensors take {busy_ns}, {busy_percent} of the "
+     "step."},
     {&kv_precision_rule, NULL, NARROWING("the KV cache")},
     {&weight_precision_rule, NULL, NARROWING("the weights")},
 

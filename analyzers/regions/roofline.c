@@ -57,7 +57,7 @@ static enum dtype arithmetic_dtype(const struct signature *signature)
 }
 
 /* FP32 tensors go through the matrix units if the kernel's name or its speed says so. */
-static enum arithmetic site_arithmetic(const struct run *run, const struct site *site)
+enum arithmetic site_arithmetic(const struct run *run, const struct site *site)
 {
     enum dtype dtype = arithmetic_dtype(site_signature(run, site));
     if (dtype == DTYPE_FLOAT64)

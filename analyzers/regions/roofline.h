@@ -10,6 +10,9 @@
 /* A counter's share below this may have come from a neighbouring task. */
 #define TRACE_OF_USE 0.02
 
+/* The type that a matmul, a convolution or attention computes in. */
+enum arithmetic site_arithmetic(const struct run *run, const struct site *site);
+
 /* The device's peak for the type that the site computes in; NAN if that or its true FLOPs are
  * unknown.
  */

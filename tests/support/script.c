@@ -11,6 +11,8 @@ enum { STEPS = 5, MAX_OPERANDS = 8, QUEUED_NS = 10000 };
 struct player {
     struct builder *builder;
     struct intern_table tensor_names;
+    enum dtype dtype;
+    uint32_t op_id; /* the latest */
 };
 
 static enum role role_of(const char *name)
@@ -22,7 +24,6 @@ static enum role role_of(const char *name)
 
 static void parse_tensor(char *word, struct operand *operand)
 {
-    operand->dtype = DTYPE_BFLOAT16;
     operand->role = role_of(strsep(&word, ":"));
     assert_true(shape_parse(strsep(&word, "/"), &operand->shape));
     assert_true(!word || shape_parse(word, &operand->strides));
@@ -44,13 +45,23 @@ static uint32_t write_op(struct player *player, const struct script_op *op, int 
             continue;
         }
         operands[count] = (struct operand){.is_output = is_output, .argument = argument++};
+        if (word[0] == '=') {
+            operands[count].value = word + 1;
+            addresses[count++] = 0;
+            continue;
+        }
+        operands[count].dtype = player->dtype;
         parse_tensor(word, &operands[count]);
         const char *name = format("%d.%s", block, word);
         addresses[count++] = (int64_t)intern_text(&player->tensor_names, name, NULL) << 36;
     }
+    struct writer *writer = player->builder->writer;
+    uint32_t signature_id = writer_signature(writer, op->name, operands, count);
     free(text);
-    uint32_t signature_id = writer_signature(player->builder->writer, op->name, operands, count);
-    return writer_op(player->builder->writer, signature_id, layer_id, addresses, count);
+    uint32_t op_id = writer_op(writer, signature_id, layer_id, addresses, count);
+    if (op->is_tracked)
+        writer_autograd_op(writer, op_id);
+    return op_id;
 }
 
 static struct metric_values metrics_of(const struct script_op *op)
@@ -73,6 +84,7 @@ static void write_task(struct player *player, const struct script_op *op, int bl
 {
     struct builder *builder = player->builder;
     const char *layer = op->layer ? format("net.%d.%s", block, op->layer) : format("net.%d", block);
+    layer = op->layer && !*op->layer ? NULL : layer;
     struct metric_values metrics = metrics_of(op);
     builder->task.metrics = op->load_us > 0 || op->request_mb > 0 ? &metrics : NULL;
     builder->config.grid[0] = op->blocks ? op->blocks : UNKNOWN;
@@ -82,7 +94,9 @@ static void write_task(struct player *player, const struct script_op *op, int bl
     task->kind = op->kind;
     task->copy_bytes = op->message_mb > 0 ? llround(op->message_mb * 1e6) : UNKNOWN;
     task->phase = op->phase ? op->phase : PHASE_FORWARD;
-    task->op_id = op->tensors ? write_op(player, op, block, builder_layer(builder, layer)) : 0;
+    if (op->tensors && *op->tensors)
+        player->op_id = write_op(player, op, block, builder_layer(builder, layer));
+    task->op_id = op->tensors ? player->op_id : 0;
     task->duration_ns = llround(op->time_us * 1e3);
     if (op->wait_us > 0)
         task->launch_ns = task->start_ns + builder->gap_ns - QUEUED_NS;
@@ -115,7 +129,8 @@ static void describe_run(struct builder *builder, const struct script *script)
 
 void script_run(struct script script)
 {
-    struct player player = {.builder = builder_begin("script")};
+    struct player player = {.builder = builder_begin("script"),
+                            .dtype = script.is_float32 ? DTYPE_FLOAT32 : DTYPE_BFLOAT16};
     struct task *task = &player.builder->task;
     task->start_ns = QUEUED_NS;
     task->stretch = !script.is_import;

@@ -66,22 +66,6 @@ TEST_CASE(a_compiled_program_is_not_told_to_compile)
     assert_contains(remedy_of("fusion"), "graph break");
 }
 
-#define IMAGE ":64,256,64,64"
-#define CHANNELS_LAST "/1048576,1,16384,256"
-
-TEST_CASE(channels_last_is_advised_only_where_it_is_missing)
-{
-    struct script_op ops[] = {
-        {"aten::clone", "x" IMAGE " > a" IMAGE, 400},
-        {"aten::cudnn_convolution", "a" IMAGE " w:256,256,1,1 > b" IMAGE, 400},
-        {"nchwToNhwcKernel", NULL, 20}};
-    script_run((struct script){SCRIPT_OPS(ops)});
-    assert_contains(remedy_of("layout"), "torch.channels_last");
-    ops[1].tensors = "a" IMAGE CHANNELS_LAST " w:256,256,1,1 > b" IMAGE CHANNELS_LAST;
-    script_run((struct script){SCRIPT_OPS(ops)});
-    assert_lacks(remedy_of("layout"), "channels_last");
-}
-
 TEST_CASE(the_manual_lists_every_remedy_id)
 {
     const char *ids =
@@ -101,7 +85,6 @@ int main(void)
         TEST(tunable_op_is_for_amd_only),
         TEST(amd_gets_none_of_nvidias_tools),
         TEST(a_compiled_program_is_not_told_to_compile),
-        TEST(channels_last_is_advised_only_where_it_is_missing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,105 @@
+/* Stalls in which a library plans, or a compiler compiles, for a shape that it has not seen. */
+#include "analyzers/advice/rule.h"
+
+#include <string.h>
+
+/* Fewer steps with such a stall may be warm-up. */
+static const double LEAST_STEPS = 2.5;
+
+/* Of the traced time. */
+static const double LEAST_TIME_SHARE = 0.05;
+
+static const struct planner {
+    const char *variant;
+    const char *word;         /* in the name of the op or kernel that follows the stall */
+    double least_ns;          /* the shortest stall that it causes */
+    bool needs_varying_sizes; /* other work of the host may come before such an op too */
+    bool may_begin_step;      /* where a wait for data would look the same, but shorter */
+} planners[] = {
+    {"attention", "cudnn_attention", 2e6},
+    {"attention", "sdpa_sm", 2e6},
+    {"convolution", "convolution", 1e6, .needs_varying_sizes = true},
+    {"compiler", "triton_", 500e6, .needs_varying_sizes = true, .may_begin_step = true},
+};
+
+static bool has_varying_sizes(const struct step_model *model)
+{
+    ARRAY_EACH (site, &model->pace.step->sites)
+        if (site->changes_shape)
+            return true;
+    return model->kind->varies_in_size;
+}
+
+static bool is_named(const struct run *run, const struct site *site, const char *word)
+{
+    return strstr(site_label(run, site), word) ||
+           strstr(run->kernels.items[site->kernel_id].name, word);
+}
+
+struct stalls {
+    double mean_ns, typical_ns; /* in a step */
+    double step_share;          /* of the steps, those with the commonest stall */
+    const struct site *first;
+};
+
+/* Takes them out of `after`, unless that is NULL. */
+static struct stalls stalls_of(const struct step_model *model, const struct planner *planner,
+                               struct op_state *after)
+{
+    const struct mean_step *step = model->pace.step;
+    struct stalls sum = {0};
+    bool has_begun = planner->may_begin_step;
+    const struct flow_op *op = model->flow.ops.items;
+    for (size_t i = 0; i < model->flow.end_site; i++) {
+        op += i == op->first_site + op->site_count;
+        const struct site *site = &step->sites.items[i];
+        const struct site_stall *stall = &step->stalls[i];
+        if (has_begun && (stall->cause == STALL_HOST_WORK || stall->cause == STALL_CALL) &&
+            stall->length_ns >= planner->least_ns && is_named(model->run, site, planner->word)) {
+            sum.mean_ns += stall->time_ns;
+            sum.typical_ns += model->pace.sites[i].host_stall_ns;
+            sum.step_share = fmax(sum.step_share, stall->time_ns / stall->length_ns);
+            sum.first = sum.first ? sum.first : site;
+            if (after)
+                after[op->carrier].host_ns -=
+                    fmin(after[op->carrier].host_ns, model->pace.sites[i].host_stall_ns);
+        }
+        has_begun |= looks_like_a_matmul(model->run, site);
+    }
+    return sum;
+}
+
+/* Where most steps have no such stall, the gain is no part of the typical step's time. */
+static bool edit_new_shapes(const struct step_model *model, struct op_state *after,
+                            struct item *item)
+{
+    double steps = (double)model->kind->steady_steps;
+    struct stalls most = {0};
+    const struct planner *planner = NULL;
+    for (const struct planner *row = planners; row < planners + COUNT_OF(planners); row++) {
+        struct stalls stalls = stalls_of(model, row, NULL);
+        if (stalls.mean_ns > most.mean_ns && stalls.step_share * steps >= LEAST_STEPS &&
+            (!row->needs_varying_sizes || has_varying_sizes(model))) {
+            most = stalls;
+            planner = row;
+        }
+    }
+    if (!planner || !(most.mean_ns > LEAST_TIME_SHARE * model->pace.time_ns))
+        return false;
+    stalls_of(model, planner, after);
+    item->variant = planner->variant;
+    item->places = 1;
+    item->site = most.first;
+    item->saved_ns = most.typical_ns;
+    FIGURES(&item->figures, SET(op, site_label(model->run, most.first)),
+            SET(stalled_steps, round(most.step_share * steps)), SET(steps, steps),
+            SET(stall_ns, most.mean_ns / most.step_share),
+            SET(mean_ns, most.typical_ns < most.mean_ns / 2 ? most.mean_ns : NAN));
+    return true;
+}
+
+const struct rule shapes_rule = {.id = "shapes",
+                                 .kind = "launch",
+                                 .is_always_said = true,
+                                 .needs_no_bytes = true,
+                                 .edit = edit_new_shapes};
