@@ -25,24 +25,25 @@ static double assumed_spread(const struct trial *trial)
            (host_paced_spread - device_paced_spread) * fmin(fmax(host_share, 0), 1);
 }
 
-/* `unrest` scales the assumed spread. */
-static void sum_up_runs(struct trial *trial, double unrest)
+/* Gives the spread between processes alone, of which `expected_spread` is assumed. */
+static double sum_up_runs(struct trial *trial, double expected_spread)
 {
     size_t count = trial->times.count;
     if (!count)
-        return;
-    struct series steps_ns = {0}, within_runs = {0};
-    double mean = 0, squares = ASSUMED_RUNS * pow(unrest * assumed_spread(trial), 2);
+        return NAN;
+    struct series steps_ns = {0};
+    double mean = 0, within_run = NAN, squares = ASSUMED_RUNS * pow(expected_spread, 2);
     ARRAY_EACH (time, &trial->times) {
         series_add(&steps_ns, time->step_ns);
         mean += log(time->step_ns) / (double)count;
-        series_add(&within_runs, log1p(time->spread_ns / time->step_ns));
+        within_run = fmin(within_run, log1p(time->spread_ns / time->step_ns));
     }
     ARRAY_EACH (time, &trial->times)
         squares += pow(2 * (log(time->step_ns) - mean), 2);
+    double between_runs = sqrt(squares / (double)(ASSUMED_RUNS + count - 1));
     trial->step_ns = series_take_median(&steps_ns);
-    trial->spread =
-        fmax(sqrt(squares / (double)(ASSUMED_RUNS + count - 1)), series_take_median(&within_runs));
+    trial->spread = fmax(between_runs, within_run);
+    return between_runs;
 }
 
 static double squared_error(const struct trial *trial, size_t more_runs)
@@ -88,29 +89,47 @@ static double merit(const struct trial *trial)
     return log(trial->speedup) - (trial->is_combination ? least_gain : 0);
 }
 
-struct trial *trials_best(struct experiment *experiment)
+/* Even a single run of each side should show it. */
+static bool is_clear_gain(const struct trial *baseline, const struct trial *trial)
+{
+    return trial_speedup_range(baseline, trial).low > 1;
+}
+
+static struct trial *best_of(struct experiment *experiment, bool needs_clear_gain)
 {
     struct trial *best = NULL;
     ARRAY_EACH (trial, &experiment->trials)
-        if (trial_is_winner(experiment, trial) && (!best || merit(trial) > merit(best)))
+        if (trial_is_winner(experiment, trial) && (!best || merit(trial) > merit(best)) &&
+            (!needs_clear_gain || is_clear_gain(&experiment->baseline, trial)))
             best = trial;
     return best;
+}
+
+struct trial *trials_best(struct experiment *experiment)
+{
+    return best_of(experiment, false);
+}
+
+struct trial *trials_recommended(struct experiment *experiment)
+{
+    return best_of(experiment, true);
 }
 
 void trials_judge(struct experiment *experiment)
 {
     struct trial *baseline = &experiment->baseline;
-    sum_up_runs(baseline, 1);
+    double seen = sum_up_runs(baseline, assumed_spread(baseline));
     /* What unsettles the baseline, such as another job on the machine, unsettles the trials too. */
-    double unrest = fmax(baseline->spread / assumed_spread(baseline), 1);
+    double unrest = seen / assumed_spread(baseline);
     ARRAY_EACH (trial, &experiment->trials) {
-        sum_up_runs(trial, fmin(unrest, fmax(baseline->spread / assumed_spread(trial), 1)));
+        double assumed = assumed_spread(trial);
+        sum_up_runs(trial, fmax(assumed, fmin(unrest * assumed, seen)));
         if (trial->times.count)
             judge(baseline, trial);
     }
-    const struct trial *best = trials_best(experiment);
+    const struct trial *recommended = trials_recommended(experiment);
     ARRAY_EACH (trial, &experiment->trials)
-        trial->is_recommended = trial == best;
+        trial->is_recommended = trial == recommended;
 }
 
 bool trial_is_in_doubt(const struct trial *trial)

@@ -10,8 +10,9 @@ void trials_judge(struct experiment *experiment);
 /* Faster, with the same results and the same job. */
 bool trial_is_winner(const struct experiment *experiment, const struct trial *trial);
 
-/* The recommended trial, or NULL. */
+/* The best winner, and the best whose range of speed-ups lies above 1. Either may be NULL. */
 struct trial *trials_best(struct experiment *experiment);
+struct trial *trials_recommended(struct experiment *experiment);
 
 /* Whether one more run might well turn it into a winner, or the other way. */
 bool trial_is_in_doubt(const struct trial *trial);

@@ -87,7 +87,9 @@ const char *experiment_keep(struct experiment *experiment, char *text)
 static bool has_comparable_bytes(const struct diff *diff)
 {
     const struct kind_summary *before = diff->before.kind, *after = diff->after.kind;
+    /* An estimate's error would pass for a saving. */
     return diff->measure == MEASURE_BYTES && before->basis && after->basis &&
+           text_is(before->basis, "estimated") == text_is(after->basis, "estimated") &&
            before->steady_steps > 0 && after->steady_steps > 0 &&
            fabs(diff_unknown_percent(before) - diff_unknown_percent(after)) <=
                MOST_UNKNOWN_GAP_PERCENT;

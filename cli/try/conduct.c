@@ -186,8 +186,8 @@ static void check_baseline(struct conductor *conductor, const struct run *run)
                   "PYTHONPATH. For any other, use `memprof record` and `memprof advise`, and "
                   "compare your change with `memprof diff`");
     else if (log->failure == TRIAL_TOO_FEW_STEPS)
-        error_set(conductor->error,
-                  "nothing was tried: the program must call its model again and again");
+        error_set(conductor->error, "nothing was tried: `try` times a model that is called again "
+                                    "and again, so give the program more steps to do");
     else if (log->failure == TRIAL_RECOMPILES)
         error_set(conductor->error, "nothing was tried: the program has no steady steps to time. "
                                     "TORCH_LOGS=recompiles shows why it compiles again");
@@ -367,7 +367,7 @@ static void combine_winners(struct conductor *conductor)
             return;
         run_planned_trials(conductor);
         const struct trial *combination = &experiment->trials.items[experiment->trials.count - 1];
-        if (combination->is_recommended || combination->status == TRIAL_NOT_TRIED)
+        if (combination == trials_best(experiment) || combination->status == TRIAL_NOT_TRIED)
             return;
     }
 }
@@ -383,18 +383,18 @@ static struct trial *next_to_confirm(const struct conductor *conductor, struct t
     if (conductor->has_late_failure)
         return NULL;
     struct trial *next = trial_to_repeat(baseline, best);
-    size_t most_runs = trial_is_in_doubt(best) ? MOST_RUNS_TO_DECIDE
-                       : next == baseline      ? MOST_BASELINE_RUNS
-                                               : MOST_WINNER_RUNS;
+    size_t most_runs = trial_is_in_doubt(best) || !best->is_recommended ? MOST_RUNS_TO_DECIDE
+                       : next == baseline                               ? MOST_BASELINE_RUNS
+                                                                        : MOST_WINNER_RUNS;
     return next && next->times.count < most_runs ? next : NULL;
 }
 
 /* The best of many trials owes something to luck, so it runs again, with no profiler near. If that
  * dethrones it, the next best is confirmed in turn. */
-static void confirm_winner(struct conductor *conductor)
+static void confirm(struct conductor *conductor, struct trial *(*choose)(struct experiment *))
 {
     struct trial *best, *next;
-    while ((best = trials_best(conductor->experiment)) && has_time_for_runs(conductor, 1) &&
+    while ((best = choose(conductor->experiment)) && has_time_for_runs(conductor, 1) &&
            (next = next_to_confirm(conductor, best))) {
         if (next == best)
             repeat_trial(conductor, best);
@@ -430,7 +430,8 @@ bool conduct_experiment(struct runner *runner, const struct try_options *options
     run_planned_trials(&conductor);
     settle_doubts(&conductor);
     combine_winners(&conductor);
-    confirm_winner(&conductor);
+    confirm(&conductor, trials_best);
+    confirm(&conductor, trials_recommended); /* another one, if the best stayed too uncertain */
     judge_and_store(&conductor);
     run_log_close(&conductor.first_run.log);
     free(conductor.name);

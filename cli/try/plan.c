@@ -51,7 +51,7 @@ static void add_remedy(const struct planner *planner, const char *remedy, bool i
         set_aside(trial, TRIAL_NOT_APPLICABLE, offer.text);
     else if (text_is(offer.group, "precision") && !is_asked_for)
         set_aside(trial, TRIAL_NOT_TRIED,
-                  "It lowers the precision, so it is tried only if --only names it.");
+                  "Lower precision is tried only when asked for, with --only.");
 }
 
 static void take_prediction(struct experiment *experiment, const struct action_summary *action)
@@ -169,7 +169,7 @@ static void add_unadvised(const struct planner *planner, const char *remedy, boo
     struct trial *trial = find_trial(planner->experiment, remedy);
     if (has_advice && trial->is_planned) {
         trial->batch = planner->experiment->baseline.batch;
-        set_aside(trial, TRIAL_NOT_TRIED, "It is not advised here; --only tries it anyway.");
+        set_aside(trial, TRIAL_NOT_TRIED, "Not advised here. Use --only to try anyway.");
     }
 }
 

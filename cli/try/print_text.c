@@ -89,7 +89,9 @@ static struct row make_row(const struct trials *trials, const struct trial_summa
     row.cells[RESULT] = status_words(trial->status);
     row.cells[SPEEDUP] = isnan(trial->speedup) ? NULL : text_format("%.2fx", trial->speedup);
     row.cells[SAVED] = figure_cell(SAVED, trial->saved_bytes);
-    row.cells[PREDICTED] = figure_cell(PREDICTED, trial->predicted_saved_bytes);
+    row.cells[PREDICTED] = trial->predicted_saved_bytes == 0 && trial->predicted_saved_ns > 0
+                               ? text_copy(show_ns(trial->predicted_saved_ns).text)
+                               : figure_cell(PREDICTED, trial->predicted_saved_bytes);
     row.cells[STARTUP] =
         isnan(trial->startup_ns) ? NULL : text_format("+%.1f s", trial->startup_ns / 1e9);
     row.cells[OUTPUTS] = outputs_cell(trial);
@@ -171,8 +173,13 @@ static char *remark_on(const struct trials *trials, const struct trial_summary *
     if (text_is(trial->status, "no_change") && fabs(trial->speedup - 1) >= 0.05)
         sentence_list(&remark, " ", "Noise alone could make a difference of %.0f%%.",
                       trial->noise_percent);
-    if (trial->basis && !text_is(trial->basis, trials->baseline.basis))
-        sentence_list(&remark, " ", "Its bytes are %s.", trial->basis);
+    if (text_is(trial->status, "faster") && trial->speedup_low <= 1)
+        sentence_list(&remark, " ", "Runs vary too much to recommend it: from %.2fx to %.2fx.",
+                      trial->speedup_low, trial->speedup_high);
+    if (!isnan(trial->session_id) && !isnan(trials->baseline.bytes) && isnan(trial->saved_bytes))
+        sentence_list(&remark, " ",
+                      "Its bytes cannot be compared; `memprof diff %.0f %.0f` says why.",
+                      trial->baseline_id, trial->session_id);
     return remark.text;
 }
 
@@ -284,7 +291,7 @@ static void print_no_recommendation(FILE *out, const struct trials *trials)
         if (is_unchecked_gain(trials, trial) && (!unchecked || trial->speedup > unchecked->speedup))
             unchecked = trial;
     }
-    fputs(has_tried ? "Nothing to recommend: no trial was faster with the same results.\n"
+    fputs(has_tried ? "Nothing to recommend: no trial was clearly faster with the same results.\n"
                     : "Nothing to recommend: no trial was run.\n",
           out);
     if (!unchecked)

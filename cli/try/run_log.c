@@ -61,7 +61,10 @@ static int index_of(const char *name, const char *const *names, int count, int o
 
 static void read_phase(struct run_log *log, struct fields *fields)
 {
-    log->phase = kept_text(log, fields);
+    const char *phase = kept_text(log, fields);
+    if (log->phase && text_is(phase, "startup")) /* from a helper, such as a compiler's worker */
+        return;
+    log->phase = phase;
     log->steps = field_number(fields);
 }
 

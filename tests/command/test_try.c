@@ -111,6 +111,16 @@ TEST_CASE(does_not_take_luck_or_unchecked_outputs_for_a_gain)
     assert_int_equal(sql_number("SELECT sum(recommended) FROM trials"), 0);
 }
 
+TEST_CASE(recommends_no_gain_that_a_check_could_miss)
+{
+    const char *out = shell_ok("memprof try --only compile,no_grad -- %s",
+                               program("baseline) takes 100;; no_grad) takes 70;;\n"
+                                       "compile) takes $((25 + run % 2 * 35));; *) exit 1;;"));
+    assert_string_equal(sql_text("SELECT status, recommended, runs FROM trials WHERE id < 3"),
+                        "faster|0|5\nfaster|1|3");
+    assert_contains(out, "compile: Runs vary too much");
+}
+
 TEST_CASE(falls_back_when_a_model_or_a_combination_fails)
 {
     const char *out = shell_ok(
@@ -281,6 +291,7 @@ int main(void)
         TEST(combines_the_winners_and_says_what_to_add),
         TEST(gives_scripts_the_lines_and_the_figures),
         TEST(does_not_take_luck_or_unchecked_outputs_for_a_gain),
+        TEST(recommends_no_gain_that_a_check_could_miss),
         TEST(falls_back_when_a_model_or_a_combination_fails),
         TEST(names_each_failure_and_leaves_no_process),
         TEST(prints_what_is_known_when_interrupted),
