@@ -7,8 +7,9 @@ static const double LEAST_EXCESS = 2;
 static const double SLOW_BANDWIDTH = 0.3;
 static const double FIXED_BANDWIDTH = 0.6;
 
-/* DRAM is read in pairs of sectors, so a kernel that asks for single ones reads twice as much. */
-static const double LEAST_OVERFETCH = 1.5;
+/* DRAM is read in pairs of sectors, so a kernel that asks for single ones reads up to twice as
+ * much. Any other reads no more than it asks for. */
+static const double LEAST_OVERFETCH = 1.3;
 
 /* Matmuls re-read by design, and an unknown op's tensor bytes are only a guess. */
 static bool should_stream(const struct step_model *model, int op)
@@ -67,7 +68,8 @@ static void plan_overfetch(const struct step_model *model, struct plan *plan)
             continue;
         struct fetches fetches = op_fetches(model, op);
         const struct site *site = fetches.site;
-        if (isnan(fetches.tensors.read_bytes) && fetches.load.dram >= SLOW_BANDWIDTH &&
+        if (isnan(fetches.tensors.read_bytes) && !site->varies &&
+            fetches.load.dram >= SLOW_BANDWIDTH &&
             site->read_bytes > LEAST_OVERFETCH * fetches.request_bytes) {
             plan->ops[op].place = op;
             plan->ops[op].wasted_bytes = site->calls * (site->read_bytes - fetches.request_bytes);

@@ -7,9 +7,12 @@ struct fetches op_fetches(const struct step_model *model, int op)
                               .load = site_load(model->run, site),
                               .request_bytes = site_metric(site, METRIC_L2_REQUEST_BYTES),
                               .tensors = {NAN, NAN},
+                              .listed = {NAN, NAN},
                               .most_data_bytes = NAN};
-    if (op_class_at(model, op) != OP_UNKNOWN && touched_bytes(&model->flow, op) > 0) {
-        fetches.tensors = touched_traffic(&model->flow, &model->flow.ops.items[op]);
+    if (touched_bytes(&model->flow, op) > 0)
+        fetches.listed = touched_traffic(&model->flow, &model->flow.ops.items[op]);
+    if (op_class_at(model, op) != OP_UNKNOWN && !isnan(fetches.listed.read_bytes)) {
+        fetches.tensors = fetches.listed;
         fetches.most_data_bytes = fetches.tensors.read_bytes + fetches.tensors.write_bytes;
     } else if (model->run->device.l2_bytes > 0) {
         fetches.most_data_bytes = site_bytes(site) + cache_effective_bytes(&model->run->device);
@@ -21,8 +24,7 @@ bool can_judge_kernel(const struct step_model *model, int op)
 {
     const struct site *site = op_site(model, op);
     return site->kind == TASK_KERNEL && site->duration_ns >= LEAST_JUDGED_NS &&
-           !model->ops[op].is_changed && is_measured(model, op) && !site->mixes_sizes &&
-           !site->varies;
+           !model->ops[op].is_changed && is_measured(model, op) && !site->mixes_sizes;
 }
 
 void plan_faster_kernel(const struct step_model *model, struct plan *plan, int op,
@@ -59,8 +61,8 @@ static void measure_paths(const struct site *site, struct figures *out)
 void measure_fetches(const struct fetches *fetches, struct figures *out)
 {
     const struct site *site = fetches->site;
-    const struct op_traffic *tensors = &fetches->tensors;
-    bool has_shapes = !isnan(tensors->read_bytes);
+    const struct op_traffic *tensors = &fetches->listed;
+    bool has_shapes = !isnan(fetches->tensors.read_bytes);
     double read_bytes = site->read_basis >= BASIS_EXTRAPOLATED ? site->read_bytes : NAN;
     FIGURES(
         out, SET(request_bytes, fetches->request_bytes), SET(call_read_bytes, read_bytes),

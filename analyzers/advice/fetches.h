@@ -14,12 +14,13 @@ struct fetches {
     struct load load;
     double request_bytes;      /* what the SMs read from L2 and wrote to it, in whole sectors */
     struct op_traffic tensors; /* both NAN unless the op's shapes and accesses are known */
+    struct op_traffic listed;  /* the same, also for an unknown op that lists its tensors */
     double most_data_bytes; /* the tensors, or else all that DRAM and L2 could have held for it */
 };
 
 struct fetches op_fetches(const struct step_model *model, int op);
 
-/* Whether it is a kernel that no advice has changed, with measured bytes that stand for each call.
+/* Whether it is a measured kernel of one size that no advice has changed.
  */
 bool can_judge_kernel(const struct step_model *model, int op);
 

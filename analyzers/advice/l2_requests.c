@@ -11,10 +11,16 @@ static const double LEAST_EXCESS = 3;
 static const double MOST_PARTS_OF_SECTOR = 32;
 
 /* With L2 loaded less, the requests are not what makes the kernel slow. */
-static const double LEAST_L2_LOAD = 0.3;
+static const double LEAST_L2_LOAD = 0.2;
 
 /* The side of the tiles that libraries use where a result is large enough. */
 static const double GOOD_TILE = 128;
+
+/* One instruction of the tensor cores makes a tile of this side. Less activity is of other work. */
+static const double SMALLEST_TILE = 16;
+
+/* The share of its time that a kernel is taken to keep, where nothing shows its arithmetic. */
+static const double ASSUMED_ARITHMETIC = 0.5;
 
 /* The share of the peak bandwidth that a tiled transpose reaches. */
 static const double COALESCED_BANDWIDTH = 0.6;
@@ -36,33 +42,37 @@ static double excess(const struct fetches *fetches)
     return fetches->request_bytes / fetches->most_data_bytes;
 }
 
-/* Without shapes, more repeats than a sector has parts also show data that is fetched for each use.
- */
-static bool reuses_data(const struct step_model *model, const struct fetches *fetches)
-{
-    return looks_like_a_matmul(model->run, fetches->site) ||
-           (!has_shapes(fetches) && excess(fetches) > MOST_PARTS_OF_SECTOR);
-}
-
 static struct matmul matmul_of(const struct step_model *model, int op)
 {
     return matmul_of_call(model->flow.ops.items[op].cost, model->flow.ops.items[op].matmul);
 }
 
-/* Square tiles of side t fetch FLOPs * element bytes / t. Without shapes, the tensor cores' busy
- * time gives that product, since their peak is inverse to the element's size. NAN if unknown. */
-static double implied_tile(const struct step_model *model, int op, const struct fetches *fetches)
+/* Square tiles of side t fetch FLOPs * element bytes / t. The tensor cores' busy time limits that
+ * product for any type, since their peak is inverse to the element's size. NAN if they are idle. */
+static double largest_tile_by_activity(const struct step_model *model,
+                                       const struct fetches *fetches)
 {
-    if (has_shapes(fetches)) {
-        struct matmul matmul = matmul_of(model, op);
-        return tiled_read_bytes(&matmul, (struct tile){1, 1}) /
-               (fetches->request_bytes - matmul.output_bytes);
-    }
-    if (!(fetches->load.tensor_cores >= TRACE_OF_USE) || model->run->device.matrix_flops_per_s == 0)
-        return NAN;
     double flops_16_bit = fetches->load.tensor_cores * model->run->device.matrix_flops_per_s *
                           fetches->site->duration_ns / 1e9;
-    return 2 * flops_16_bit / fetches->request_bytes;
+    double tile = 2 * flops_16_bit / fetches->request_bytes;
+    return tile >= SMALLEST_TILE ? tile : NAN;
+}
+
+static double implied_tile(const struct step_model *model, int op, const struct fetches *fetches)
+{
+    if (!has_shapes(fetches))
+        return largest_tile_by_activity(model, fetches);
+    struct matmul matmul = matmul_of(model, op);
+    return tiled_read_bytes(&matmul, (struct tile){1, 1}) /
+           (fetches->request_bytes - matmul.output_bytes);
+}
+
+/* A matmul does, and so does a kernel that repeats more than any uncoalesced access could. */
+static bool reuses_data(const struct step_model *model, const struct fetches *fetches)
+{
+    return looks_like_a_matmul(model->run, fetches->site) ||
+           (!has_shapes(fetches) && (largest_tile_by_activity(model, fetches) > 0 ||
+                                     excess(fetches) > MOST_PARTS_OF_SECTOR));
 }
 
 /* Small tiles are right for a result that is too thin, or too small to give each SM a large one. */
@@ -78,6 +88,17 @@ static bool has_room_for_larger_tiles(const struct step_model *model, int op,
            size.batch * size.m * size.n >= cores * pow(2 * tile, 2);
 }
 
+static double retiled_ns(const struct step_model *model, const struct fetches *fetches, double tile)
+{
+    const struct site *site = fetches->site;
+    double arithmetic = isnan(tile) ? fetches->load.instructions : fetches->load.tensor_cores;
+    double least_ns = least_compute_ns(model->run, site);
+    if (isnan(least_ns))
+        least_ns = site->duration_ns * (isnan(arithmetic) ? ASSUMED_ARITHMETIC : arithmetic);
+    return fmax(least_ns / REACHABLE_COMPUTE,
+                least_memory_ns(model->run, fetches->most_data_bytes) / REACHABLE_BANDWIDTH);
+}
+
 static void plan_small_tiles(const struct step_model *model, struct plan *plan)
 {
     for (int op = 0; op < model->op_count; op++) {
@@ -90,11 +111,7 @@ static void plan_small_tiles(const struct step_model *model, struct plan *plan)
         double tile = implied_tile(model, op, &fetches);
         if (tile > GOOD_TILE / 2 || !has_room_for_larger_tiles(model, op, &fetches, tile))
             continue;
-        const struct load *load = &fetches.load;
-        double arithmetic = isnan(tile) ? load->instructions : load->tensor_cores;
-        double least_ns = fmax(fetches.site->duration_ns * fmax(arithmetic, load->dram),
-                               least_compute_ns(model->run, fetches.site));
-        plan_faster_kernel(model, plan, op, least_ns / REACHABLE_COMPUTE);
+        plan_faster_kernel(model, plan, op, retiled_ns(model, &fetches, tile));
     }
 }
 

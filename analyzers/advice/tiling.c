@@ -32,7 +32,7 @@ static void plan_tiling(const struct step_model *model, struct plan *plan)
 {
     for (int op = 0; op < model->op_count; op++) {
         const struct op_state *state = &model->ops[op];
-        if (op_class_at(model, op) != OP_MATMUL || !is_measured(model, op) ||
+        if (op_class_at(model, op) != OP_MATMUL || !is_measured(model, op) || state->is_changed ||
             (state->bound == BOUND_COMPUTE && model->run->level == LEVEL_DRAM))
             continue;
         struct matmul matmul = matmul_of(model, op);

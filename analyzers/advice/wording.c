@@ -158,9 +158,9 @@ static const struct wording {
      "{dram_fetch_ratio} times from DRAM].[ The tensor cores are {tensor_active_percent} busy.]"},
     {&small_tiles_rule, "own_kernel", "Use larger tiles for {ops}" IN_PLACES,
      REQUESTS_WITHOUT_SHAPES " The tensor cores are {tensor_active_percent} busy, which implies "
-     "output tiles of about {tile} x {tile}, where {good_tile} x {good_tile} is usual."},
+     "output tiles of at most {tile} x {tile}, where {good_tile} x {good_tile} is usual." FETCHED},
     {&small_tiles_rule, NULL, "Reuse data on chip in {ops}" IN_PLACES,
-     REQUESTS_WITHOUT_SHAPES " Its tiles are too small, or it has none."},
+     REQUESTS_WITHOUT_SHAPES " Its tiles are too small, or it has none." FETCHED},
     {&tiling_rule, "workspace", "Avoid the workspace of" TIMES_ITS_TENSORS, VECTOR_TRAFFIC},
     {&tiling_rule, "widened_weights", "Avoid the workspace of" TIMES_ITS_TENSORS, VECTOR_TRAFFIC},
     {&tiling_rule, "partial_sums", "Avoid the workspace of" TIMES_ITS_TENSORS,
@@ -184,7 +184,7 @@ static const struct wording {
      "One call asks L2 for {request_bytes} for {call_tensor_bytes} of tensors, so only "
      "{used_percent} of the fetched bytes are used." FETCHED
      " It reaches {bandwidth_percent} of the peak DRAM bandwidth."},
-    {&uncoalesced_rule, NULL, "Fix the uncoalesced access of {ops}" IN_PLACES,
+    {&uncoalesced_rule, NULL, "Fix the uncoalesced or repeated accesses of {ops}" IN_PLACES,
      REQUESTS_WITHOUT_SHAPES " Either it uses at most {used_percent} of each request, or it reads "
      "the same data again. It reaches {bandwidth_percent} of the peak DRAM bandwidth."},
     {&strided_rule, NULL, "Give {ops} contiguous data" IN_PLACES,

@@ -2,6 +2,15 @@
 
 #include <string.h>
 
+/* An SM takes a 32-byte sector from L2 in a cycle, at about 2 GHz. Matmuls on an H200 reach that.
+ */
+static const double L2_BYTES_PER_S_OF_SM = 64e9;
+static const double LEAST_L2_SPEEDUP = 1.5;
+
+/* Requests for scattered sectors reach only a part of that rate. So L2 also sets the pace from this
+ * load on, if it is loaded this many times as much as DRAM and the tensor cores. */
+static const double SCATTERED_L2_LOAD = 0.25, L2_LEAD = 2;
+
 /* The SMs also issue instructions while they wait for each other, so it takes more of those. */
 static const double LIMITING_INSTRUCTIONS = 0.7;
 
@@ -19,8 +28,9 @@ double site_blocks(const struct run *run, const struct site *site)
 
 double least_l2_ns(const struct run *run, double bytes)
 {
-    return ratio_of(1e9 * bytes,
-                    fmax(40e9 * run->device.cores, 1.5 * run->device.bandwidth_bytes_per_s));
+    const struct device *device = &run->device;
+    return ratio_of(1e9 * bytes, fmax(L2_BYTES_PER_S_OF_SM * (double)device->cores,
+                                      LEAST_L2_SPEEDUP * device->bandwidth_bytes_per_s));
 }
 
 struct load site_load(const struct run *run, const struct site *site)
@@ -49,6 +59,8 @@ static enum cause limiting_part(const struct load *load)
         return CAUSE_L2;
     if (load->instructions >= LIMITING_INSTRUCTIONS)
         return CAUSE_INSTRUCTIONS;
+    if (load->l2 >= fmax(SCATTERED_L2_LOAD, L2_LEAD * fmax(load->dram, load->tensor_cores)))
+        return CAUSE_L2;
     return load->sms < FEW_SMS ? CAUSE_PARALLELISM : CAUSE_UNKNOWN;
 }
 
@@ -66,7 +78,7 @@ static enum cause arithmetic_cause(const struct run *run, const struct site *sit
                                    const struct load *load)
 {
     if (!isnan(load->tensor_cores))
-        return load->tensor_cores >= TRACE_OF_USE ? CAUSE_TENSOR_CORES : CAUSE_INSTRUCTIONS;
+        return load->tensor_cores >= MATRIX_WORK ? CAUSE_TENSOR_CORES : CAUSE_INSTRUCTIONS;
     double most_flops =
         MOST_VECTOR_SPEEDUP * run->device.vector_flops_per_s * site->duration_ns / 1e9;
     return most_flops > 0 && site->flops > most_flops ? CAUSE_TENSOR_CORES : CAUSE_UNKNOWN;

@@ -34,7 +34,9 @@ void floor_add(struct floor *floor, const struct run *run, const struct site *si
     if (is_matmul)
         add_matmul(floor, site, compute_ns);
     if (isnan(compute_ns))
-        compute_ns = is_matmul ? site_metric(site, METRIC_TENSOR_ACTIVE) * site->duration_ns : 0;
+        compute_ns = site_metric(site, METRIC_TENSOR_ACTIVE) * site->duration_ns;
+    if (!is_matmul)
+        compute_ns = or_zero(compute_ns);
     if (isnan(least_memory_ns(run, own_bytes(site)) + compute_ns))
         return;
 

@@ -123,8 +123,8 @@ double least_ns_under(const struct run *run, const struct site *site, enum bound
     if (arithmetic_pipe_ns(site) > 0)
         return arithmetic_pipe_ns(site);
     double tensor_cores = site_metric(site, METRIC_TENSOR_ACTIVE);
-    return isnan(site->flops) && tensor_cores >= TRACE_OF_USE ? tensor_cores * site->duration_ns
-                                                              : least_compute_ns(run, site);
+    return isnan(site->flops) && tensor_cores >= MATRIX_WORK ? tensor_cores * site->duration_ns
+                                                             : least_compute_ns(run, site);
 }
 
 static bool is_too_small(const struct run *run, const struct site *site)
@@ -166,7 +166,7 @@ bool looks_like_a_matmul(const struct run *run, const struct site *site)
     enum op_class op_class = op_cost_of_call(run, site->op_id)->op_class;
     if (op_class != OP_UNKNOWN && op_class != OP_FUSED)
         return op_class == OP_MATMUL || op_class == OP_CONVOLUTION || op_class == OP_ATTENTION;
-    return site_metric(site, METRIC_TENSOR_ACTIVE) >= TRACE_OF_USE ||
+    return site_metric(site, METRIC_TENSOR_ACTIVE) >= MATRIX_WORK ||
            is_named_like_a_matmul(run, site);
 }
 

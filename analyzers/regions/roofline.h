@@ -7,8 +7,9 @@
 /* Starting and draining a kernel takes a few microseconds, whatever it does. */
 #define SHORT_TASK_NS 10e3
 
-/* A counter's share below this may have come from a neighbouring task. */
-#define TRACE_OF_USE 0.02
+/* The tensor cores' pipe also takes some 16-bit vector instructions, so that an elementwise kernel
+ * can keep it 4% busy. A share above this shows matrix work. */
+#define MATRIX_WORK 0.1
 
 /* The type that a matmul, a convolution or attention computes in. */
 enum arithmetic site_arithmetic(const struct run *run, const struct site *site);

@@ -1,5 +1,5 @@
 // Kernels whose faults are known, and sound ones beside them. tests/data/probes/expected.csv has
-// the right diagnosis of each. Every probe is an NVTX range.
+// the right diagnosis of each. Every call of a probe is a step, with an NVTX range.
 //
 // probes [CALLS [NAME...]]
 #include <cstdio>
@@ -116,7 +116,7 @@ __global__ void look_up(float *to, const float *table, size_t mask)
     to[thread_index()] = table[thread_index() * 2654435761u & mask];
 }
 
-static int call_count = 8, name_count;
+static int call_count = 8, step_count, name_count;
 static char **names;
 
 template <typename Launch> static void probe(const char *name, Launch launch)
@@ -125,8 +125,12 @@ template <typename Launch> static void probe(const char *name, Launch launch)
     for (int i = 0; i < name_count; i++)
         is_wanted |= strcmp(names[i], name) == 0;
     for (int call = 0; is_wanted && call < call_count; call++) {
+        char step[32];
+        snprintf(step, sizeof step, "step %d", ++step_count);
+        nvtxRangePushA(step);
         nvtxRangePushA(name);
         launch();
+        nvtxRangePop();
         nvtxRangePop();
         cudaDeviceSynchronize();
     }
@@ -175,7 +179,7 @@ int main(int argc, char **argv)
     probe("few_blocks_sum", [=] { total<<<24, 1024>>>(b, a, floats / 8, 1); });
     probe("few_blocks_arithmetic", [=] { iterate<<<16, 256>>>(b, a, 1 << 16); });
     probe("sum", [=] { total<<<2048, 256>>>(b, a, floats / 2, 1); });
-    probe("sum_in_l2", [=] { total<<<1024, 256>>>(b, a, floats / 64, 1); });
+    probe("sum_in_l2", [=] { total<<<1056, 256>>>(b, a, floats / 64, 1); });
     probe("stencil_2d", [=] { stencil<<<8192 * 32, 256>>>(b, a, 8192, 0); });
     probe("stencil_3d", [=] { stencil<<<512 * 512, 256>>>(b, a, 512, 512 * 512); });
 
