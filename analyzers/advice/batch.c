@@ -64,12 +64,15 @@ static double traffic_gain(const struct batch_point *point, const struct batch_p
     return 1 - bytes_per_sample(point) / bytes_per_sample(current);
 }
 
-/* The knee if it lies ahead; else the least traffic that costs no time. */
-static const struct batch_point *choose(const struct curve *curve, const struct landmarks *marks)
+/* The knee if it lies ahead; else the least traffic that costs no time, where traffic matters. */
+static const struct batch_point *choose(const struct step_model *model, const struct curve *curve,
+                                        const struct landmarks *marks)
 {
     const struct batch_point *current = curve->current, *chosen = current;
     if (marks->knee > current)
         return marks->knee;
+    if (step_bound(&model->pace) == BOUND_COMPUTE)
+        return current;
     for (const struct batch_point *point = curve->points.items; point <= marks->largest; point++)
         if (traffic_gain(point, chosen) >= LEAST_TRAFFIC_GAIN &&
             ns_per_sample(point) <= ns_per_sample(current))
@@ -131,7 +134,7 @@ bool advise_batch(const struct step_model *model, const struct curve *curve, str
         return false;
     const struct batch_point *current = curve->current;
     struct landmarks marks = find_landmarks(model, curve);
-    const struct batch_point *chosen = choose(curve, &marks);
+    const struct batch_point *chosen = choose(model, curve, &marks);
     if (chosen == current) {
         double gain = traffic_gain(marks.least_traffic, current);
         if (gain >= STRIKING_GAIN)

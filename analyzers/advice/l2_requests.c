@@ -25,11 +25,13 @@ static const double ASSUMED_ARITHMETIC = 0.5;
 /* The share of the peak bandwidth that a tiled transpose reaches. */
 static const double COALESCED_BANDWIDTH = 0.6;
 
+/* A good matmul loads L2 as much, so it takes a counter or the op to rule one out. */
 static bool is_slowed_by_l2(const struct fetches *fetches)
 {
     const struct load *load = &fetches->load;
     return load->l2 >= LEAST_L2_LOAD && load->dram < LIMITING_LOAD &&
-           !(load->tensor_cores >= LIMITING_LOAD);
+           fmax(load->tensor_cores, load->flops) < LIMITING_LOAD &&
+           !(load->instructions >= LIMITING_LOAD);
 }
 
 static bool has_shapes(const struct fetches *fetches)
@@ -81,7 +83,7 @@ static bool has_room_for_larger_tiles(const struct step_model *model, int op,
 {
     double cores = model->run->device.cores;
     if (!has_shapes(fetches))
-        return site_blocks(model->run, fetches->site) >= 4 * cores ||
+        return (!isnan(tile) && site_blocks(model->run, fetches->site) >= 4 * cores) ||
                excess(fetches) > MOST_PARTS_OF_SECTOR;
     struct matmul_size size = model->flow.ops.items[op].matmul;
     return op_class_at(model, op) == OP_MATMUL && fmin(size.m, size.n) >= 2 * tile &&

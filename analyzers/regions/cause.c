@@ -7,12 +7,16 @@
 static const double L2_BYTES_PER_S_OF_SM = 64e9;
 static const double LEAST_L2_SPEEDUP = 1.5;
 
-/* Requests for scattered sectors reach only a part of that rate. So L2 also sets the pace from this
- * load on, if it is loaded this many times as much as DRAM and the tensor cores. */
-static const double SCATTERED_L2_LOAD = 0.25, L2_LEAD = 2;
+/* Requests for scattered sectors reach only a part of that rate, so L2 can set the pace from this
+ * load on. */
+static const double SCATTERED_L2_LOAD = 0.25;
 
-/* The SMs also issue instructions while they wait for each other, so it takes more of those. */
+/* The SMs cannot fill every issue slot, but they also issue while they wait for each other. */
 static const double LIMITING_INSTRUCTIONS = 0.7;
+
+/* Streaming keeps L2 and the issue slots busy too, and a good matmul keeps L2 busy. So those two
+ * need this many times the load of the part that they serve. */
+static const double LEAD = 2;
 
 /* With fewer of the SMs at work, a kernel has too little parallel work. */
 static const double FEW_SMS = 0.5;
@@ -35,18 +39,22 @@ double least_l2_ns(const struct run *run, double bytes)
 
 struct load site_load(const struct run *run, const struct site *site)
 {
-    double sms = site_metric(site, METRIC_SM_ACTIVE);
-    double most_sms = ratio_of(site_blocks(run, site), run->device.cores);
-    return (struct load){.dram = run->level == LEVEL_DRAM
-                                     ? least_memory_ns(run, site_bytes(site)) / site->duration_ns
-                                     : NAN,
-                         .l2 = least_l2_ns(run, site_metric(site, METRIC_L2_REQUEST_BYTES)) /
-                               site->duration_ns,
-                         .tensor_cores = site_metric(site, METRIC_TENSOR_ACTIVE),
-                         .instructions = site_metric(site, METRIC_ISSUE_ACTIVE),
-                         .sms = most_sms > 1 && !isnan(sms) ? sms
-                                : most_sms > 1              ? NAN
-                                                            : fmin(sms, most_sms)};
+    double blocks_per_sm = ratio_of(site_blocks(run, site), run->device.cores);
+    double dram_ns = run->level == LEVEL_DRAM ? least_memory_ns(run, site_bytes(site)) : NAN;
+    double l2_ns = least_l2_ns(run, site_metric(site, METRIC_L2_REQUEST_BYTES));
+    return (struct load){
+        .dram = dram_ns / site->duration_ns,
+        .l2 = l2_ns / site->duration_ns,
+        .tensor_cores = site_metric(site, METRIC_TENSOR_ACTIVE),
+        .flops = least_compute_ns(run, site) / site->duration_ns,
+        .instructions = site_metric(site, METRIC_ISSUE_ACTIVE),
+        .sms = fmin(site_metric(site, METRIC_SM_ACTIVE), blocks_per_sm < 1 ? blocks_per_sm : NAN)};
+}
+
+static bool is_limited_by_l2(const struct load *load)
+{
+    return load->l2 >= LEAD * fmax(load->tensor_cores, load->flops) &&
+           load->l2 >= fmax(SCATTERED_L2_LOAD, fmin(LEAD * load->dram, LIMITING_LOAD));
 }
 
 static enum cause limiting_part(const struct load *load)
@@ -55,11 +63,9 @@ static enum cause limiting_part(const struct load *load)
         return CAUSE_TENSOR_CORES;
     if (load->dram >= LIMITING_LOAD)
         return CAUSE_DRAM;
-    if (load->l2 >= LIMITING_LOAD)
-        return CAUSE_L2;
-    if (load->instructions >= LIMITING_INSTRUCTIONS)
+    if (load->instructions >= fmax(LIMITING_INSTRUCTIONS, LEAD * load->dram))
         return CAUSE_INSTRUCTIONS;
-    if (load->l2 >= fmax(SCATTERED_L2_LOAD, L2_LEAD * fmax(load->dram, load->tensor_cores)))
+    if (is_limited_by_l2(load))
         return CAUSE_L2;
     return load->sms < FEW_SMS ? CAUSE_PARALLELISM : CAUSE_UNKNOWN;
 }
@@ -67,7 +73,7 @@ static enum cause limiting_part(const struct load *load)
 enum bound bound_by_counters(const struct run *run, const struct site *site)
 {
     struct load load = site_load(run, site);
-    bool has_counters = !isnan(load.dram + load.tensor_cores);
+    bool has_counters = !isnan(load.dram + fmax(load.tensor_cores, load.instructions));
     if (site->kind != TASK_KERNEL || !has_counters || site->duration_ns < SHORT_TASK_NS)
         return BOUND_UNKNOWN;
     return cause_bound(limiting_part(&load));
@@ -77,8 +83,10 @@ enum bound bound_by_counters(const struct run *run, const struct site *site)
 static enum cause arithmetic_cause(const struct run *run, const struct site *site,
                                    const struct load *load)
 {
-    if (!isnan(load->tensor_cores))
-        return load->tensor_cores >= MATRIX_WORK ? CAUSE_TENSOR_CORES : CAUSE_INSTRUCTIONS;
+    if (load->tensor_cores >= MATRIX_WORK)
+        return CAUSE_TENSOR_CORES;
+    if (!isnan(load->tensor_cores + load->flops))
+        return CAUSE_INSTRUCTIONS;
     double most_flops =
         MOST_VECTOR_SPEEDUP * run->device.vector_flops_per_s * site->duration_ns / 1e9;
     return most_flops > 0 && site->flops > most_flops ? CAUSE_TENSOR_CORES : CAUSE_UNKNOWN;

@@ -11,6 +11,7 @@ struct load {
     double dram;
     double l2;
     double tensor_cores;
+    double flops; /* those that its shapes imply, against the peak for their type */
     double instructions;
     double sms; /* those with work to do: counted, or else at most one for each block */
 };

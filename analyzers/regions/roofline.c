@@ -174,7 +174,7 @@ bool looks_like_a_matmul(const struct run *run, const struct site *site)
 static enum bound bound_by_rates(const struct run *run, const struct site *site)
 {
     double memory = least_memory_ns(run, site_bytes(site)) / site->duration_ns;
-    double compute = least_compute_ns(run, site) / site->duration_ns;
+    double compute = least_ns_under(run, site, BOUND_COMPUTE) / site->duration_ns;
     /* A task that streams its tensors out of L2 fills the device, with little external traffic. */
     double streaming = fmax(memory, least_memory_ns(run, site->tensor_bytes) / site->duration_ns);
 
