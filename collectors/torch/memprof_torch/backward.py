@@ -34,13 +34,14 @@ class _Backward:
     @shield.guarded(capture.BACKWARD)
     def hook_nodes(self, outputs: Iterable[Any]) -> None:
         owners = layers.parameter_owners()
+        caller = sources.of_caller()  # for a node whose forward op was not recorded
         for node in _nodes_under(outputs):
             if isinstance(node, torch._C._functions.AccumulateGrad):
                 layer = owners.get(id(node.variable))
                 source = None  # that of the node before it, which made its gradient
             else:
                 layer = self.timeline.layer_of(node)
-                source = self.timeline.sources.get(node._sequence_nr(), "")
+                source = self.timeline.sources.get(node._sequence_nr(), caller)
             self.hooks.append(node.register_prehook(functools.partial(self._enter, layer, source)))
 
     @shield.guarded(capture.BACKWARD)
