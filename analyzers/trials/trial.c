@@ -4,8 +4,9 @@
 
 #include <string.h>
 
-/* Bytes are not compared where the tasks that lack them differ by more of the step than this. */
-enum { MOST_UNKNOWN_GAP_PERCENT = 5 };
+/* Bytes are not compared where the sessions differ by more than this in how much of a step is
+ * unknown, or in how much is estimated: the method's error would pass for a saving. */
+enum { MOST_GAP_PERCENT = 5 };
 
 const char *const trial_status_names[TRIAL_STATUS_COUNT] = {
     [TRIAL_NOT_TRIED] = "not_tried",
@@ -84,15 +85,22 @@ const char *experiment_keep(struct experiment *experiment, char *text)
     return kept;
 }
 
+static bool load_estimated_percent(sqlite3 *db, const struct summary *summary, int64_t *percent,
+                                   struct error *error)
+{
+    return query_scalar(
+        db, percent, error,
+        "SELECT coalesce(100 * total((basis = 'estimated') * total_bytes)"
+        " / total(total_bytes), 0) FROM sites WHERE session_id = ? AND step_kind = ?",
+        "it", summary->id, summary->kind->name);
+}
+
 static bool has_comparable_bytes(const struct diff *diff)
 {
     const struct kind_summary *before = diff->before.kind, *after = diff->after.kind;
-    /* An estimate's error would pass for a saving. */
     return diff->measure == MEASURE_BYTES && before->basis && after->basis &&
-           text_is(before->basis, "estimated") == text_is(after->basis, "estimated") &&
            before->steady_steps > 0 && after->steady_steps > 0 &&
-           fabs(diff_unknown_percent(before) - diff_unknown_percent(after)) <=
-               MOST_UNKNOWN_GAP_PERCENT;
+           fabs(diff_unknown_percent(before) - diff_unknown_percent(after)) <= MOST_GAP_PERCENT;
 }
 
 static void take_bytes(struct experiment *experiment, struct trial *trial, const struct diff *diff)
@@ -115,10 +123,14 @@ bool trial_read_session(sqlite3 *db, struct experiment *experiment, struct trial
     struct diff diff;
     struct diff_request request = {experiment->baseline.session_id, trial->session_id,
                                    .grouping_given = true, .grouping = BY_CLASS};
-    bool ok = diff_load(db, &request, &diff, error);
+    int64_t estimated_before, estimated_after;
+    bool ok = diff_load(db, &request, &diff, error) &&
+              load_estimated_percent(db, &diff.before, &estimated_before, error) &&
+              load_estimated_percent(db, &diff.after, &estimated_after, error);
     if (ok)
         trial->busy_share = ratio_of(diff.after.kind->busy_ns, diff.after.kind->step_time_ns);
-    if (ok && has_comparable_bytes(&diff))
+    if (ok && has_comparable_bytes(&diff) &&
+        llabs(estimated_after - estimated_before) <= MOST_GAP_PERCENT)
         take_bytes(experiment, trial, &diff);
     diff_free(&diff);
     return ok;

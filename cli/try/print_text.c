@@ -176,6 +176,8 @@ static char *remark_on(const struct trials *trials, const struct trial_summary *
     if (text_is(trial->status, "faster") && trial->speedup_low <= 1)
         sentence_list(&remark, " ", "Runs vary too much to recommend it: from %.2fx to %.2fx.",
                       trial->speedup_low, trial->speedup_high);
+    if (text_is(trial->basis, "estimated") && !text_is(trials->baseline.basis, "estimated"))
+        sentence_list(&remark, " ", "A few of its bytes are estimated.");
     if (!isnan(trial->session_id) && !isnan(trials->baseline.bytes) && isnan(trial->saved_bytes))
         sentence_list(&remark, " ",
                       "Its bytes cannot be compared; `memprof diff %.0f %.0f` says why.",

@@ -100,6 +100,11 @@ TEST_CASE(saved_bytes_are_for_the_baselines_samples)
     trial.batch = 6;
     assert_true(trial_read_session(db, &experiment, &trial, &error));
     assert_near(trial.saved_bytes, bytes / 2, 0.1);
+
+    sql_text("UPDATE derived_site SET basis = 'estimated' WHERE session_id = 2");
+    trial.saved_bytes = NAN;
+    assert_true(trial_read_session(db, &experiment, &trial, &error));
+    assert_true(isnan(trial.saved_bytes));
     experiment_free(&experiment);
     sqlite3_close(db);
 }
