@@ -4,7 +4,7 @@ paths_with = $(foreach path,$(2),$(if $(findstring $(1),$(path)),$(path)))
 selected = $(if $(ONLY),$(sort $(foreach word,$(ONLY),$(call paths_with,$(word),$(1)))),$(1))
 TEST_SOURCES := $(sort $(wildcard tests/*/test_*.c))
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(call selected,$(TEST_SOURCES)))
-PYTHON_TESTS := $(call selected,tests/torch tests/npu)
+PYTHON_TESTS := $(call selected,tests/trial tests/torch tests/npu)
 SUPPORT_OBJECTS := $(call objects_of,$(wildcard tests/support/*.c))
 .SECONDARY: $(call objects_of,$(TEST_SOURCES)) $(SUPPORT_OBJECTS)
 

@@ -2,10 +2,12 @@
 # into the build folder. `make test FETCH_TORCH=` skips those tests instead.
 FETCH_TORCH ?= yes
 TORCH := $(abspath $(BUILD))/torch
+# For tests/trial, which runs on the newest torch only.
+TRIAL_PACKAGES := transformers accelerate
 OLDER_TORCHES := 2.4 2.8
 TORCH_PACKAGES_2.4 := python=3.10 pytorch-cpu=2.4
 TORCH_PACKAGES_2.8 := python=3.12 pytorch-cpu=2.8
-TORCH_PACKAGES_newest := python=3.12 pytorch-cpu=2.13
+TORCH_PACKAGES_newest := python=3.12 pytorch-cpu=2.13 $(TRIAL_PACKAGES)
 
 NEEDS_TORCH = $(and $(FETCH_TORCH),$(PYTHON_TESTS),$(shell $(PYTHON) -c \
 	'import importlib.util as util; print("" if util.find_spec("torch") else "yes")'))
@@ -19,7 +21,7 @@ $(TORCH)-newest.ok:
 	@echo "Fetching PyTorch for its tests, $(if $(CONDA),for the CPU,several GB with pip);" \
 		"make test FETCH_TORCH= skips them instead" >&2
 	@$(if $(CONDA),$(create_torch_environment),$(PYTHON) -m venv $(basename $@) \
-		&& $(basename $@)/bin/pip install --quiet torch numpy setuptools)
+		&& $(basename $@)/bin/pip install --quiet torch numpy setuptools $(TRIAL_PACKAGES))
 	@$(basename $@)/bin/python -c 'import torch' && touch $@
 
 $(OLDER_TORCHES:%=$(TORCH)-%.ok):

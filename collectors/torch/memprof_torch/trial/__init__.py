@@ -41,7 +41,7 @@ def _report_exceptions() -> None:
     ) -> None:
         # Helpers may fail by design, as those do with which Inductor tests the C++ compiler.
         if isinstance(fault, Exception) and (results.is_program or paste.has_pasted()):
-            results.fail_with(fault)
+            results.fail_with(results.describe(fault))
         show(kind, fault, traceback)
 
     sys.excepthook = report_then_show

@@ -1,12 +1,13 @@
 """Tells the run of outermost calls, of optimizers and of backward passes.
 
-While steps are timed, these wrappers lead past the recorder's, so an inner call of a module costs
-two tests more than it does without memprof.
+While steps are timed, these wrappers lead past the recorder's. In a program that compiles nothing,
+inner calls of modules do not come here at all.
 """
 
 from __future__ import annotations
 
 import functools
+import inspect
 import os
 import sys
 import threading
@@ -16,9 +17,10 @@ from typing import Any
 import torch
 from torch.nn import Module
 
-from .. import passes, process, shield
+from .. import bypass, passes, process, shield
 from ..imports import when_imported
 from ..shield import is_dynamo_compiling
+from . import results
 from .run import Run, guarded
 
 ModuleCall = Callable[..., Any]
@@ -44,6 +46,8 @@ def install(stock_call: ModuleCall) -> None:
     _start_run()
     os.register_at_fork(after_in_child=_start_run)
     Module.__call__ = functools.wraps(stock_call)(_call)
+    if _is_stock_plain:
+        bypass.install(_call, stock_call)
     torch.compile = _wrap_compile(torch.compile)
     torch.autograd.backward = _preceded(torch.autograd.backward, _on_backward)
     torch.autograd.grad = _preceded(torch.autograd.grad, _on_gradient)
@@ -105,11 +109,17 @@ def _run_outermost(
         watch = _begin_call(callee, inputs, kwargs)
         if watch and watch.surveys_parts:
             _next_call = _call_and_survey
+        elif not watch and not _next_call:
+            _begin_bypass()
         output = function(*args, **kwargs)
         if watch:
             _end_call(watch, kwargs, output)
         return output
+    except Exception as fault:
+        _on_fault(fault)
+        raise
     finally:
+        _end_bypass()
         _this_thread.is_in_call = False
         if _next_call is _call_and_survey:
             _next_call = None
@@ -125,8 +135,26 @@ def _begin_call(callee: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> A
 
 
 @guarded
+def _begin_bypass() -> None:
+    # Dynamo may guard on the code of Module.__call__. Autograd's thread runs while the others wait.
+    may_compile = _run.program.compile_options or shield.has_compiled()
+    if not may_compile and (
+        passes.is_in_backward() or bypass.is_only_thread(threading.get_ident())
+    ):
+        bypass.begin()
+
+
+_end_bypass = shield.hidden(bypass.end)
+
+
+@guarded
 def _end_call(watch: Any, kwargs: dict[str, Any], output: Any) -> None:
     _run.end_call(watch, kwargs, output)
+
+
+@guarded
+def _on_fault(fault: Exception) -> None:
+    _run.fault = results.describe(fault)
 
 
 @guarded
@@ -221,9 +249,12 @@ def _wrap_compile(compile_function: Callable[..., Any]) -> Callable[..., Any]:
         compiled = compile_function(*args, **kwargs)
         if is_dynamo_compiling():
             return compiled
-        options = [str(kwargs.get("mode")).replace("-", "_"), *(kwargs.get("options") or ())]
+        options = [
+            str(kwargs.get("mode") or "default").replace("-", "_"),
+            *(kwargs.get("options") or ()),
+        ]
         _run.program.compile_options.update(name.removesuffix("_no_cudagraphs") for name in options)
-        if not args or args[0] is None or isinstance(compiled, Module):
+        if not args or args[0] is None or not inspect.isfunction(compiled):
             return compiled
         owner = getattr(args[0], "__self__", None)
 

@@ -200,10 +200,12 @@ def compare(new: Record, old: Record, tolerance: float, redraws: bool) -> Verdic
 
     worst = max(findings, key=_Finding.excess)
     largest = max(findings)
-    steps = pairs[-1][1].step + 1
+    steps = len({old.step for _, old in pairs})
     first_steps = f"the first {steps} steps" if steps > 1 else "the first step"
     if worst.excess() <= 1:
-        subject = "outputs, losses and gradients" if pairs[0][1].figures else "outputs"
+        subject = (
+            "outputs, losses and gradients" if any(old.figures for _, old in pairs) else "outputs"
+        )
         return Verdict("same", *largest[:2], f"The {subject} of {first_steps} agree.")
     losses = [finding for finding in findings if finding.what == "loss"]
     if redraws and old.draws_random and worst.difference < math.inf:

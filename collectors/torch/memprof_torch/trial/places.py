@@ -177,9 +177,9 @@ def _is_bound_before(statement: ast.stmt, variable: str, frame: FrameType) -> bo
 
     if any(map(binds, ast.walk(statement))):
         return False
-    if frame.f_code.co_flags & inspect.CO_OPTIMIZED and variable in frame.f_locals:
+    if frame.f_code.co_name != "<module>" or isinstance(statement, _LOOPS):
         return True
-    # A function that the statement calls may be what sets a global variable.
+    # The statement may be the call of main(), which sets a global variable.
     tree = _parse("".join(linecache.getlines(frame.f_code.co_filename)))
     return not any(
         isinstance(node, ast.Global) and variable in node.names for node in ast.walk(tree)

@@ -55,7 +55,8 @@ def time(
 
 
 def step(program: Program, steps: list[Step], is_training: bool) -> None:
-    usual = statistics.mode(tuple(step.callees) for step in steps[:-1] or steps)
+    steady = [step for step in steps if step.is_steady]
+    usual = statistics.mode(tuple(step.callees) for step in steady or steps)
     names = {model.number: type(model.target).__name__ for model in program.all_models}
     callees = [names.get(callee, f"{callee}()") for callee in dict.fromkeys(usual)]  # type: ignore[call-overload]
     text = f"one call of {' and '.join(callees[:3])}" if callees else "one replay of a CUDA graph"

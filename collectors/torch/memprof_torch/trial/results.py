@@ -29,6 +29,7 @@ LONGEST_CAUSE = 300
 _OUT_OF_MEMORY = re.compile(r"out of memory|can't allocate memory|ALLOC_FAILED|^MemoryError", re.I)
 
 is_program = False  # this process has begun a step
+has_failed = False  # by an exception
 
 
 def write(*fields: object) -> None:
@@ -50,6 +51,7 @@ def describe(fault: BaseException) -> str:
     return f"{type(fault).__name__}: {words}".rstrip(": ")[:LONGEST_CAUSE]
 
 
-def fail_with(fault: Exception) -> None:
-    cause = describe(fault)
+def fail_with(cause: str) -> None:
+    global has_failed
+    has_failed = True
     write("failed", "out_of_memory" if _OUT_OF_MEMORY.search(cause) else "crashed", cause)

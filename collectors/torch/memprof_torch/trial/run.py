@@ -50,7 +50,7 @@ def guarded(function: Function) -> Function:
             return function(*args)
         except Exception as fault:
             if isinstance(fault, RuntimeError):  # the device reports the program's errors late
-                results.fail_with(fault)
+                results.fail_with(results.describe(fault))
             else:
                 results.write("failed", "crashed", f"In memprof's hooks: {results.describe(fault)}")
             capture.note_fault(capture.TRIAL, fault)
@@ -73,6 +73,7 @@ def stop_process(tells: bool) -> NoReturn:
 class Run:
     def __init__(self, start_hooks: Callable[[], None]) -> None:
         self.is_capturing = False
+        self.fault: str | None = None  # that a model raised in this step
         self.program = Program(is_surveyed=not settings.REMEDIES and not plan.load("plan"))
         self._start_hooks = start_hooks
         self._phase = _Phase.TIMING
@@ -84,6 +85,7 @@ class Run:
         self._progress: tuple[str, float] = ("", 0.0)
         self._compared_until = outputs.COMPARED_STEPS
         self._stop_at = 0
+        self._expects_training = False  # an optimizer has been made
 
     # The program's side
 
@@ -106,8 +108,7 @@ class Run:
             begins = self._steps.begins_with_replay(key)
         tensors = history.tensors_in((*args, *kwargs.values()))
         if not model and self._step < outputs.COMPARED_STEPS:
-            self.program.note_compiled_function(callee, tensors)
-            paste.on_first_use("function", 0, callee)
+            self._add_compiled_function(callee, args)
         if begins and not self._awaits_call:
             self._begin_step(begins_round=False)
         self._awaits_call = False
@@ -135,7 +136,7 @@ class Run:
         if model and watch.surveys_parts:
             model.was_surveyed, model.arguments = True, frozenset(kwargs)
             logits: Any = output.get("logits") if isinstance(output, dict) else None
-            is_plain = not model.generates and not torch.is_grad_enabled()
+            is_plain = hasattr(model.target, "generate") and not model.generates
             if is_plain and type(logits) is torch.Tensor and logits.dim() == 3:
                 model.logits = usage.Logits(output)
 
@@ -144,6 +145,12 @@ class Run:
         if model:
             paste.on_first_use("model", model.number, model.target)
         return model
+
+    def _add_compiled_function(self, function: Any, args: tuple[Any, ...]) -> None:
+        for module in self.program.add_compiled_function(function, args):
+            if model := self._add_model(module):
+                model.is_wrapped_by_compile = True
+        paste.on_first_use("function", 0, function)
 
     def on_generate(self, module: torch.nn.Module, options: dict[str, Any]) -> None:
         """Setting up the cache belongs to the first step of the call."""
@@ -159,8 +166,6 @@ class Run:
 
     def on_replay(self, graph: Any) -> None:
         if self._phase is not _Phase.OVER and self._steps.begins_with_replay(id(graph)):
-            if torch.cuda.is_initialized() and self.program.device.type == "cpu":
-                self.program.device = torch.device("cuda", torch.cuda.current_device())
             self._begin_step(begins_round=False)
 
     def on_capture(self, is_programs_own: bool) -> None:
@@ -172,11 +177,12 @@ class Run:
 
     def on_backward(self, loss: Any) -> None:
         self.program.has_backward = True
+        self._steps.has_optimizer = self._expects_training  # only now is its step() sure to come
         if self._step < self._compared_until and not self.is_capturing:
             self._record.add_loss(loss)
 
     def on_new_optimizer(self, optimizer: Any) -> None:
-        self._steps.has_optimizer = True
+        self._expects_training = True
         self.program.note_new_optimizer(optimizer)
 
     def before_update(self, optimizer: Any, has_closure: bool) -> None:
@@ -200,7 +206,9 @@ class Run:
         if self._step < 0 or self._phase is _Phase.OVER or os.getpid() != self._pid:
             return
         was_timing, self._phase = self._phase is _Phase.TIMING, _Phase.OVER
-        if self._ranks.is_first and not hasattr(sys, "last_value"):
+        if self.fault and not results.has_failed:  # a worker of multiprocessing hides it
+            results.fail_with(self.fault)
+        if self._ranks.is_first and not results.has_failed:
             if was_timing:
                 self._report(has_finished=True)
             elif not settings.REMEDIES:
@@ -213,6 +221,7 @@ class Run:
         self._first_step_ns = time.monotonic_ns()
         results.is_program = True
         self._ranks = Ranks()
+        self.program.find_device()
         self._clock = timing.Clock(self.program.device)
         baseline: Course | None = plan.load("course")
         self._pace = Pace(None if settings.BATCH in settings.REMEDIES else baseline)
@@ -223,6 +232,7 @@ class Run:
 
     def _begin_step(self, begins_round: bool) -> None:
         self._step += 1
+        self.fault = None
         if self._step == 0:
             self._begin()
         self._ranks.begin_step(self._step)
@@ -260,7 +270,7 @@ class Run:
 
     def _awaits_training(self) -> bool:
         waited_s = (time.monotonic_ns() - self._first_step_ns) / 1e9
-        is_expected = self._steps.has_optimizer and not self._steps.is_training
+        is_expected = self._expects_training and not self._steps.is_training
         is_hidden = self.program.compiled_functions or self.program.replays_graphs
         return is_expected and not is_hidden and waited_s < LONGEST_EVALUATION_S
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import gc
+import inspect
 import itertools
 import sys
 import weakref
@@ -85,8 +87,8 @@ class Program:
         self.feeds: dict[int, set[int]] = {}  # a BatchNorm -> the modules whose outputs it took
         self._by_module: dict[int, Model] = {}
         self.all_models: list[Model] = []
-        self._last_output: tuple[int, weakref.ref[torch.Tensor]] | None = None
-        self._kept: list[tuple[int, Model, weakref.ref[Any]]] = []
+        self._last_output: tuple[int, weakref.ref[torch.Tensor], int] | None = None
+        self._kept: list[tuple[Model, weakref.ref[Any]]] = []
         self._optimizers_made_in: dict[int, set[tuple[str, int]]] = {}
 
     def known_model(self, module: Module) -> Model | None:
@@ -95,7 +97,7 @@ class Program:
     def add_model(self, module: Module) -> Model | None:
         """None for a loss or a data transform."""
         weight = next(itertools.chain(module.parameters(), module.buffers()), None)
-        if weight is None:
+        if weight is None or "_is_replica" in vars(module):  # of DataParallel, on its threads
             return None
         if self.device.type == "cpu" and not weight.is_meta:
             self.device = weight.device
@@ -123,15 +125,23 @@ class Program:
                     self.trainer = Subject("arguments", 0, trainer.args, True)
             frame = frame.f_back
 
-    def note_compiled_function(self, function: Any, inputs: list[torch.Tensor]) -> None:
-        devices = (tensor.device for tensor in inputs if tensor.device.type in ("cuda", "npu"))
-        if self.device.type == "cpu":
-            self.device = next(devices, self.device)
+    def add_compiled_function(self, function: Any, args: tuple[Any, ...]) -> list[Module]:
+        """Gives the modules that it may call, unless the function is known already."""
+        if any(known.target is function for known in self.compiled_functions):
+            return []
+        number = len(self.compiled_functions)
+        self.compiled_functions.append(Subject("function", number, function, self.is_surveyed))
+        original, reached = inspect.unwrap(function), list(args)
+        if inspect.isfunction(original):
+            with contextlib.suppress(ValueError):  # a variable of the closure is not bound yet
+                variables = inspect.getclosurevars(original)
+                reached += [*variables.nonlocals.values(), *variables.globals.values()]
+        return [value for value in reached if isinstance(value, Module)]
+
+    def find_device(self) -> None:
+        """For a step that begins with a graph, a function, or a module on the host."""
         if self.device.type == "cpu" and torch.cuda.is_initialized():
             self.device = torch.device("cuda", torch.cuda.current_device())
-        if not any(known.target is function for known in self.compiled_functions):
-            number = len(self.compiled_functions)
-            self.compiled_functions.append(Subject("function", number, function, self.is_surveyed))
 
     def first_subject(self) -> Subject:
         """The one whose site suits a setting for the whole process."""
@@ -160,22 +170,23 @@ class Program:
             tensor.numel() * tensor.element_size() for tensor in touched
         )
         if isinstance(module, torch.nn.modules.batchnorm._BatchNorm):
-            source, source_output = self._last_output or (0, lambda: None)
-            is_fed = bool(args) and source_output() is args[0]
+            source, source_output, version = self._last_output or (0, lambda: None, 0)
+            is_fed = bool(args) and source_output() is args[0] and _version(args[0]) == version
             self.feeds.setdefault(key, set()).add(source if is_fed else 0)
-        self._last_output = (key, weakref.ref(results[0])) if results else None
+        if results:
+            self._last_output = key, weakref.ref(results[0]), _version(results[0])
 
     def note_output(self, step: int, model: Model, output: Any) -> None:
         for _, tensor in outputs.tensors_in(output):
             model.records_gradients |= tensor.requires_grad
             if step == 0:  # a view or a detached copy keeps the storage
-                self._kept.append((step, model, weakref.ref(tensor.untyped_storage())))
+                self._kept.append((model, weakref.ref(tensor.untyped_storage())))
 
     def check_kept_outputs(self) -> None:
         """Called some steps after the first."""
-        if any(storage() is not None for _, _, storage in self._kept):
+        if any(storage() is not None for _, storage in self._kept):
             gc.collect()
-        for _, model, storage in self._kept:
+        for model, storage in self._kept:
             model.keeps_outputs |= storage() is not None
         self._kept.clear()
 
@@ -209,6 +220,11 @@ class Program:
         has_convolutions = any(weight.dim() > 2 for weight in weights)  # TF32 by default
         is_tf32 = self.device.type != "cpu" and (has_convolutions or uses_tf32_matmuls())
         return "tf32" if is_tf32 else "float32"
+
+
+def _version(tensor: torch.Tensor) -> int:
+    """Grows with each change in place, except in inference mode."""
+    return 0 if tensor.is_inference() else int(tensor._version)
 
 
 def uses_tf32_matmuls() -> bool:

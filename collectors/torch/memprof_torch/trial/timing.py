@@ -41,7 +41,6 @@ class Figure(NamedTuple):
 class Clock:
     def __init__(self, device: torch.device) -> None:
         self._backend = getattr(torch, device.type) if device.type in ("cuda", "npu") else None
-        self._stream = self._backend.current_stream(device) if self._backend else None
         self._marks: list[Any] = []
         self._device = device
 
@@ -50,7 +49,7 @@ class Clock:
             self._marks.append(time.perf_counter_ns())
             return
         event = self._backend.Event(enable_timing=True)
-        event.record(self._stream)
+        event.record(self._backend.current_stream(self._device))
         self._marks.append(event)
         if len(self._marks) % MOST_STEPS_AHEAD == 1 and len(self._marks) > 1:
             self._marks[-MOST_STEPS_AHEAD].synchronize()

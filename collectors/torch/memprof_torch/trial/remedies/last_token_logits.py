@@ -25,8 +25,10 @@ def edits(program: Program) -> list[Edit]:
         logits = model.logits
         if "labels" in model.arguments or not logits or logits.needs_others:
             raise Refusal("The program uses the logits of more than the last position.")
-        if logits.positions == 1 or not logits.takes_last:
-            raise Refusal("The program does not take the last position from longer logits.")
+        if logits.positions == 1:
+            raise Refusal("The model is given one position at a time.")
+        if model.keeps_outputs and not logits.takes_last:
+            raise Refusal("The program keeps the logits of all positions for later.")
     return [
         model.site.edit(
             "import functools",

@@ -1,0 +1,140 @@
+"""When each remedy for plain PyTorch is offered, and what its lines do."""
+
+from harness import HEADER, Trials, needs
+
+CNN = """
+class Block(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.conv, self.norm = nn.Conv2d(4, 4, 3, padding=1), nn.BatchNorm2d(4)
+        self.norm.running_mean.normal_()
+    def forward(self, x):
+        return {body}
+model = nn.Sequential(Block(), Block(), nn.Sequential(nn.Conv2d(4, 4, 1), nn.BatchNorm2d(4))).eval()
+{setup}
+with torch.no_grad():
+    for _ in range(30):
+        output = model(torch.randn(2, 4, 5, 5))
+print(sum(isinstance(part, nn.BatchNorm2d) for part in model.modules()), output.is_contiguous())
+"""
+
+# Inductor takes long on a CPU, so only one test goes further than Dynamo.
+DYNAMO_ONLY = f"""{HEADER}import functools
+def announce(graph, inputs, **options):
+    print("compiled", *options.values())
+    return graph
+torch.compile = functools.partial(torch.compile, backend=announce)
+"""
+
+TRAINING = """
+class Block(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.linear, self.calls = nn.Linear(4, 4), "a"
+    def forward(self, x):
+        {line}
+        return self.linear(x).relu()
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layers, self.head = nn.ModuleList(Block() for _ in range(3)), nn.Linear(4, 1)
+    def forward(self, x):
+        for layer in self.layers:
+            x = layer(x)
+        return self.head(x)
+net = Net()
+optimizer = torch.optim.AdamW(net.parameters(), fused={fused})
+{setup}
+for _ in range(40):
+    (net(torch.randn(256, 4)) - 1).square().mean().backward()
+    optimizer.step()
+    optimizer.zero_grad()
+"""
+
+
+def cnn(body="self.norm(self.conv(x)).relu()", setup=""):
+    return CNN.format(body=body, setup=setup)
+
+
+def training(line="", fused=None, setup=""):
+    return TRAINING.format(line=line, fused=fused, setup=setup)
+
+
+def offered(run):
+    return {remedy for remedy, word in run.offers.items() if word == "yes"}
+
+
+@needs("torch")
+class Convolutions(Trials):
+    def test_folding_and_channels_last_together(self):
+        compiling = {"compile", "compile_blocks", "max_autotune"}
+        expected = {"fold_batch_norm", "channels_last", "bf16_autocast", *compiling}
+        self.assertEqual(offered(self.baseline(cnn())), expected)
+        self.assertEqual(self.trial("bf16_autocast").verdict, "same")
+        run = self.trial("channels_last,fold_batch_norm")
+        self.assertEqual(run.verdict, "same")
+        self.assertEqual(self.run_pasted(run), "0 False\n")
+
+    def test_a_norm_is_folded_only_into_the_convolution_that_feeds_it(self):
+        for body in ("self.conv(self.norm(x).relu()) + x", "self.norm(self.conv(x).relu_())"):
+            self.baseline(cnn(body))
+            run = self.trial("fold_batch_norm")
+            self.assertEqual(run.verdict, "same")
+            self.assertEqual(self.run_pasted(run), "2 True\n")
+
+    def test_what_is_in_use_or_would_change_training_is_not_offered(self):
+        run = self.baseline(cnn(setup="model.train().to(memory_format=torch.channels_last)"))
+        words = [run.offers[remedy] for remedy in ("channels_last", "no_grad", "fold_batch_norm")]
+        self.assertEqual(words, ["in_use", "in_use", "no"])
+
+
+@needs("torch")
+class Compiling(Trials):
+    def test_the_model_its_blocks_or_chosen_layers(self):
+        baseline = self.baseline(training(), header=DYNAMO_ONLY)
+        blocks = [path for path, _ in baseline.lines["block"]]
+        self.assertEqual(blocks, ["layers.0", "layers.1", "layers.2"])
+        head = "net.head.forward = torch.compile(net.head.forward)"
+        for remedy, layers, lines in (
+            ("max_autotune", "", ['net.compile(mode="max-autotune-no-cudagraphs")']),
+            ("compile_blocks", "", ["for block in net.layers:", "    block.compile()"]),
+            ("compile_blocks", "*.1\nhead", ["net.layers[1].compile()", head]),
+        ):
+            run = self.trial(remedy, MEMPROF_TRIAL_LAYERS=layers)
+            self.assertEqual((run.pasted, run.verdict), (lines, "same"))
+            self.assertIn("compiled", run.output)
+        self.trial("compile_blocks", fails="not_applicable", MEMPROF_TRIAL_LAYERS="tail")
+
+    def test_a_model_that_recompiles_in_every_step(self):
+        self.baseline(training('self.calls += "a"'), header=DYNAMO_ONLY)
+        self.assertEqual(self.trial("compile", fails="recompiles").lines["time"], [])
+
+    def test_what_is_compiled_already(self):
+        for setup in (
+            "net = torch.compile(net)",
+            "forward = net; net = torch.compile(lambda x: forward(x))",
+        ):
+            run = self.baseline(training(fused=True, setup=setup), header=DYNAMO_ONLY)
+            self.assertEqual(run.only("step"), ["one optimizer step"])
+            self.assertEqual({run.offers["compile"], run.offers["fused_optimizer"]}, {"in_use"})
+            self.assertIn("inductor.max_autotune = True", self.trial("max_autotune").pasted)
+
+    def test_inductor_draws_other_dropout_so_only_the_loss_is_compared(self):
+        quick = (
+            "import torch._inductor.config as config\n"
+            "config.cpp.vec_isa_ok = config.cpp_cache_precompile_headers = False"
+        )
+        self.baseline(training("x = nn.functional.dropout(x, 0.1)", setup=quick))
+        self.arguments = ["program.py"]
+        run = self.trial(
+            "compile_blocks,fused_optimizer",
+            MEMPROF_CAPTURE=str(self.folder),
+            MEMPROF_TRIAL_LAYERS="layers.0",
+            TORCHINDUCTOR_CACHE_DIR=str(self.folder / "inductor"),
+            TORCHINDUCTOR_COMPILE_THREADS="1",
+        )
+        self.assertEqual(run.verdict, "similar", run.lines["outputs"])
+        self.assertIn("dropout", run.only("outputs")[3])
+        (log,) = self.folder.glob("*.torch")
+        self.assertIn("\tinductor::cpp_", log.read_text())
+        self.assertNotIn("\nnote\t", log.read_text())

@@ -1,0 +1,87 @@
+"""Language models: the remedies for them, generate() and Trainer."""
+
+import unittest
+
+from harness import HEADER, Trials, needs
+
+PRETRAINED = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+TINY = f"""{HEADER}from transformers import LlamaConfig, LlamaForCausalLM
+sizes = dict(hidden_size=16, intermediate_size=32, num_attention_heads=2, vocab_size=50)
+llm = LlamaForCausalLM(LlamaConfig(num_hidden_layers=2, **sizes)).eval()
+ids = torch.randint(3, 50, (2, 6))
+"""
+
+
+@needs("transformers")
+class Transformers(Trials):
+    @classmethod
+    def setUpClass(cls):
+        from transformers import LlamaForCausalLM, Trainer  # noqa: F401  for the forks
+
+    def test_a_pretrained_model_gives_the_same_next_token_with_padding(self):
+        from huggingface_hub import snapshot_download
+
+        try:
+            folder = snapshot_download(PRETRAINED, allow_patterns=["config.json", "*.safetensors"])
+        except Exception as error:
+            raise unittest.SkipTest(f"{PRETRAINED} cannot be downloaded") from error
+        self.baseline(f"""
+            from transformers import LlamaForCausalLM
+            llm = LlamaForCausalLM.from_pretrained(
+                {folder!r}, attn_implementation="eager", num_hidden_layers=4, dtype=torch.float32
+            )
+            ids = torch.tensor([[0, 0, 504, 3575, 282], [504, 3575, 282, 4649, 314]])
+            for _ in range(12):
+                with torch.no_grad():
+                    logits = llm(ids, attention_mask=ids > 0).logits
+                    tokens = logits.float()[:, -1].argmax(-1).tolist()
+                print("tokens", tokens)
+        """)
+        self.assertEqual(self.trial("fused_attention").verdict, "same")
+        before = self.trial("").output.splitlines()[-1]
+        run = self.trial("last_token_logits,fused_attention")
+        self.assertEqual(run.verdict, "same")
+        self.assertIn("tokens", before)
+        self.assertEqual(self.run_pasted(run).splitlines()[-1], before)
+
+    def test_logits_stay_whole_for_a_program_that_uses_them(self):
+        for use in ("logits[:, :-1].sum()", "logits[:, -1], logits.argmax(-1)", "logits[0, 3]"):
+            source = f"for _ in range(30):\n with torch.no_grad(): logits = llm(ids).logits; {use}"
+            run = self.baseline(source, header=TINY)
+            words = [run.offers[remedy] for remedy in ("last_token_logits", "fused_attention")]
+            self.assertEqual(words, ["no", "in_use"])
+
+    def test_generate_gets_a_static_cache(self):
+        source = """
+            for _ in range(12):
+                llm.generate(ids, min_new_tokens=5, max_new_tokens=5, do_sample=True)
+        """
+        self.write(source, header=TINY)
+        run = self.trial("", MEMPROF_TRIAL_SECONDS="60")
+        self.assertEqual(run.only("step"), ["one token of generate(), with the prefill"])
+        self.assertEqual(int(run.only("time")[2]) % 5, 0)
+        trial = self.trial("cuda_graphs")
+        self.assertEqual(trial.pasted, ['llm.generation_config.cache_implementation = "static"'])
+        self.assertEqual((trial.places, trial.verdict), ({self.line_of("for _")}, "same"))
+
+    @needs("accelerate")
+    def test_trainer_gets_its_optimizer_by_its_arguments(self):
+        source = """
+            from transformers import Trainer, TrainingArguments
+            settings = TrainingArguments(
+                "out", max_steps=30, gradient_accumulation_steps=2, optim="adamw_torch",
+                per_device_train_batch_size=1, gradient_checkpointing=True, report_to=[],
+            )
+            rows = [dict.fromkeys(("input_ids", "labels"), ids[0, : 2 + n % 5]) for n in range(60)]
+            trainer = Trainer(llm, settings, train_dataset=rows)
+            trainer.train()
+            print(trainer.optimizer.param_groups[0]["fused"])
+        """
+        run = self.baseline(source, header=TINY)
+        self.assertEqual(run.only("step"), ["one optimizer step of 2 forward passes"])
+        trial = self.trial("fused_optimizer")
+        self.assertEqual(trial.pasted, ['settings.optim = "adamw_torch_fused"'])
+        self.assertEqual(trial.verdict, "same")
+        self.assertEqual(list(self.folder.glob("out/checkpoint*")), [])
+        self.assertIn("True", self.run_pasted(trial).split())
