@@ -20,6 +20,7 @@ enum severity { NOTE_INFO, NOTE_WARNING };
 
 #define OPTIMIZER_LAYER "(optimizer)"
 #define NO_LAYER "(no layer)"
+#define GRAPH_POOLS_LAYER "(CUDA graphs)" /* for the memory that they reserve */
 
 /* The kernel names of copies and fills, the same for every source. */
 #define COPY_TO_DEVICE "Memcpy HtoD"

@@ -61,11 +61,12 @@ bool memory_windows_load(sqlite3 *db, int64_t session_id, memory_window_list *wi
     } row;
 #define GET_OF_WINDOW(column) GET_AS(row, window.column, #column)
     static const struct field fields[] = {GET(row, id), WINDOW_COLUMNS(GET_OF_WINDOW), {0}};
-    struct query query = query_select(db, fields,
-                                      "FROM memory_window WHERE session_id = ?"
-                                      " AND failed_phase BETWEEN 0 AND ?"
-                                      " ORDER BY rank, device, start_ns, id",
-                                      "in", session_id, PHASE_OPTIMIZER);
+    struct query query =
+        query_select(db, fields,
+                     "FROM memory_window WHERE session_id = ?"
+                     " AND failed_phase BETWEEN 0 AND ? AND start_ns >= 0 AND peak_bytes >= 0"
+                     " ORDER BY rank, device, start_ns, id",
+                     "in", session_id, PHASE_OPTIMIZER);
     bool ok = true;
     for (row next = {0}; ok && query_read_next(&query, &next, texts); next = (row){0}) {
         ok = QUERY_ROWS(select_blocks(db, session_id, next.id), &next.window.blocks, texts, error);

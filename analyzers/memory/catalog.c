@@ -3,6 +3,7 @@
 #include "schema/util/search.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 /* How much larger than its tensor a block can be. */
 enum { SMALL_SLACK_BYTES = 511, LARGE_BYTES = 1 << 20 };
@@ -10,13 +11,25 @@ enum { SMALL_SLACK_BYTES = 511, LARGE_BYTES = 1 << 20 };
 /* Bounds the search among a layer's tensors of about one size. */
 enum { MOST_CANDIDATES = 256 };
 
+static const char *op_name(const struct run *run, const struct flow_op *op)
+{
+    return run->signatures.items[run->ops.items[op->op_id].signature_id].name;
+}
+
+/* It keeps two moments, and the other usual optimizers one. */
+static bool is_of_adam(const struct run *run, const struct flow_op *op)
+{
+    const char *name = op_name(run, op);
+    return name && (strstr(name, "adam") || strstr(name, "lerp"));
+}
+
 static struct known_tensor describe(struct catalog *catalog, const struct run *run,
                                     const struct flow_op *op, const struct flow_tensor *tensor)
 {
     char shape[SHAPE_TEXT_BYTES];
     return (struct known_tensor){
         .layer = op->layer_id ? run->layers.items[op->layer_id].path : NULL,
-        .op = run->signatures.items[run->ops.items[op->op_id].signature_id].name,
+        .op = op_name(run, op),
         .dtype = dtype_name(tensor->dtype),
         .shape = intern_keep(&catalog->texts, shape_format(tensor->shape, shape)),
         .bytes = llround(fmin(tensor->bytes, MAX_BLOCK_BYTES)),
@@ -49,7 +62,8 @@ void catalog_add(struct catalog *catalog, const struct run *run, const struct fl
     bool *is_listed = allocate(flow->tensors.count, sizeof *is_listed);
     ARRAY_EACH (op, &flow->ops) {
         catalog->has_backward |= op->phase == PHASE_BACKWARD;
-        catalog->has_optimizer |= op->phase == PHASE_OPTIMIZER;
+        if (op->phase == PHASE_OPTIMIZER)
+            catalog->optimizer_states = MAX(catalog->optimizer_states, 1 + is_of_adam(run, op));
         if (op->op_class == OP_ATTENTION && op->access_count > 2) {
             int64_t bytes = known_from_real(flow->accesses.items[op->first_access + 1].bytes);
             intern(&catalog->key_sizes, &bytes, sizeof bytes, NULL);
@@ -63,6 +77,9 @@ void catalog_add(struct catalog *catalog, const struct run *run, const struct fl
             is_listed[id] = true;
             struct known_tensor known = describe(catalog, run, op, tensor);
             known.is_bucket = !is_result && op->phase == PHASE_BACKWARD;
+            known.order = catalog->results.count;
+            if (is_result && op->phase != PHASE_OPTIMIZER)
+                *ARRAY_PUSH(&catalog->by_size) = known;
             *ARRAY_PUSH(is_result ? &catalog->results : &residents) = known;
         }
     }
@@ -94,8 +111,18 @@ static bool address_is_before(const void *item, const void *key)
     return compare_addresses(item, key) < 0;
 }
 
+ORDER_BY(compare_sizes, struct known_tensor, RISING(bytes), RISING(phase), RISING(order));
+
+static bool size_is_before(const void *item, const void *key)
+{
+    return compare_sizes(item, key) < 0;
+}
+
 void catalog_rewind(struct catalog *catalog)
 {
+    ARRAY_SORT(&catalog->by_size, compare_sizes);
+    ARRAY_EACH (tensor, &catalog->by_size)
+        tensor->matches = 0;
     ARRAY_SORT(&catalog->results, compare_results);
     ARRAY_SORT(&catalog->residents, compare_addresses);
     ARRAY_EACH (tensor, &catalog->results)
@@ -146,8 +173,20 @@ const struct known_tensor *catalog_match(struct catalog *catalog, const struct m
     return best;
 }
 
+const struct known_tensor *catalog_match_in_order(struct catalog *catalog,
+                                                  const struct memory_block *block)
+{
+    struct known_tensor key = {.bytes = block->requested_bytes, .phase = block->start_phase};
+    size_t first = ARRAY_COUNT_BEFORE(&catalog->by_size, &key, size_is_before);
+    key.order = SIZE_MAX;
+    size_t count = ARRAY_COUNT_BEFORE(&catalog->by_size, &key, size_is_before) - first;
+    struct known_tensor *tensors = catalog->by_size.items;
+    return count ? &tensors[first + tensors[first].matches++ % count] : NULL;
+}
+
 void catalog_free(struct catalog *catalog)
 {
+    free(catalog->by_size.items);
     free(catalog->results.items);
     free(catalog->residents.items);
     intern_free(&catalog->key_sizes);

@@ -16,7 +16,8 @@ struct known_tensor {
     enum role role;
     bool is_pool;   /* its size has nothing to do with the batch */
     bool is_bucket; /* backward sends it to the other ranks */
-    int matches;
+    size_t order;   /* in the step */
+    size_t matches;
 };
 
 typedef ARRAY(struct known_tensor) known_tensor_list;
@@ -24,8 +25,10 @@ typedef ARRAY(struct known_tensor) known_tensor_list;
 /* Empty when zeroed. */
 struct catalog {
     known_tensor_list results;   /* of ops, by layer and size */
+    known_tensor_list by_size;   /* the same, by size and order */
     known_tensor_list residents; /* there before the step, of the step that has most; by address */
-    bool has_backward, has_optimizer;
+    bool has_backward;
+    int optimizer_states; /* for each weight, as far as the ops tell; 0 with no optimizer */
     struct intern_table key_sizes; /* the bytes of the keys that attention reads */
     struct intern_table texts;
 };
@@ -37,5 +40,10 @@ void catalog_rewind(struct catalog *catalog);
 
 /* Tensors that suit equally well are given in turn. NULL if there is none. */
 const struct known_tensor *catalog_match(struct catalog *catalog, const struct memory_block *block);
+
+/* For a step in which layers were not followed: the n-th block of a size is the n-th such tensor.
+ */
+const struct known_tensor *catalog_match_in_order(struct catalog *catalog,
+                                                  const struct memory_block *block);
 
 void catalog_free(struct catalog *catalog);

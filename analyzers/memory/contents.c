@@ -5,9 +5,6 @@
 /* Keys and values of two layers. Fewer such tensors are a model's outputs. */
 enum { LEAST_CACHE_TENSORS = 4 };
 
-/* Adam keeps two tensors for each weight, and AMSGrad or a master copy makes three. */
-enum { MOST_OPTIMIZER_STATES = 3 };
-
 const char *const category_names[CATEGORY_COUNT] = {"weight",     "gradient", "optimizer",
                                                     "activation", "kv_cache", "temporary"};
 
@@ -15,6 +12,7 @@ struct sorter {
     const struct memory_window *window;
     struct catalog *catalog;
     bool has_backward, has_failed;
+    bool leaves_graph; /* of a pass with gradients, which the next such pass may free */
     bool unseen_are_activations;
     struct intern_table weight_sizes; /* and their halves, for copies in 16 bits */
 };
@@ -41,6 +39,7 @@ static void survey(struct sorter *sorter)
     ARRAY_EACH (block, &sorter->window->blocks) {
         sorter->has_backward |=
             block->start_phase == PHASE_BACKWARD || block->end_phase == PHASE_BACKWARD;
+        sorter->leaves_graph |= block->had_autograd && !is_freed(block);
         if (block->holder == HELD_AS_WEIGHT || is_gradient(sorter, block)) {
             int64_t sizes[] = {asked_bytes(block), asked_bytes(block) / 2};
             intern(&sorter->weight_sizes, &sizes[0], sizeof *sizes, NULL);
@@ -62,7 +61,11 @@ static bool is_saved(const struct sorter *sorter, const struct memory_block *blo
                          sorter->catalog->has_backward);
     if (sorter->has_failed)
         return had_autograd && !is_freed(block);
-    return had_autograd && block->outlives_call && !sorter->has_backward;
+    if (sorter->has_backward)
+        return false;
+    if (!is_known(block->start_ns))
+        return sorter->leaves_graph && is_freed(block) && !block->holder;
+    return had_autograd && block->outlives_call;
 }
 
 static enum category category_of(const struct sorter *sorter, const struct memory_block *block,
@@ -145,7 +148,10 @@ static bool grows(const struct sorter *sorter, const struct content *content,
 static struct content sort_block(const struct sorter *sorter, const struct memory_block *block)
 {
     struct content content = {*block};
-    const struct known_tensor *tensor = catalog_match(sorter->catalog, block);
+    bool lacks_layer = !sorter->window->has_ops && is_known(block->start_ns) &&
+                       (!block->layer || block->start_phase == PHASE_BACKWARD);
+    const struct known_tensor *tensor = lacks_layer ? catalog_match_in_order(sorter->catalog, block)
+                                                    : catalog_match(sorter->catalog, block);
     if (tensor && block->holder < HELD_AS_GRADIENT) {
         content.block.op = block->op ? block->op : tensor->op;
         content.block.layer = block->layer ? block->layer : tensor->layer;
@@ -202,9 +208,9 @@ static void split_unseen(const struct sorter *sorter, struct memory_block rest,
     }
     take_part(contents, &rest, CATEGORY_WEIGHT,
               (struct memory_block){.bytes = gradient_bytes - weight_bytes});
-    if (gradient_bytes && sorter->catalog->has_optimizer) {
-        double states =
-            fmin(MOST_OPTIMIZER_STATES, floor((double)rest.bytes / gradient_bytes + 0.1));
+    if (gradient_bytes) {
+        double states = fmin(sorter->catalog->optimizer_states,
+                             floor((double)rest.bytes / gradient_bytes + 0.1));
         int64_t bytes = llround(fmin(states * gradient_bytes, rest.bytes));
         take_part(contents, &rest, CATEGORY_OPTIMIZER, (struct memory_block){.bytes = bytes});
     }
@@ -258,7 +264,7 @@ static void find_levels(struct contents *contents)
 }
 
 void contents_find(const struct memory_window *window, struct catalog *catalog, bool leaks,
-                   struct contents *contents)
+                   int64_t later_cache_bytes, struct contents *contents)
 {
     bool fails_in_training = catalog->has_backward && (window->failed_phase == PHASE_FORWARD ||
                                                        window->failed_phase == PHASE_BACKWARD);
@@ -268,21 +274,23 @@ void contents_find(const struct memory_window *window, struct catalog *catalog, 
     *contents = (struct contents){window};
     survey(&sorter);
     catalog_rewind(catalog);
-    double kept_bytes = 0;
+    double kept_bytes = 0, freed_bytes = 0;
     ARRAY_EACH (block, &window->blocks) {
         if (!is_known(block->address))
             continue;
         struct content content = *ARRAY_PUSH(&contents->all) = sort_block(&sorter, block);
         if (content.category == CATEGORY_ACTIVATION && block->had_autograd && !is_freed(block))
             kept_bytes += (double)block->bytes;
-        else if (content.category == CATEGORY_ACTIVATION && is_freed(block))
-            kept_bytes -= (double)block->bytes;
+        else if (!is_known(block->start_ns) && is_freed(block))
+            freed_bytes += (double)block->bytes;
     }
     adopt_caches(contents);
-    contents->keeps_activations = kept_bytes > 0 && !sorter.has_failed;
+    contents->keeps_activations = kept_bytes > 2 * freed_bytes && !sorter.has_failed;
     ARRAY_EACH (block, &window->blocks)
         if (!is_known(block->address))
             split_unseen(&sorter, *block, contents);
+    struct memory_block later = {.bytes = later_cache_bytes};
+    take_part(contents, &later, CATEGORY_KV_CACHE, later);
     find_levels(contents);
     intern_free(&sorter.weight_sizes);
 }

@@ -41,9 +41,10 @@ struct contents {
     bool keeps_activations;            /* they outlive the step, as when its loss is kept */
 };
 
-/* `leaks` says that an earlier step kept its activations. */
+/* `leaks` says that an earlier step kept its activations. `later_cache_bytes` is added to the
+ * cache, for its growth after the window. */
 void contents_find(const struct memory_window *window, struct catalog *catalog, bool leaks,
-                   struct contents *contents);
+                   int64_t later_cache_bytes, struct contents *contents);
 void contents_free(struct contents *contents);
 
 static inline bool is_live_at(const struct memory_block *block, int64_t time_ns)

@@ -53,7 +53,10 @@ int64_t demand_largest_batch(const struct memory_demand *demand, int64_t samples
     if (samples < 1 || !(demand->capacity_bytes > 0) || demand->has_failed)
         return UNKNOWN;
     double ratio = ratio_for(demand, demand->capacity_bytes) / (1 + FRAGMENTATION);
-    return known_from_real(floor(fmax(1, ratio) * (double)samples));
+    if (!isfinite(ratio))
+        return UNKNOWN;
+    double batch = ratio * (double)samples, unit = pow(10, fmax(0, floor(log10(batch)) - 2));
+    return known_from_real(fmax((double)samples, unit * floor(batch / unit)));
 }
 
 void demand_free(struct memory_demand *demand)

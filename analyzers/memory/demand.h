@@ -18,7 +18,8 @@ void demand_raise_to(struct memory_demand *demand, double peak_bytes);
 /* The allocated peak, with a batch `ratio` times the one that ran. */
 double demand_bytes(const struct memory_demand *demand, double ratio);
 
-/* UNKNOWN if the capacity or the batch is, if nothing grows with the batch, or after a failure. */
+/* To three digits. UNKNOWN if the capacity or the batch is, if nothing grows with the batch, or
+ * after a failure. */
 int64_t demand_largest_batch(const struct memory_demand *demand, int64_t samples);
 
 void demand_free(struct memory_demand *demand);

@@ -15,6 +15,17 @@ static const double SAME_PEAK_SHARE = 0.98;
 /* What a CUDA context and the libraries' code take, where only the device's size is known. */
 static const double CONTEXT_BYTES = 0.75e9;
 
+/* When the run had more allocated than any step that was seen. */
+enum higher_peak {
+    HIGHER_NEVER,
+    HIGHER_IN_LOADING,
+    HIGHER_IN_WARM_UP,
+    HIGHER_BY_CACHE,
+    HIGHER_ELSEWHERE
+};
+static const char *const higher_peak_names[] = {NULL, "loading", "warm-up", "kv_cache",
+                                                "elsewhere"};
+
 /* The windows of one device of one process. */
 struct history {
     const struct memory_window *first, *end;
@@ -73,23 +84,42 @@ static double capacity_bytes(const struct run *run, const struct history *histor
     for (const struct memory_window *window = history->end; window-- > history->first;)
         if (window->capacity_bytes > 0)
             return (double)window->capacity_bytes;
+    /* A failure shows that less may have been available, for a reason that is not known. */
     double device_bytes = (double)run->device.memory_bytes;
-    return device_bytes > CONTEXT_BYTES ? device_bytes - CONTEXT_BYTES : NAN;
+    return device_bytes > CONTEXT_BYTES && !is_known(history->shown->failed_bytes)
+               ? device_bytes - CONTEXT_BYTES
+               : NAN;
 }
 
-/* When the run had more allocated than the step that is shown, or NULL if it never had. */
-static const char *higher_peak(const struct history *history, double run_peak_bytes)
+/* The last window in which a cache that was there at the start gets larger, or NULL. */
+static const struct memory_window *find_growing_cache(const struct history *history)
+{
+    for (const struct memory_window *window = history->end; window-- > history->first;) {
+        int64_t first_bytes = 0, last_bytes = 0;
+        ARRAY_EACH (block, &window->blocks) {
+            int64_t bytes = block->holder == HELD_AS_KV_CACHE ? block->requested_bytes : 0;
+            bytes = bytes > 0 && bytes <= block->bytes ? bytes : 0;
+            first_bytes += is_known(block->start_ns) ? 0 : bytes;
+            last_bytes += is_known(block->end_ns) ? 0 : bytes;
+        }
+        if (first_bytes && last_bytes > first_bytes)
+            return window;
+    }
+    return NULL;
+}
+
+static enum higher_peak find_higher_peak(const struct history *history, double run_peak_bytes)
 {
     double least_bytes = SAME_PEAK_SHARE * run_peak_bytes;
-    if (!((double)history->shown->peak_bytes < least_bytes) ||
+    if (!((double)history->shown->peak_bytes < least_bytes) || run_peak_bytes > MAX_BLOCK_BYTES ||
         is_known(history->shown->failed_bytes))
-        return NULL;
+        return HIGHER_NEVER;
     if (known_to_real(history->first->earlier_peak_bytes) >= least_bytes)
-        return "loading";
+        return HIGHER_IN_LOADING;
     for (const struct memory_window *window = history->first; window < history->end; window++)
         if (window->is_warm_up && (double)window->peak_bytes >= least_bytes)
-            return "warm-up";
-    return "elsewhere";
+            return HIGHER_IN_WARM_UP;
+    return find_growing_cache(history) ? HIGHER_BY_CACHE : HIGHER_ELSEWHERE;
 }
 
 /* That of the step whose task was launched next. The caller frees it. */
@@ -126,21 +156,21 @@ static void note_failure(const struct run *run, const struct history *history,
     sentence_add(&out, "%s ran out of device memory: it asked for %s",
                  names_rank ? "" : "The program", show_bytes((double)window->failed_bytes).text);
     if (window->failed_layer)
-        sentence_add(&out, " in %s", window->failed_layer);
+        sentence_add(&out, " at layer %s", window->failed_layer);
     sentence_add(&out, " with %s allocated", show_bytes(peak->total_bytes).text);
     enum category most = CATEGORY_WEIGHT;
     for (enum category category = 0; category < CATEGORY_COUNT; category++)
         most = peak->bytes[category] > peak->bytes[most] ? category : most;
     if (peak->total_bytes > 0)
-        sentence_add(&out, ", %.0f%% of it in the category %s",
-                     100 * peak->bytes[most] / peak->total_bytes, category_names[most]);
+        sentence_add(&out, ", %.0f%% of it as %s", 100 * peak->bytes[most] / peak->total_bytes,
+                     category_names[most]);
     analysis_note(run, NOTE_WARNING, "%s.", out.text);
     free(out.text);
 }
 
 static void store_peak_row(const struct run *run, const struct history *history,
                            const struct contents *contents, const struct memory_demand *demand,
-                           const char *higher, bool leaks)
+                           enum higher_peak higher, bool leaks)
 {
     const struct memory_window *window = history->shown;
     const struct memory_level *peak = contents->peak;
@@ -149,13 +179,15 @@ static void store_peak_row(const struct run *run, const struct history *history,
     int64_t samples = main_samples(run);
     char *kind = has_failed ? NULL : step_kind_at(run, history, peak->time_ns);
     ROW_INSERT(run->rows, "derived_memory_peak", SET(rank, history->rank), SET(step_kind, kind),
-               SET_ROUNDED(bytes, peak->total_bytes), SET(reserved_bytes, window->reserved_bytes),
+               SET_ROUNDED(bytes, peak->total_bytes),
+               SET_ROUNDED(reserved_bytes, known_to_real(window->reserved_bytes) +
+                                               peak->total_bytes - (double)window->peak_bytes),
                SET_ROUNDED(capacity_bytes, demand->capacity_bytes),
                SET(phase, phase_name(has_failed ? window->failed_phase : peak->phase)),
                SET(layer, has_failed ? window->failed_layer
                           : block    ? block->layer
                                      : NULL),
-               SET(failed_bytes, window->failed_bytes), SET(higher_peak, higher),
+               SET(failed_bytes, window->failed_bytes), SET(higher_peak, higher_peak_names[higher]),
                SET(keeps_activations, leaks), SET(batch, samples),
                SET(largest_batch, demand_largest_batch(demand, samples)));
     free(kind);
@@ -179,9 +211,15 @@ static void read_flows(const struct run *run, const struct history *history,
 }
 
 /* `run_peak_bytes` is NAN for all but the fullest rank. */
-static struct memory_demand *analyze_history(const struct run *run, const struct history *history,
+static struct memory_demand *analyze_history(const struct run *run, struct history *history,
                                              double run_peak_bytes, bool names_rank)
 {
+    enum higher_peak higher = find_higher_peak(history, run_peak_bytes);
+    int64_t later_cache_bytes = 0;
+    if (higher == HIGHER_BY_CACHE) {
+        history->shown = find_growing_cache(history);
+        later_cache_bytes = llround(run_peak_bytes - (double)history->shown->peak_bytes);
+    }
     struct catalog catalog = {0};
     read_flows(run, history, &catalog);
     struct memory_demand *demand = allocate(1, sizeof *demand);
@@ -192,7 +230,8 @@ static struct memory_demand *analyze_history(const struct run *run, const struct
         if (!window->blocks.count && window != history->shown)
             continue;
         struct contents contents;
-        contents_find(window, &catalog, keeping_steps > 1, &contents);
+        contents_find(window, &catalog, keeping_steps > 1,
+                      window == history->shown ? later_cache_bytes : 0, &contents);
         keeping_steps += contents.keeps_activations;
         demand_add(demand, &contents);
         if (window == history->shown)
@@ -200,8 +239,7 @@ static struct memory_demand *analyze_history(const struct run *run, const struct
         else
             contents_free(&contents);
     }
-    const char *higher = higher_peak(history, run_peak_bytes);
-    if (higher && higher[0] == 'e')
+    if (higher == HIGHER_ELSEWHERE)
         demand_raise_to(demand, run_peak_bytes);
     if (shown.peak) {
         store_contents(run, history->rank, &shown);

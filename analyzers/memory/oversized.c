@@ -20,7 +20,7 @@ static const struct {
     [OVERSIZED_OTHER] = {"other", "The matmul result", "Compute it in chunks.",
                          "Compute only the part that is used."},
     [OVERSIZED_LOGITS] = {"logits", "The logits tensor",
-                          "Computing them and their loss in chunks of tokens never holds them all.",
+                          "Compute the logits and the loss in chunks of tokens.",
                           "Compute only the tokens that are used, as logits_to_keep=1 does."},
     [OVERSIZED_SCORES] = {"attention_scores", "The attention score matrix",
                           "Fused attention (scaled_dot_product_attention) never stores it.",
@@ -33,7 +33,7 @@ struct oversized {
     enum dtype dtype;
     const struct shape *shape;
     double bytes;
-    double form_bytes;   /* of the tensors of its size that are made from it */
+    int copies;          /* tensors of about its size that are made from it */
     double needed_bytes; /* what is read of it, or else what it is reduced to */
     bool is_read;        /* in full */
     int places;
@@ -71,6 +71,8 @@ static bool follow_op(const struct flow *flow, const struct flow_op *op, struct 
         bool is_whole = read_bytes * LEAST_EXCESS > found->bytes;
         found->is_read |= is_whole;
         if (tensor->bytes * LEAST_EXCESS <= found->bytes) {
+            if (op->matmul.m > 0 && found->kind == OVERSIZED_LOGITS)
+                found->kind = OVERSIZED_OTHER;
             found->needed_bytes = fmax(found->needed_bytes, is_whole ? tensor->bytes : read_bytes);
             continue;
         }
@@ -78,7 +80,7 @@ static bool follow_op(const struct flow *flow, const struct flow_op *op, struct 
             trail->count == MOST_FORMS)
             return false;
         trail->forms[trail->count++] = tensor->storage;
-        found->form_bytes += tensor->bytes;
+        found->copies++;
         if (op->op_class == OP_SOFTMAX && found->kind == OVERSIZED_OTHER && found->shape->rank > 2)
             found->kind = OVERSIZED_SCORES;
     }
@@ -155,9 +157,8 @@ static char *summarize(const struct oversized *item, const char *layer, const ch
     if (item->places > 1)
         sentence_add(&out, " and %d more layer%s", item->places - 1, plural(item->places - 1));
     sentence_add(&out, ", %s, takes %s", shape, show_bytes(item->bytes).text);
-    if (item->form_bytes > 0)
-        sentence_add(&out, ", and its copies and other forms %s",
-                     show_bytes(item->form_bytes).text);
+    if (item->copies)
+        sentence_add(&out, ", and ops make %d more of that shape from it", item->copies);
     if (item->needed_bytes > 0)
         sentence_add(&out, item->is_read ? "; it is reduced to %s." : "; only %s of it is read.",
                      show_bytes(item->needed_bytes).text);

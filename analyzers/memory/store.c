@@ -2,8 +2,6 @@
 
 enum { STORED_TENSORS = 200, TIMELINE_POINTS = 400 };
 
-#define GRAPH_POOLS_LAYER "(CUDA graphs)"
-
 static void add_share(const struct run *run, int64_t rank, const char *layer, const char *category,
                       int64_t bytes, bool is_estimated)
 {
@@ -19,7 +17,7 @@ static void add_share(const struct run *run, int64_t rank, const char *layer, co
 static void store_reserved(const struct run *run, int64_t rank, const struct contents *contents)
 {
     const struct memory_window *window = contents->window;
-    double unused_bytes = known_to_real(window->reserved_bytes) - contents->peak->total_bytes;
+    double unused_bytes = known_to_real(window->reserved_bytes) - (double)window->peak_bytes;
     if (!(unused_bytes > 0))
         return;
     double pool_bytes = fmin(unused_bytes, fmax(0, known_to_real(window->graph_pool_bytes)));

@@ -71,6 +71,11 @@ struct memory_use {
     struct intern_table texts;
 };
 
+static inline bool memory_has_run_out(const struct memory_use *use)
+{
+    return use->peak && !isnan(use->peak->failed_bytes);
+}
+
 /* An UNKNOWN rank is one that ran out of memory, or else the fullest. Free `use` whatever the
  * result. */
 bool memory_use_load(sqlite3 *db, int64_t session_id, int64_t rank, struct memory_use *use,

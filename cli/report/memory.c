@@ -1,6 +1,7 @@
 #include "cli/report/memory.h"
 
 #include "cli/output/text.h"
+#include "schema/facts.h"
 #include "schema/util/sentence.h"
 
 #include <string.h>
@@ -53,6 +54,17 @@ static const struct column oversized_columns[] = {
     OVERSIZED(needed_bytes, AS_BYTES), OVERSIZED(summary, AS_TEXT),
 };
 
+/* For the category that fills most of a memory that has run out, in the order of the categories. */
+static const char *const remedies[ALLOCATED_CATEGORY_COUNT] = {
+    "Weights take most: load them in fewer bits, or shard them over more devices.",
+    "Gradients take most: train fewer of the weights, or shard them as FSDP does.",
+    "The optimizer's state takes most: shard it, or use an optimizer that keeps less.",
+    "Activations take most: use a smaller batch and accumulate gradients, or use activation "
+    "checkpointing. For inference, use torch.no_grad().",
+    "The KV cache takes most: use a smaller batch or shorter sequences, or quantise the cache.",
+    "Temporaries take most: use a smaller batch, or process the largest tensors in chunks.",
+};
+
 const char memory_absence[] =
     "What is in memory is unknown. That needs a PyTorch program under `memprof record`, or a "
     "torch.profiler trace made with profile_memory=True.";
@@ -67,7 +79,7 @@ static void say_place(struct sentence *out, const struct memory_peak *peak)
     if (is(peak->phase, "optimizer"))
         sentence_add(out, " in the optimizer's step");
     else if (peak->phase)
-        sentence_add(out, " in the %s pass%s%s", peak->phase, peak->layer ? " of " : "",
+        sentence_add(out, " in the %s pass%s%s", peak->phase, peak->layer ? " of layer " : "",
                      peak->layer ? peak->layer : "");
 }
 
@@ -106,14 +118,30 @@ static char *describe_categories(const struct memory_use *use)
                           is(share->basis, "estimated") ? "estimated, " : "", share->percent);
     if (reserved->bytes > 0)
         sentence_list(&out, "; ", "%s more is reserved", show_bytes(reserved->bytes).text);
+    ARRAY_EACH (share, &use->layers)
+        if (is(share->layer, GRAPH_POOLS_LAYER))
+            sentence_add(&out, ", %s of that for CUDA graphs", show_bytes(share->bytes).text);
     return out.text;
+}
+
+static const char *remedy_for_failure(const struct memory_use *use)
+{
+    size_t most = 0;
+    for (size_t i = 0; i < ALLOCATED_CATEGORY_COUNT; i++)
+        most = use->categories[i].bytes > use->categories[most].bytes ? i : most;
+    if (use->peak->failed_bytes > use->peak->bytes)
+        return "That one request is larger than all that was allocated.";
+    return remedies[most];
 }
 
 char *memory_describe_limits(const struct memory_use *use)
 {
     const struct memory_peak *peak = use->peak;
     struct sentence out = {0};
-    if (peak->higher_peak)
+    if (is(peak->higher_peak, "kv_cache"))
+        sentence_add(&out, "The run peaked after the last step that was examined, and the "
+                           "difference is put down to the growing cache.");
+    else if (peak->higher_peak)
         sentence_add(&out, "The run's own peak is %s, %s.", show_bytes(use->run_peak_bytes).text,
                      is(peak->higher_peak, "loading")   ? "before the first step, while loading"
                      : is(peak->higher_peak, "warm-up") ? "in a warm-up step"
@@ -123,12 +151,14 @@ char *memory_describe_limits(const struct memory_use *use)
                       "Activations pile up from step to step: a result is kept with its graph. "
                       "Keep .item() or .detach() of it, or use torch.no_grad().");
     double unused_bytes = peak->reserved_bytes - peak->bytes;
-    if (peak->bytes + peak->failed_bytes < peak->capacity_bytes &&
+    if (!peak->keeps_activations && peak->bytes + peak->failed_bytes < peak->capacity_bytes &&
         unused_bytes > LEAST_UNUSED_SHARE * peak->failed_bytes)
         sentence_list(&out, " ",
                       "That would fit, but the allocator's unused %s is in pieces. Try "
                       "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True.",
                       show_bytes(unused_bytes).text);
+    if (!out.text && !isnan(peak->failed_bytes))
+        sentence_add(&out, "%s", remedy_for_failure(use));
     if (peak->largest_batch > 0)
         sentence_list(&out, " ", "The largest batch that fits is about %.0f; this run's is %.0f.",
                       peak->largest_batch, peak->batch);

@@ -167,13 +167,27 @@ void report_print_caveats(FILE *out, const struct report *report, bool only_warn
     }
 }
 
+/* The traffic of loading, or of half a first step, is not what its owner came for. */
+static bool failed_before_a_step(const struct report *report)
+{
+    const struct report_request *request = &report->request;
+    return memory_has_run_out(&report->memory) && !request->grouping_given && !request->step_kind &&
+           (report->summary.kind->steady_steps <= 1 || !report->summary.has_layers);
+}
+
 void report_print_text(FILE *out, const struct report *report, const struct hierarchy *hierarchy)
 {
+    if (failed_before_a_step(report)) {
+        memory_print(out, &report->memory, report->request.top, FORMAT_TEXT);
+        fputs("\n`memprof report --by kernel` ranks the work that was done until then.\n", out);
+        report_print_caveats(out, report, true);
+        return;
+    }
     text_print_paragraph(out, "", report_describe_run(&report->summary));
     text_print_paragraph(out, "", report_describe_step(&report->summary));
     text_print_paragraph(out, "", report_describe_peaks(&report->summary));
     report_print_selection(out, report);
-    bool ran_out = report->memory.peak && !isnan(report->memory.peak->failed_bytes);
+    bool ran_out = memory_has_run_out(&report->memory);
     if (ran_out)
         memory_print_briefly(out, &report->memory);
     fputc('\n', out);

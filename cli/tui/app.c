@@ -114,7 +114,7 @@ static bool load_session(struct app *app, int64_t session_id, const char *step_k
     report_free(&app->report);
     app->report = report;
     app->rank_index = summary_main_rank(&app->report.summary);
-    if (!step_kind && report.memory.peak && !isnan(report.memory.peak->failed_bytes))
+    if (!step_kind && memory_has_run_out(&report.memory))
         app_open_overlay(app, &memory_view);
     return true;
 }

@@ -82,7 +82,7 @@ DROP VIEW IF EXISTS memory_peaks;
 CREATE VIEW memory_peaks AS
 SELECT session_id, rank, step_kind, bytes, reserved_bytes, capacity_bytes, phase, layer,
        failed_bytes,  -- what the program asked for when it ran out of memory
-       higher_peak,   -- when the run had more allocated: 'loading', 'warm-up' or 'elsewhere'
+       higher_peak,   -- why the run had more allocated than any step that was examined
        keeps_activations, batch, largest_batch
 FROM derived_memory_peak;
 

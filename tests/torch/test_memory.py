@@ -58,7 +58,8 @@ class MemoryTest(unittest.TestCase):
         result = run("""
             class KVCache:
                 def __init__(self):
-                    self.keys = [torch.ones(2, 9)]
+                    self.layers = [{"keys": torch.ones(2, 9)}]
+            model[1].layer_idx = 0
             model.register_buffer("k_cache", torch.ones(8, 8))
             model.register_buffer("cos_cached", torch.ones(7, 7))
             model.register_forward_hook(lambda *_: {"past_key_values": KVCache()})
@@ -68,8 +69,18 @@ class MemoryTest(unittest.TestCase):
                     model(x)
         """)
         self.assertEqual(calls(result.files["memory"]), [0, 2, 9])
-        found = {entry[:2] for entry in held(windows(result.files["memory"])[-1])}
-        self.assertLessEqual({("kv_cache", "2,9"), ("kv_cache", "8,8"), ("weight", "7,7")}, found)
+        expected = {("kv_cache", "2,9", "1"), ("kv_cache", "8,8", "Sequential")}
+        expected.add(("weight", "7,7", "Sequential"))
+        self.assertLessEqual(expected, held(windows(result.files["memory"])[-1]))
+
+    def test_unusual_modules_and_gradients_are_no_fault(self):
+        result = run("""
+            unused = torch.nn.LazyLinear(3), torch.jit.trace(torch.nn.Linear(4, 9), x)
+            table = torch.nn.Embedding(5, 7, sparse=True)
+            table(torch.tensor([1, 2])).sum().backward()
+        """)
+        expected = {("gradient", "2,7", "Embedding"), ("weight", "9,4", "TopLevelTracedModule")}
+        self.assertLessEqual(expected, held(windows(result.files["memory"])[-1]))
 
     def test_the_programs_own_history_is_left_alone(self):
         program = """

@@ -100,12 +100,12 @@ static void draw_timeline(const struct memory_use *use, struct area area)
         draw_stack(&plot, column, point);
         if (point->is_peak)
             draw_glyph(plot.area, column, 0, STYLE_BAD, GLYPH_ARROW_DOWN);
-        if (point->phase && point->phase != phase && column >= free_column) {
+        int start = MIN(column, labels.width - text_width(point->phase));
+        if (point->phase && point->phase != phase && start >= free_column) {
             phase = point->phase;
-            free_column = column + text_width(phase) + 1;
-            struct area label = area_at(labels, column, 0);
-            if (label.width >= text_width(phase))
-                draw_text(&label, STYLE_FAINT, phase);
+            free_column = start + text_width(phase) + 1;
+            struct area label = area_at(labels, start, 0);
+            draw_text(&label, STYLE_FAINT, phase);
         }
     }
 }

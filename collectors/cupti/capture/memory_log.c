@@ -32,7 +32,9 @@ struct held_tensor {
 struct reader {
     struct memory_log *log;
     struct timeline *timeline;
-    ARRAY(int64_t) first_call_keys; /* by window of the log; UNKNOWN for a later call */
+    ARRAY(int64_t) first_call_keys;    /* by window of the log; UNKNOWN for a later call */
+    struct intern_table survivor_keys; /* addresses and sizes, of blocks that outlived a window */
+    ARRAY(struct memory_block) survivors;
 
     /* Of the window that is being read: */
     struct memory_window common;
@@ -207,6 +209,26 @@ static void on_failure(struct reader *reader, struct fields *fields)
     window->failed_layer = layer_of(reader, &place);
 }
 
+/* A block from before the window is taken to be the last one that was left with its place and size.
+ */
+static void inherit_origin(const struct reader *reader, struct memory_block *block)
+{
+    int64_t key[] = {block->address, block->requested_bytes};
+    uint32_t id = intern_find(&reader->survivor_keys, key, sizeof key);
+    if (id) {
+        block->layer = reader->survivors.items[id - 1].layer;
+        block->op = reader->survivors.items[id - 1].op;
+    }
+}
+
+static void remember_origin(struct reader *reader, const struct memory_block *block)
+{
+    bool added;
+    int64_t key[] = {block->address, block->requested_bytes};
+    uint32_t id = intern(&reader->survivor_keys, key, sizeof key, &added);
+    *(added ? ARRAY_PUSH(&reader->survivors) : &reader->survivors.items[id - 1]) = *block;
+}
+
 static void place_block(const struct reader *reader, struct memory_block *block)
 {
     const struct phase_mark *first = mark_at(reader, block->start_ns);
@@ -215,8 +237,10 @@ static void place_block(const struct reader *reader, struct memory_block *block)
     block->end_phase = phase_of(last);
     block->had_autograd = first && first->letter == 'g';
     block->outlives_call = block->start_phase == PHASE_FORWARD && last != first;
-    if (!is_known(block->start_ns))
+    if (!is_known(block->start_ns)) {
+        inherit_origin(reader, block);
         return;
+    }
     struct placement place = timeline_place_on_any_thread(reader->timeline, block->start_ns);
     block->layer =
         block->start_phase == PHASE_OPTIMIZER ? OPTIMIZER_LAYER : layer_of(reader, &place);
@@ -224,6 +248,8 @@ static void place_block(const struct reader *reader, struct memory_block *block)
 }
 
 ORDER_BY(compare_addresses, struct memory_block, RISING(address), RISING(start_ns));
+
+ORDER_BY(compare_starts, struct memory_block, RISING(start_ns), RISING(address));
 
 static bool starts_by(const void *block, const void *address)
 {
@@ -311,13 +337,17 @@ static void on_end(struct reader *reader, struct fields *fields)
         ARRAY_SORT(&window->blocks, compare_addresses);
         ARRAY_EACH (block, &window->blocks) {
             place_block(reader, block);
-            window->has_ops |= block->op != NULL;
+            window->has_ops |=
+                block->op && is_known(block->start_ns) && block->start_phase != PHASE_OPTIMIZER;
+            if (block->layer && !is_known(block->end_ns))
+                remember_origin(reader, block);
         }
         ARRAY_EACH (held, &reader->held) {
             struct memory_block *block = block_of(window, held);
             if (block)
                 label_block(reader, block, held);
         }
+        ARRAY_SORT(&window->blocks, compare_starts);
         keep_window(reader, window);
     }
     forget_window(reader);
@@ -357,6 +387,8 @@ bool memory_log_read(struct memory_log *log, const char *folder, int64_t pid,
         free(path);
     }
     free(reader.first_call_keys.items);
+    intern_free(&reader.survivor_keys);
+    free(reader.survivors.items);
     free(reader.devices.items);
     free(reader.marks.items);
     free(reader.held.items);

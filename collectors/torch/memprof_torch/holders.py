@@ -164,7 +164,21 @@ def caches_among(values: Iterable[Any]) -> list[Any]:
 
 
 def caches(objects: list[Any]) -> list[str]:
-    return _lines("kv_cache", ((tensor, "") for tensor in _tensors_in(objects, in_objects=True)))
+    """Transformers numbers a cache's layers as it does the modules that fill them."""
+    paths: dict[object, str] = {}
+    for module, path in _modules() if objects else ():
+        index = vars(module).get("layer_idx")
+        if isinstance(index, int) and path.startswith(paths.get(index, "")):
+            paths[index] = path
+    parts: list[tuple[Any, str]] = []
+    for cache in objects:
+        numbered = getattr(cache, "__dict__", {}).get("layers")
+        if isinstance(numbered, list):
+            parts += ((layer, paths.get(index, "")) for index, layer in enumerate(numbered))
+        else:
+            parts.append((cache, ""))
+    held = ((tensor, path) for part, path in parts for tensor in _tensors_in(part, in_objects=True))
+    return _lines("kv_cache", held)
 
 
 def inputs(tensors: list[torch.Tensor]) -> list[str]:

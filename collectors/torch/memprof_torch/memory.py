@@ -11,6 +11,7 @@ from __future__ import annotations
 import contextlib
 import os
 import sys
+import threading
 import time
 from collections.abc import Hashable, Sequence
 from typing import Any
@@ -23,11 +24,9 @@ from .layers import Layer
 MAX_WINDOWS = 64  # in one process
 MAX_CALLS_BEFORE_BACKWARD = 8  # repeated calls, as of a siamese network, that one window waits for
 MAX_BACKWARDS = 4  # in one window, for steps that call no module
-LEAST_GROWTH = 0.01  # that earns a window. It doubles after every WINDOWS_PER_DOUBLING.
-WINDOWS_PER_DOUBLING = 10
+LEAST_GROWTH = 0.01  # that earns a window. It doubles with each one after the free ones.
+FREE_HIGHS = 4
 POLL_INTERVAL_S = 0.025
-FREE_WINDOWS = 6  # after these, growth is looked for only as often as MOST_TIME_SHARE allows
-MOST_TIME_SHARE = 0.05
 SEARCH_INTERVAL_S = 10  # for a program that catches one failure after another
 RECORDED_OPTIMIZER_STEPS = (0, 1)  # the first makes the state
 
@@ -62,11 +61,12 @@ class _Window:
 class _Process:
     def __init__(self) -> None:
         self.window: _Window | None = None
+        self.lock = threading.RLock()  # for opening and closing it
         self.windows = self.optimizer_steps = 0
         self.phase = "-"
         self.has_trained = self.has_failed = False
         self.poll_due_s = self.search_due_s = 0.0
-        self.largest: dict[Hashable, int] = {}  # of each figure that can earn a window
+        self.largest: dict[Hashable, tuple[int, int]] = {}  # by figure, and how often it rose
 
 
 _state = _Process()
@@ -94,49 +94,49 @@ def _write(extension: str, mode: str, text: str) -> None:
 
 
 def _open(shape_key: int, call: int) -> None:
-    if _state.windows == MAX_WINDOWS or capture.MEMORY in capture.failed_features:
-        return
-    if not allocator.is_native():
-        capture.note("PyTorch's own allocator is not in use, so what is in memory is unknown.")
-    elif allocator.is_recording():
-        capture.note(
-            "The program records the allocator's history itself, and memprof leaves it alone. "
-            "What is in memory during those steps is unknown."
-        )
-    else:
-        if not _state.windows:
-            holders.search_program()
-        _state.windows += 1
-        _state.window = _Window(shape_key, call)
-        allocator.record(True)
+    with _state.lock:
+        has_faulted = capture.MEMORY in capture.failed_features
+        if _state.window or _state.windows == MAX_WINDOWS or has_faulted:
+            return
+        if not allocator.is_native():
+            capture.note("PyTorch's own allocator is not in use, so what is in memory is unknown.")
+        elif allocator.is_recording():
+            capture.note(
+                "The program records the allocator's history itself, and memprof leaves it alone. "
+                "What is in memory during those steps is unknown."
+            )
+        else:
+            if not _state.windows:
+                holders.search_program()
+            _state.windows += 1
+            _state.window = _Window(shape_key, call)
+            allocator.record(True)
 
 
 @shield.guarded(capture.MEMORY)
 def close() -> None:
-    window, _state.window = _state.window, None
-    if not window:
-        return
-    start_s = time.monotonic()
-    try:
-        text = window.text()
-    finally:
-        allocator.record(False)
-    if text:
-        _write("memory", "a", text)
-    else:
+    with _state.lock:
+        window, _state.window = _state.window, None
+        if not window:
+            return
+        try:
+            text = window.text()
+        finally:
+            allocator.record(False)
+        _write("memory", "a", text or "")
+    if not text:
         capture.note(
             f"A step made over {allocator.MAX_EVENTS // 3} allocations, so what was in memory "
             "during that step is unknown."
         )
-    rest_s = (time.monotonic() - start_s) / MOST_TIME_SHARE
-    _state.poll_due_s = start_s + rest_s * (_state.windows > FREE_WINDOWS)
+    _state.poll_due_s = 0.0
 
 
 def _is_new_high(figure: Hashable, value: int) -> bool:
-    growth = LEAST_GROWTH * 2 ** (_state.windows // WINDOWS_PER_DOUBLING)
-    is_high = bool(value > _state.largest.get(figure, 0) * (1 + growth))
+    largest, highs = _state.largest.get(figure, (0, 0))
+    is_high = bool(value > largest * (1 + LEAST_GROWTH * 2 ** max(0, highs - FREE_HIGHS)))
     if is_high:
-        _state.largest[figure] = value
+        _state.largest[figure] = value, highs + 1
     return is_high
 
 
@@ -144,11 +144,12 @@ def _may_set_peak(caller: Hashable, call: int, tensors: list[torch.Tensor]) -> b
     """Its inputs are the largest so far, or more is kept between steps: a cache, gradients."""
     has_more_input = not call and _is_new_high((caller, "input"), sum(map(torch.numel, tensors)))
     now_s = time.monotonic()
-    if now_s < _state.poll_due_s:
+    if now_s < _state.poll_due_s or not allocator.is_native():
         return has_more_input
     _state.poll_due_s = now_s + POLL_INTERVAL_S
     device = next((tensor.device for tensor in tensors if tensor.is_cuda), None)
-    return _is_new_high(caller, allocator.allocated_bytes(device)) or has_more_input
+    is_known = caller in _state.largest
+    return (_is_new_high(caller, allocator.allocated_bytes(device)) and is_known) or has_more_input
 
 
 def _enter(phase: str) -> None:
@@ -175,7 +176,7 @@ def begin_pass(
         window.repeats += 1
         if not window.awaits_backward or window.repeats == MAX_CALLS_BEFORE_BACKWARD:
             close()
-    if not _state.window and (_may_set_peak(caller, tally.calls, tensors) or is_instrumented):
+    if (_may_set_peak(caller, tally.calls, tensors) or is_instrumented) and not _state.window:
         _open(id(tally), tally.calls)
     _, is_training, has_gradients = caller
     _enter("g" if has_gradients else "f")

@@ -1,0 +1,39 @@
+/* The view of what is in memory, on real captures. */
+#include "tests/support/tmux.h"
+
+static void open_capture(const char *name)
+{
+    shell_ok("tar -xJf tests/data/memory/%s.tar.xz -C $SCRATCH && memprof import $SCRATCH/%s", name,
+             name);
+    tmux_start(80, 24, "memprof report");
+}
+
+TEST_CASE(draws_the_step_and_lists_tensors_and_layers)
+{
+    open_capture("cnn");
+    expect("M memory");
+    press("M");
+    expect("The peak is 918 MB");
+    expect("activation 690 MB");
+    expect_line("forward +backward");
+    expect_line("^ conv1 +activation +103 MB .*\\[32,64,112,112\\]");
+    press("M");
+    expect_line("^ \\(no layer\\) +reserved");
+    press("q");
+    expect_no("The peak is");
+}
+
+TEST_CASE(opens_on_it_after_a_failure)
+{
+    open_capture("oom_first");
+    expect("Out of memory in the forward pass");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TERMINAL_TEST(draws_the_step_and_lists_tensors_and_layers),
+        TERMINAL_TEST(opens_on_it_after_a_failure),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
