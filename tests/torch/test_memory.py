@@ -79,7 +79,7 @@ class MemoryTest(unittest.TestCase):
             table = torch.nn.Embedding(5, 7, sparse=True)
             table(torch.tensor([1, 2])).sum().backward()
         """)
-        expected = {("gradient", "2,7", "Embedding"), ("weight", "9,4", "TopLevelTracedModule")}
+        expected = {("gradient", "2,7", "Embedding"), ("weight", "5,7", "Embedding")}
         self.assertLessEqual(expected, held(windows(result.files["memory"])[-1]))
 
     def test_the_programs_own_history_is_left_alone(self):

@@ -181,6 +181,8 @@ def begin_pass(
     _, is_training, has_gradients = caller
     _enter("g" if has_gradients else "f")
     if window := _state.window:
+        if window is earlier_window and not tally.calls and caller not in window.callers:
+            window.lines += holders.state()  # the model may be newer than the window
         window.callers.add(caller)
         window.awaits_backward |= has_gradients and (is_training is True or _state.has_trained)
         window.lines += holders.inputs(tensors)
