@@ -70,6 +70,23 @@ class Runs(Trials):
         names = [line.partition(".forward")[0] for line in self.trial("no_grad").pasted]
         self.assertEqual(names, ["pipe.encoder", "pipe.decoder"])
 
+    def test_the_first_step_with_each_shape_is_warm_up_where_it_is_slow(self):
+        self.write("""
+            import time
+            now_ns, seen = 0, set()
+            time.monotonic_ns = time.perf_counter_ns = lambda: now_ns
+            model = nn.Linear(4, 4)
+            for step in range(10000):
+                rows = 1 + step % 12
+                output = model(torch.ones(rows, 4))
+                now_ns += (10 if output.requires_grad else 5) * 10**6 + (rows not in seen) * 10**8
+                seen.add(rows)
+        """)
+        times = [
+            self.trial(name, MEMPROF_TRIAL_SECONDS="2").only("time") for name in ("", "no_grad")
+        ]
+        self.assertEqual([time[0] for time in times], ["10000000", "5000000"])
+
     def test_failures_name_their_cause(self):
         for line, kind, cause in (
             ("output.grad_fn.name()", "crashed", "AttributeError: 'NoneType' object"),

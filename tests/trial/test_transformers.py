@@ -65,6 +65,21 @@ class Transformers(Trials):
         self.assertEqual(trial.pasted, ['llm.generation_config.cache_implementation = "static"'])
         self.assertEqual((trial.places, trial.verdict), ({self.line_of("for _")}, "same"))
 
+    def test_a_slow_first_call_of_generate_is_not_timed(self):
+        source = """
+            import time
+            def tick(*_):
+                global now_ns
+                now_ns += 10**7 * (1 if call else 40)
+            now_ns, time.monotonic_ns = 0, lambda: now_ns
+            time.perf_counter_ns = time.monotonic_ns
+            llm.register_forward_hook(tick)
+            for call in range(100):
+                llm.generate(ids, min_new_tokens=30, max_new_tokens=30)
+        """
+        self.write(source, header=TINY)
+        self.assertEqual(self.trial("", MEMPROF_TRIAL_SECONDS="2").only("time")[0], "10000000")
+
     @needs("accelerate")
     def test_trainer_gets_its_optimizer_by_its_arguments(self):
         source = """

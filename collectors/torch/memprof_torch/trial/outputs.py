@@ -21,6 +21,7 @@ MOST_VALUES = 1 << 14  # of one tensor
 # For the largest difference over the largest value, after a whole model. By the coarsest format in
 # use, and a few times what reordering and fusing its ops is seen to change.
 TOLERANCES = {"float32": 1e-3, "tf32": 1e-2, "float16": 2e-2, "bfloat16": 6e-2}
+USUAL_WEIGHTS, DEEPEST_FACTOR = 100, 2.5  # rounding grows with the root of a model's depth
 NOISE_FACTOR = 3  # times the difference between two baselines
 UPDATE_FACTOR = 4  # a backward pass and an update magnify rounding
 CLOSE_LOSS, WRONG_LOSS = 0.1, 0.5  # where dropout has drawn other numbers
@@ -127,6 +128,12 @@ class Record:
             self.calls[-1].figures.setdefault("norm of the gradients", _sample(norm))
 
 
+def tolerance_for(formats: list[str], weights: int) -> float:
+    """`weights` counts the model's tensors."""
+    depth_factor = min(max(math.sqrt(weights / USUAL_WEIGHTS), 1), DEEPEST_FACTOR)
+    return float(f"{depth_factor * max(TOLERANCES[name] for name in formats):.2g}")
+
+
 def _difference(new: Sample, old: Sample) -> float:
     if new.shape != old.shape:
         is_last_only = len(new.shape) == 3 and new.shape[1] == 1
@@ -199,7 +206,7 @@ def compare(new: Record, old: Record, tolerance: float, redraws: bool) -> Verdic
         return Verdict("unknown", None, None, "The model returns no finite tensor to compare.")
 
     worst = max(findings, key=_Finding.excess)
-    largest = max(findings)
+    largest = max(findings, key=lambda finding: finding.difference)
     steps = len({old.step for _, old in pairs})
     first_steps = f"the first {steps} steps" if steps > 1 else "the first step"
     if worst.excess() <= 1:

@@ -15,6 +15,7 @@ from .timing import Figure, Step, has_rounds
 class _Reference(NamedTuple):
     record: outputs.Record
     coarsest_format: str
+    weights: int
     noise: float = 0.0  # between two baselines
 
 
@@ -66,12 +67,19 @@ def step(program: Program, steps: list[Step], is_training: bool) -> None:
     elif any(model.generates for model in program.all_models):
         text = f"one token of generate(), {'with' if has_rounds(steps) else 'after'} the prefill"
     results.write("step", text)
+    if program.is_surveyed and sum(step.begins_generation for step in steps) == 1:
+        results.write(
+            "note",
+            "Only the first call of generate() was timed. Every length is new there, so later "
+            "calls may be much faster, and gain less.",
+        )
 
 
 def compare_outputs(program: Program, record: outputs.Record) -> None:
     reference: _Reference | None = plan.load("outputs")
     if reference is None:
-        plan.save("outputs", _Reference(record, program.coarsest_format()))
+        weights = sum(len(list(model.target.parameters())) for model in program.models)
+        plan.save("outputs", _Reference(record, program.coarsest_format(), weights))
         return
     if settings.BATCH in settings.REMEDIES:
         results.write("outputs", "unknown", None, None, "Another batch size gives other outputs.")
@@ -79,7 +87,7 @@ def compare_outputs(program: Program, record: outputs.Record) -> None:
     formats = [reference.coarsest_format, program.coarsest_format()]
     if "bf16_autocast" in settings.REMEDIES:
         formats.append("bfloat16")
-    tolerance = max(outputs.TOLERANCES[name] for name in formats)
+    tolerance = outputs.tolerance_for(formats, reference.weights)
     tolerance = max(tolerance, outputs.NOISE_FACTOR * reference.noise)
     redraws = bool(settings.REMEDIES) and any(change.redraws for change in plan.chosen())
     verdict = outputs.compare(record, reference.record, tolerance, redraws)

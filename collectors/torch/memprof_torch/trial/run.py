@@ -163,6 +163,7 @@ class Run:
         if self._steps.begins_with_generation():
             self._awaits_call = True
             self._begin_step(begins_round=True)
+            self._pace.most_tokens = options.get("max_new_tokens") or options.get("max_length")
 
     def on_replay(self, graph: Any) -> None:
         if self._phase is not _Phase.OVER and self._steps.begins_with_replay(id(graph)):
@@ -180,6 +181,7 @@ class Run:
         self._steps.has_optimizer = self._expects_training  # only now is its step() sure to come
         if self._step < self._compared_until and not self.is_capturing:
             self._record.add_loss(loss)
+            self.program.note_backward()
 
     def on_new_optimizer(self, optimizer: Any) -> None:
         self._expects_training = True

@@ -57,6 +57,7 @@ class Model(Subject):
     is_wrapped_by_compile = False
     keeps_outputs = False  # the program holds on to them past the next step
     records_gradients = False
+    keeps_gradients = False  # from one backward pass into the next
     logits: usage.Logits | None = None
 
     def parts(self) -> Iterator[tuple[str, Module]]:
@@ -150,6 +151,12 @@ class Program:
     def note_formats(self) -> None:
         if self.device.type != "npu" and torch.is_autocast_enabled(self.device.type):
             self.formats.add(torch.get_autocast_dtype(self.device.type))
+
+    def note_backward(self) -> None:
+        if self.is_surveyed:
+            for model in self.all_models:
+                weights = model.target.parameters()
+                model.keeps_gradients |= any(weight.grad is not None for weight in weights)
 
     def note_new_optimizer(self, optimizer: Any) -> None:
         if self.is_surveyed:

@@ -26,7 +26,8 @@ MOST_STEPS_AHEAD = 16  # of the device, or the host's clock would say nothing of
 class Step:
     def __init__(self, begins_generation: bool = False) -> None:
         self.begins_generation = begins_generation
-        self.duration_ns = 0
+        self.duration_ns = 0  # on the device, which is read only when the timing is over
+        self.host_ns = 0
         self.is_steady = True
         self.callees: list[Hashable] = []
         self.shapes: list[Hashable] = []

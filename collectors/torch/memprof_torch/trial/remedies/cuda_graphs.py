@@ -6,6 +6,11 @@ from . import compiling
 from .refusal import InUse, Refusal
 
 SUMMARY = "Compile the step and replay it as a CUDA graph, which saves launching each kernel."
+COPY_GRADIENTS = (
+    "for $weight in $it.parameters():",
+    "    if $weight.requires_grad:  # the next replay would overwrite its gradient",
+    "        $weight.register_hook(torch.clone)",
+)
 
 
 def edits(program: Program) -> list[Edit]:
@@ -17,7 +22,11 @@ def edits(program: Program) -> list[Edit]:
         raise Refusal("The model is not on a CUDA device.")
     if any(model.keeps_outputs for model in program.models):
         raise Refusal("The program keeps the model's outputs, which each replay would overwrite.")
-    return compiling.with_mode(program, "reduce-overhead", "triton.cudagraphs")
+    accumulating = [model for model in program.models if model.keeps_gradients]
+    return [
+        *(model.site.edit(*COPY_GRADIENTS) for model in accumulating),
+        *compiling.with_mode(program, "reduce-overhead", "triton.cudagraphs"),
+    ]
 
 
 def _static_cache(program: Program, model: Model) -> Edit:
