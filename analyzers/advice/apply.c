@@ -104,14 +104,20 @@ static void complete_edit(const struct step_model *model, struct op_state *after
     struct step_model changed = *model;
     changed.ops = after;
     double saved_busy_ns = 0;
+    struct name_list labels = {0};
     for (int op = 0; op < model->op_count; op++) {
         const struct op_state *before = &model->ops[op];
         if (after[op].bytes == before->bytes && after[op].busy_ns == before->busy_ns &&
             after[op].host_ns == before->host_ns)
             continue;
         *ARRAY_PUSH(&item->ops) = op;
-        saved_busy_ns += before->busy_ns - after[op].busy_ns;
+        struct op_gain gain = {op, before->bytes - after[op].bytes, before->busy_ns - after[op].busy_ns};
+        *ARRAY_PUSH(&item->op_gains) = gain;
+        saved_busy_ns += gain.busy_ns;
+        if (gain.busy_ns > 0)
+            name_list_add(&labels, op_label(model, op));
     }
+    FIGURES(&item->figures, SET(ops, labels.count ? labels.text : NULL));
     item->places = item->places ? item->places : (int64_t)item->ops.count;
     item->saved_bytes = fmax(0, step_bytes(model) - step_bytes(&changed));
     if (item->saved_ns == 0)

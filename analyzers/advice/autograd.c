@@ -1,17 +1,18 @@
 /* A step that builds an autograd graph, and never runs backward. */
 #include "analyzers/advice/rule.h"
 
-/* What the host spends on one op's node of the graph. */
-static const double NODE_NS = 2e3;
+/* What the host spends on the graph's nodes for one op, those of its views included. */
+static const double NODE_NS = 9e3;
 
-/* Of the step's ops. A few may take a gradient on purpose. */
+/* Of the model's ops. A few may take a gradient on purpose. */
 static const double LEAST_TRACKED_SHARE = 0.25;
 
 /* A layer's backward takes about twice as long as its forward, or three times with recomputation.
  * More than this belongs to forward passes of other steps. */
 static const double MOST_BACKWARD_RATIO = 5;
 
-/* For each op of the model, whether autograd tracked it. */
+/* For each op of the model, whether autograd tracked it. Casts do not count: autocast has those of
+ * weights tracked even under no_grad, in case its cache outlasts that. */
 static bool *find_tracked(const struct step_model *model)
 {
     const struct run *run = model->run;
@@ -24,13 +25,13 @@ static bool *find_tracked(const struct step_model *model)
     rows_end_query(run->rows, &rows);
     for (int op = 0; op < model->op_count; op++) {
         uint32_t id = model->flow.ops.items[op].op_id;
-        is_tracked[op] = id && by_id[id];
+        is_tracked[op] = id && by_id[id] && !flow_op_converts(&model->flow.ops.items[op]);
     }
     free(by_id);
     return is_tracked;
 }
 
-/* As when a policy is run many times before one update, or a step was cut short. */
+/* As when a policy is run many times before one update. */
 static bool has_backward_elsewhere(const struct step_model *model, const bool *is_tracked)
 {
     const struct run *run = model->run;
@@ -42,18 +43,17 @@ static bool has_backward_elsewhere(const struct step_model *model, const bool *i
         ARRAY_EACH (site, &step->sites)
             if (has_graph[site->layer_id])
                 time_ns[site->phase] += site->calls * or_zero(site->duration_ns);
-        bool may_differ = model->kind->steady_steps > 0;
         found |=
-            time_ns[PHASE_BACKWARD] > may_differ * MOST_BACKWARD_RATIO * time_ns[PHASE_FORWARD];
+            time_ns[PHASE_BACKWARD] > MOST_BACKWARD_RATIO * time_ns[PHASE_FORWARD];
     }
     free(has_graph);
     return found;
 }
 
-/* Backward needs the inputs of most ops, but not of those that only add, move or convert. */
+/* Backward needs the inputs of most ops, but not of those that only add or move. */
 static bool keeps_inputs(const struct flow_op *op)
 {
-    return !op->cost->is_addition && !flow_op_converts(op) && op->op_class != OP_CONCAT &&
+    return !op->cost->is_addition && op->op_class != OP_CONCAT &&
            op->op_class != OP_GATHER;
 }
 
@@ -78,14 +78,16 @@ static double kept_bytes(const struct step_model *model, const bool *is_tracked)
     return bytes;
 }
 
+/* A single pass may have been cut short before its backward, as by a lack of memory. */
 static bool edit_unused_graph(const struct step_model *model, struct op_state *after,
                               struct item *item)
 {
-    if (model->is_training || !model->run->is_recorded)
+    if (model->is_training || model->kind->steady_steps < 2 || !model->run->is_recorded)
         return false;
     bool *is_tracked = find_tracked(model);
-    double tracked = 0;
+    double tracked = 0, candidates = 0;
     for (int op = 0; op < model->op_count; op++) {
+        candidates += op_site(model, op)->layer_id && !flow_op_converts(&model->flow.ops.items[op]);
         if (!is_tracked[op])
             continue;
         item->site = item->site ? item->site : op_site(model, op);
@@ -93,7 +95,7 @@ static bool edit_unused_graph(const struct step_model *model, struct op_state *a
         tracked++;
     }
     item->places = 1;
-    bool applies = tracked > 0 && tracked >= LEAST_TRACKED_SHARE * model->op_count &&
+    bool applies = tracked > 0 && tracked >= LEAST_TRACKED_SHARE * candidates &&
                    !has_backward_elsewhere(model, is_tracked);
     if (applies)
         FIGURES(&item->figures, SET(op_count, tracked),

@@ -7,6 +7,10 @@
 /* Shares of the peak bandwidth, for a library's transposes and for PyTorch's general copy. */
 static const double TRANSPOSE_BANDWIDTH = 0.5, COPY_BANDWIDTH = 0.15;
 
+/* With channels outermost, BatchNorm may get only a block for each channel. With channels last it
+ * reaches this share of the peak bandwidth, unless it is too short for that. */
+static const double NORM_BANDWIDTH = 0.2, SHORTEST_NORM_NS = 50e3;
+
 /* The format changes other kernels too, so a smaller share of the step is no safe gain. */
 #define LEAST_TIME_SHARE 0.03
 
@@ -96,6 +100,13 @@ static bool undoes_channels_last(const struct step_model *model, int op)
             model->kind->samples != 1);
 }
 
+static void speed_up_norm(const struct step_model *model, int op, struct op_state *state)
+{
+    double time_ns = least_memory_ns(model->run, step_touched_bytes(model, &model->flow, op)) / NORM_BANDWIDTH;
+    if (time_ns > 0)
+        state->busy_ns = fmin(state->busy_ns, fmax(SHORTEST_NORM_NS, time_ns));
+}
+
 static bool edit_transposes(const struct step_model *model, struct op_state *after,
                             struct item *item)
 {
@@ -109,6 +120,8 @@ static bool edit_transposes(const struct step_model *model, struct op_state *aft
             remove_cost(&after[carrier], kernels_cost(model, op, transposes), &removed);
         else if (undoes_channels_last(model, op))
             add_copies(model, op, COPY_BANDWIDTH, &after[op]);
+        else if (strstr(op_label(model, op), "batch_norm"))
+            speed_up_norm(model, op, &after[op]);
     }
     FIGURES(&item->figures, SET(copy_bytes, removed.bytes), SET(copy_ns, removed.time_ns));
     return removed.time_ns > 0;

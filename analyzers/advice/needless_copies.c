@@ -113,14 +113,37 @@ static bool is_needless(const struct step_model *model, const bool *is_updated, 
            has_only_willing_readers(model, op, &copy);
 }
 
+/* On rows with gaps, an elementwise op runs the same slower loop as the copy did. `is_slowed` marks
+ * the readers that another copy has been charged for. */
+static double readers_extra_ns(const struct step_model *model, int op, bool *is_slowed)
+{
+    uint32_t result = largest_access(&model->flow, op, true)->tensor;
+    double extra_ns = 0;
+    for (int reader = op + 1; reader <= model->flow.tensors.items[result].last_use; reader++) {
+        OP_EACH_ACCESS (read, &model->flow, reader) {
+            if (read->tensor != result || is_slowed[reader] || !is_pointwise(model, reader))
+                continue;
+            is_slowed[reader] = true;
+            extra_ns += fmax(0, model->ops[op].busy_ns - model->ops[reader].busy_ns);
+        }
+    }
+    return fmin(extra_ns, model->ops[op].busy_ns);
+}
+
 static void plan_needless_copies(const struct step_model *model, struct plan *plan)
 {
     bool *is_updated = find_updated(&model->flow);
-    for (int op = 0; op < model->op_count; op++)
-        if (op_class_at(model, op) == OP_COPY && strcmp(op_label(model, op), "clone") == 0 &&
-            model->flow.ops.items[op].phase != PHASE_BACKWARD && !model->ops[op].is_changed &&
-            is_needless(model, is_updated, op))
-            plan_removal(plan, op);
+    bool *is_slowed = allocate(model->op_count, sizeof(bool));
+    for (int op = 0; op < model->op_count; op++) {
+        if (op_class_at(model, op) != OP_COPY || strcmp(op_label(model, op), "clone") != 0 ||
+            model->flow.ops.items[op].phase == PHASE_BACKWARD || model->ops[op].is_changed ||
+            !is_needless(model, is_updated, op))
+            continue;
+        plan_removal(plan, op);
+        if (largest_access(&model->flow, op, false)->view->is_strided)
+            plan->ops[op].busy_ns = readers_extra_ns(model, op, is_slowed);
+    }
+    free(is_slowed);
     free(is_updated);
 }
 

@@ -51,7 +51,7 @@ static const struct remedy remedies[] = {
      "Call torch_npu.npu_fused_infer_attention_score."},
     {"attention", "fallback", "attention_backend",
      "The program calls scaled_dot_product_attention, but no fused kernel takes its inputs. They "
-     "need four dimensions, a contiguous last one, and for most kernels 16 bits. Under "
+     "need four dimensions, a contiguous last one (a mask too), and often 16 bits. Under "
      "torch.nn.attention.sdpa_kernel without the MATH backend, PyTorch gives the reason."},
     {"attention", NULL, "fused_attention",
      "Call torch.nn.functional.scaled_dot_product_attention; in Transformers, pass "
@@ -199,6 +199,8 @@ static const struct remedy remedies[] = {
     {"needless_copies", "own_kernel", "drop_copies",
      "Drop those calls of .contiguous(), and pass the kernel the stride of the rows."},
     {"needless_copies", NULL, "drop_copies", "Drop those calls of .contiguous() or .clone()."},
+    {"channels_last", NULL, "channels_last", .vendor = "amd", .text =
+     "model = model.to(memory_format=torch.channels_last), with PYTORCH_MIOPEN_SUGGEST_NHWC=1."},
     {"channels_last", NULL, "channels_last",
      "model = model.to(memory_format=torch.channels_last)"},
     {"default_format", NULL, "default_format",
@@ -206,7 +208,9 @@ static const struct remedy remedies[] = {
 
     {"weight_gather", NULL, "grouped_experts",
      "Sort the tokens by expert and use a grouped matmul (torch._grouped_mm), which reads the "
-     "weights where they are. In Transformers that is experts_implementation=\"grouped_mm\"."},
+     "weights where they are. In Transformers that is experts_implementation=\"grouped_mm\". If "
+     "generate() switches away from it, as in 5.17, also set model._optimize_model_for_decode = "
+     "contextlib.nullcontext."},
     {"kv_gather", "beams", "kv_shared_beams",
      "An input's beams share their prompt, so in the cache's reorder_cache() move only the "
      "generated tokens, in place. Paged attention reorders only a table of pages."},

@@ -39,7 +39,7 @@ static const struct remedy_kind kinds[] = {
 
     {"sparse_gradients", .side_effect = CHANGES_RESULTS, .is_standard_practice = true},
     {"fp16_autocast", .side_effect = CHANGES_RESULTS},
-    {"tf32", .side_effect = CHANGES_RESULTS},
+    {"tf32", .side_effect = CHANGES_RESULTS, .is_standard_practice = true},
     {"bf16_autocast", .side_effect = CHANGES_RESULTS},
     {"kv_8_bit", .side_effect = CHANGES_RESULTS},
     {"weights_8_bit", .side_effect = CHANGES_RESULTS},

@@ -51,7 +51,7 @@ static bool find_pageable_uploads(const struct step_model *model, struct item *i
             (1 - share) * fmin(model->pace.sites[i].busy_ns, site->calls * site->duration_ns);
         item->site = !item->site || site->copy_bytes > item->site->copy_bytes ? site : item->site;
     }
-    item->places = (int64_t)ceil(copies);
+    item->places = (int64_t)fmax(1, round(copies));
     FIGURES(&item->figures, SET(is_stated, is_stated), SET(upload_bytes, bytes),
             SET(upload_ns, time_ns), SET(second_bytes, 1e9 * bytes / time_ns),
             SET(pinned_second_bytes, 1e9 * pinned_rate));

@@ -92,8 +92,8 @@ static const struct wording {
      "These copies[, at {lines},] move {bytes}, and the largest is of {shape}. "
      "[{?has_own_kernel}A kernel that the program launches itself comes next, and could read the "
      "rows where they are.|The ops that read them take the originals as they are.]"},
-    {&channels_last_rule, NULL, "Keep images in channels_last through {places:convolution}",
-     "The library transposes their tensors for each call, which moves {copy_bytes} in {copy_ns}."},
+    {&channels_last_rule, NULL, "Keep images in channels_last from op to op",
+     "Convolutions transpose their tensors in each call, which moves {copy_bytes} in {copy_ns}."},
     {&default_format_rule, NULL, "Go back to the default memory format",
      "Images are copied out of the format that the convolutions have[, for {readers},] and back "
      "again: {copy_bytes} in {copy_ns}. The gain allows for the convolutions' own transposes."},
