@@ -116,6 +116,35 @@ __global__ void look_up(float *to, const float *table, size_t mask)
     to[thread_index()] = table[thread_index() * 2654435761u & mask];
 }
 
+// Each thread walks along a row of its own.
+__global__ void row_totals(float *sums, const float *values, size_t columns)
+{
+    float sum = 0;
+    for (size_t column = 0; column < columns; column++)
+        sum += __ldcg(values + thread_index() * columns + column);
+    sums[thread_index()] = sum;
+}
+
+__global__ void untiled_product(float *c, const float *a, const float *b, size_t side)
+{
+    size_t row = thread_index() / side, column = thread_index() % side;
+    float sum = 0;
+    for (size_t k = 0; k < side; k++)
+        sum += a[row * side + k] * b[k * side + column];
+    c[thread_index()] = sum;
+}
+
+__global__ void count_values(unsigned *counts, const unsigned *values, unsigned mask)
+{
+    atomicAdd(counts + ((values[thread_index()] + thread_index()) * 2654435761u & mask), 1);
+}
+
+__global__ void wait_cycles(long long cycles)
+{
+    for (long long start = clock64(); clock64() - start < cycles;)
+        continue;
+}
+
 static int call_count = 8, step_count, name_count;
 static char **names;
 
@@ -182,6 +211,13 @@ int main(int argc, char **argv)
     probe("sum_in_l2", [=] { total<<<1056, 256>>>(b, a, floats / 64, 1); });
     probe("stencil_2d", [=] { stencil<<<8192 * 32, 256>>>(b, a, 8192, 0); });
     probe("stencil_3d", [=] { stencil<<<512 * 512, 256>>>(b, a, 512, 512 * 512); });
+    probe("row_sums", [=] { row_totals<<<512, 256>>>(b, a, 512); });
+    probe("untiled", [=] { untiled_product<<<1536 * 6, 256>>>(b, a, a, 1536); });
+    probe("tiles_32_fp32", [=] { product<32><<<dim3(48, 48), dim3(32, 32)>>>(b, a, a, 1536); });
+    probe("histogram", [=] { count_values<<<32768, 256>>>((unsigned *)b, (unsigned *)a, 65535); });
+    probe("wait", [=] { wait_cycles<<<1, 32>>>(500000); });
+    probe("transpose_fp64",
+          [=] { flip_reads<<<4096 * 16, 256>>>((double *)b, (double *)a, 4096); });
 
     cudaError_t status = cudaGetLastError();
     puts(cudaGetErrorString(status));

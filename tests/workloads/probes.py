@@ -100,6 +100,14 @@ PROBES = {
     "few_blocks_norm": (lambda x: F.layer_norm(x, (1 << 21,)), BF16, (12, 1 << 21)),
     "few_blocks_scan": (lambda x: x.cumsum(1), FP32, (8, 1 << 19)),
     "triton_tiles_32": (lambda a, b: tiled(a, b, 32), FP16, (6144, 2048), (2048, 3072)),
+    "matmul_fp64": (torch.mm, torch.float64, (2048, 2048), (2048, 2048)),
+    "matmul_batched": (lambda a: torch.baddbmm(a, a, a), FP16, (16384, 64, 64)),
+    "softmax": (lambda x: x.softmax(-1), FP32, (1024, 50000)),
+    "depthwise": (lambda x, w: F.conv2d(x, w, groups=96), FP32, (32, 96, 62, 62), (96, 1, 7, 7)),
+    "upsample": (lambda x: F.interpolate(x, scale_factor=2.0), FP16, (16, 64, 128, 128)),
+    "diagonal": (lambda x: x.diagonal(0, 1, 2).exp(), FP32, (65536, 64, 64)),
+    "few_blocks_log_softmax": (lambda x: x.log_softmax(-1), BF16, (20, 1 << 20)),
+    "triton_tiles_64": (lambda a, b: tiled(a, b, 64), FP16, (512, 4096), (4096, 1024)),
     "small_tiles": (replaced_bmm, BF16, (1, *SQUARE), (1, *SQUARE)),
 }
 
