@@ -10,6 +10,9 @@ static const double device_paced_busy_share = 0.95, host_paced_busy_share = 0.75
 /* The assumed spread weighs as much as this many runs. */
 enum { ASSUMED_RUNS = 2 };
 
+/* With fewer runs, a trial is expected to be as unsettled as the baseline has been. */
+enum { RUNS_FOR_OWN_SPREAD = 3 };
+
 /* A smaller gain is not worth a change of code, however certain. */
 static const double least_gain = 0.02;
 
@@ -25,30 +28,66 @@ static double assumed_spread(const struct trial *trial)
            (host_paced_spread - device_paced_spread) * fmin(fmax(host_share, 0), 1);
 }
 
-/* Gives the spread between processes alone, of which `expected_spread` is assumed. */
-static double sum_up_runs(struct trial *trial, double expected_spread)
+static double median_step_ns(const struct trial *trial)
 {
-    size_t count = trial->times.count;
-    if (!count)
-        return NAN;
     struct series steps_ns = {0};
-    double mean = 0, within_run = NAN, squares = ASSUMED_RUNS * pow(expected_spread, 2);
-    ARRAY_EACH (time, &trial->times) {
-        series_add(&steps_ns, time->step_ns);
-        mean += log(time->step_ns) / (double)count;
-        within_run = fmin(within_run, log1p(time->spread_ns / time->step_ns));
-    }
     ARRAY_EACH (time, &trial->times)
-        squares += pow(2 * (log(time->step_ns) - mean), 2);
-    double between_runs = sqrt(squares / (double)(ASSUMED_RUNS + count - 1));
-    trial->step_ns = series_take_median(&steps_ns);
-    trial->spread = fmax(between_runs, within_run);
-    return between_runs;
+        series_add(&steps_ns, time->step_ns);
+    return series_take_median(&steps_ns);
 }
 
-static double squared_error(const struct trial *trial, size_t more_runs)
+/* Two standard deviations, as if the runs on that side of the median were mirrored on the other. */
+static double spread_between_runs(const struct trial *trial, enum pace pace, double expected)
 {
-    return pow(trial->spread, 2) / (double)(trial->times.count + more_runs);
+    double squares = ASSUMED_RUNS * pow(expected, 2);
+    ARRAY_EACH (time, &trial->times)
+        if ((time->step_ns > trial->step_ns) == (pace == SLOW))
+            squares += 2 * pow(2 * log(time->step_ns / trial->step_ns), 2);
+    return sqrt(squares / (double)(ASSUMED_RUNS + trial->times.count - 1));
+}
+
+/* What unsettles the baseline, such as another job on the machine, unsettles a trial too. */
+static double expected_spread(const struct trial *baseline, const struct trial *trial,
+                              enum pace pace)
+{
+    double assumed = assumed_spread(trial);
+    if (trial == baseline || trial->times.count >= RUNS_FOR_OWN_SPREAD)
+        return assumed;
+    double seen = spread_between_runs(baseline, pace, assumed_spread(baseline));
+    return fmax(assumed, fmin(seen, assumed * seen / assumed_spread(baseline)));
+}
+
+static void sum_up_runs(const struct trial *baseline, struct trial *trial)
+{
+    trial->step_ns = median_step_ns(trial);
+    double within_run = NAN;
+    ARRAY_EACH (time, &trial->times)
+        within_run = fmin(within_run, log1p(time->spread_ns / time->step_ns));
+    for (enum pace pace = 0; pace < PACE_COUNT; pace++)
+        trial->spreads[pace] = fmax(
+            spread_between_runs(trial, pace, expected_spread(baseline, trial, pace)), within_run);
+}
+
+double trial_spread(const struct trial *trial)
+{
+    return (expm1(trial->spreads[SLOW]) - expm1(-trial->spreads[FAST])) / 2;
+}
+
+static enum pace opposite(enum pace pace)
+{
+    return pace == FAST ? SLOW : FAST;
+}
+
+static double squared_error(const struct trial *trial, enum pace pace, size_t more_runs)
+{
+    return pow(trial->spreads[pace], 2) / (double)(trial->times.count + more_runs);
+}
+
+/* By how much the trial may really be more of that pace, set against the baseline. */
+static double noise_towards(const struct trial *baseline, const struct trial *trial, enum pace pace)
+{
+    return fmax(sqrt(squared_error(baseline, opposite(pace), 0) + squared_error(trial, pace, 0)),
+                least_gain);
 }
 
 static bool has_verdict(const struct trial *trial)
@@ -62,7 +101,7 @@ static void judge(const struct trial *baseline, struct trial *trial)
     double samples =
         trial->batch == baseline->batch ? 1 : (double)trial->batch / (double)baseline->batch;
     trial->speedup = samples * baseline->step_ns / trial->step_ns;
-    trial->noise = fmax(sqrt(squared_error(baseline, 0) + squared_error(trial, 0)), least_gain);
+    trial->noise = noise_towards(baseline, trial, trial->speedup >= 1 ? SLOW : FAST);
     if (trial->status != TRIAL_NOT_TRIED && !has_verdict(trial))
         return;
     double gain = log(trial->speedup);
@@ -118,14 +157,14 @@ struct trial *trials_recommended(struct experiment *experiment)
 void trials_judge(struct experiment *experiment)
 {
     struct trial *baseline = &experiment->baseline;
-    double seen = sum_up_runs(baseline, assumed_spread(baseline));
-    /* What unsettles the baseline, such as another job on the machine, unsettles the trials too. */
-    double unrest = seen / assumed_spread(baseline);
+    if (!baseline->times.count)
+        return;
+    sum_up_runs(baseline, baseline);
     ARRAY_EACH (trial, &experiment->trials) {
-        double assumed = assumed_spread(trial);
-        sum_up_runs(trial, fmax(assumed, fmin(unrest * assumed, seen)));
-        if (trial->times.count)
-            judge(baseline, trial);
+        if (!trial->times.count)
+            continue;
+        sum_up_runs(baseline, trial);
+        judge(baseline, trial);
     }
     const struct trial *recommended = trials_recommended(experiment);
     ARRAY_EACH (trial, &experiment->trials)
@@ -143,14 +182,20 @@ struct trial *trial_to_repeat(struct trial *baseline, struct trial *trial)
 {
     if (trial->noise <= narrow_enough_noise)
         return NULL;
-    return squared_error(baseline, 0) - squared_error(baseline, 1) >
-                   squared_error(trial, 0) - squared_error(trial, 1)
+    return squared_error(baseline, FAST, 0) - squared_error(baseline, FAST, 1) >
+                   squared_error(trial, SLOW, 0) - squared_error(trial, SLOW, 1)
                ? baseline
                : trial;
 }
 
+static double reach_towards(const struct trial *baseline, const struct trial *trial, enum pace pace)
+{
+    return exp(hypot(hypot(baseline->spreads[opposite(pace)], trial->spreads[pace]),
+                     noise_towards(baseline, trial, pace)));
+}
+
 struct speedup_range trial_speedup_range(const struct trial *baseline, const struct trial *trial)
 {
-    double factor = exp(hypot(hypot(baseline->spread, trial->spread), trial->noise));
-    return (struct speedup_range){trial->speedup / factor, trial->speedup * factor};
+    return (struct speedup_range){trial->speedup / reach_towards(baseline, trial, SLOW),
+                                  trial->speedup * reach_towards(baseline, trial, FAST)};
 }

@@ -27,3 +27,6 @@ struct speedup_range {
 };
 
 struct speedup_range trial_speedup_range(const struct trial *baseline, const struct trial *trial);
+
+/* Of its step time from run to run, for both sides in one figure. */
+double trial_spread(const struct trial *trial);

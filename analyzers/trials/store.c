@@ -14,7 +14,7 @@ static void store_trial(struct session_rows *rows, const struct experiment *expe
         SET(reason, trial->reason), SET(notes, trial->notes), SET(last_output, trial->last_output),
         SET(recommended, trial->is_recommended), SET(step, experiment->step),
         SET(runs, (int64_t)trial->times.count), SET_ROUNDED(step_time_ns, trial->step_ns),
-        SET_ROUNDED(spread_ns, trial->step_ns * expm1(trial->spread)), SET(speedup, trial->speedup),
+        SET_ROUNDED(spread_ns, trial->step_ns * trial_spread(trial)), SET(speedup, trial->speedup),
         SET(speedup_low, range.low), SET(speedup_high, range.high),
         SET(noise_percent, 100 * expm1(trial->noise)),
         SET_ROUNDED(predicted_saved_ns, trial->predicted_saved_ns),

@@ -48,7 +48,7 @@ struct trial trial_new(const char *remedy)
         .bytes = NAN,
         .saved_bytes = NAN,
         .step_ns = NAN,
-        .spread = NAN,
+        .spreads = {NAN, NAN},
         .speedup = NAN,
         .noise = NAN,
     };

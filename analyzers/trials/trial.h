@@ -54,6 +54,9 @@ struct added_line {
     int64_t before_line;
 };
 
+/* Runs stray far more often to the slow side, so each side has a spread of its own. */
+enum pace { FAST, SLOW, PACE_COUNT };
+
 struct trial {
     const char *remedy; /* an id, or several with '+' between them */
     const char *layers; /* patterns or paths, one on each line; NULL for the whole model */
@@ -77,9 +80,9 @@ struct trial {
 
     /* From trials_judge(). Spreads and noise are natural logarithms of ratios. */
     double step_ns;
-    double spread;  /* a run lies this close to the usual step time, 19 times in 20 */
-    double speedup; /* for each sample, where the batch differs from the baseline's */
-    double noise;   /* the same for `speedup`, which rests on all runs of both sides */
+    double spreads[PACE_COUNT]; /* a run lies within these of `step_ns`, 19 times in 20 */
+    double speedup;             /* for each sample, where the batch differs from the baseline's */
+    double noise;               /* how far towards 1 the true speed-up may lie */
     bool is_recommended;
 };
 

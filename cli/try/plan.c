@@ -223,13 +223,21 @@ bool plan_trials(sqlite3 *db, const struct try_options *options, const struct ru
 void plan_fallback(const struct try_options *options, const struct run_log *baseline, size_t failed,
                    struct experiment *experiment)
 {
-    const struct trial *whole = &experiment->trials.items[failed];
-    struct trial *blocks = find_trial(experiment, REMEDY_COMPILE_BLOCKS);
-    bool has_failed =
-        whole->status == TRIAL_NOT_APPLICABLE || whole->status >= TRIAL_CHANGES_RESULTS;
-    if (options->only.count || !text_is(whole->remedy, REMEDY_COMPILE) || !has_failed || !blocks ||
-        blocks->status != TRIAL_NOT_TRIED || !run_log_offer(baseline, blocks->remedy).applies)
+    static const struct {
+        const char *remedy, *simpler;
+    } fallbacks[] = {{"cuda_graphs", REMEDY_COMPILE},
+                     {"max_autotune", REMEDY_COMPILE},
+                     {REMEDY_COMPILE, REMEDY_COMPILE_BLOCKS}};
+    const struct trial *trial = &experiment->trials.items[failed];
+    if (options->only.count ||
+        (trial->status != TRIAL_NOT_APPLICABLE && trial->status < TRIAL_CHANGES_RESULTS))
         return;
-    blocks->is_planned = true;
-    blocks->reason = NULL;
+    for (size_t i = 0; i < COUNT_OF(fallbacks); i++) {
+        struct trial *simpler = find_trial(experiment, fallbacks[i].simpler);
+        if (!text_is(trial->remedy, fallbacks[i].remedy) || !simpler ||
+            simpler->status != TRIAL_NOT_TRIED || !run_log_offer(baseline, simpler->remedy).applies)
+            continue;
+        simpler->is_planned = true;
+        simpler->reason = NULL;
+    }
 }

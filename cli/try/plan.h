@@ -16,7 +16,7 @@ struct try_options {
 bool plan_trials(sqlite3 *db, const struct try_options *options, const struct run_log *baseline,
                  bool has_steps, struct experiment *experiment, struct error *error);
 
-/* Where `failed` compiled the whole model, plans its blocks instead. */
+/* Where the trial at that index has failed to compile the model, plans a simpler way to. */
 void plan_fallback(const struct try_options *options, const struct run_log *baseline, size_t failed,
                    struct experiment *experiment);
 

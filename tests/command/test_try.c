@@ -114,8 +114,8 @@ TEST_CASE(does_not_take_luck_or_unchecked_outputs_for_a_gain)
 TEST_CASE(recommends_no_gain_that_a_check_could_miss)
 {
     const char *out = shell_ok("memprof try --only compile,no_grad -- %s",
-                               program("baseline) takes 100;; no_grad) takes 70;;\n"
-                                       "compile) takes $((25 + run % 2 * 35));; *) exit 1;;"));
+                               program("baseline) takes 100;; no_grad) takes 75;;\n"
+                                       "compile) takes $((70 - run % 2 * 50));; *) exit 1;;"));
     assert_string_equal(sql_text("SELECT status, recommended, runs FROM trials WHERE id < 3"),
                         "faster|0|5\nfaster|1|3");
     assert_contains(out, "compile: Runs vary too much");

@@ -101,7 +101,7 @@ TEST_CASE(saved_bytes_are_for_the_baselines_samples)
     assert_true(trial_read_session(db, &experiment, &trial, &error));
     assert_near(trial.saved_bytes, bytes / 2, 0.1);
 
-    sql_text("UPDATE derived_site SET basis = 'estimated' WHERE session_id = 2");
+    sql_text("UPDATE derived_site SET read_basis = 1 WHERE session_id = 2");
     trial.saved_bytes = NAN;
     assert_true(trial_read_session(db, &experiment, &trial, &error));
     assert_true(isnan(trial.saved_bytes));
@@ -137,12 +137,30 @@ TEST_CASE(noise_is_that_between_processes)
     assert_int_equal(verdict(0.3, 100, 100, 75), TRIAL_FASTER);
 }
 
+TEST_CASE(a_slow_baseline_run_hides_no_gain)
+{
+    const double baseline_ms[] = {2.3, 2.4, 2.9, 3.0, 5.2}, trial_ms[] = {1.5, 1.3, 1.4};
+    struct experiment experiment = experiment_on(1);
+    struct trial *trial = experiment_add(&experiment, "compile");
+    trial->outputs.match = OUTPUTS_SAME;
+    for (size_t i = 0; i < COUNT_OF(baseline_ms); i++)
+        *ARRAY_PUSH(&experiment.baseline.times) = (struct run_time){baseline_ms[i] * 1e6, NAN};
+    for (size_t i = 0; i < COUNT_OF(trial_ms); i++)
+        *ARRAY_PUSH(&trial->times) = (struct run_time){trial_ms[i] * 1e6, NAN};
+    trials_judge(&experiment);
+    assert_true(trial->is_recommended);
+    struct speedup_range range = trial_speedup_range(&experiment.baseline, trial);
+    assert_true(range.low < 2.3 / 1.5 && range.high > 5.2 / 1.3);
+    experiment_free(&experiment);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(plans_what_is_advised_and_lists_the_rest),
         TEST(finds_the_heaviest_blocks_of_a_resnet),
         TEST(saved_bytes_are_for_the_baselines_samples),
+        TEST(a_slow_baseline_run_hides_no_gain),
         TEST(noise_is_that_between_processes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
