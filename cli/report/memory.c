@@ -59,8 +59,8 @@ static const char *const remedies[ALLOCATED_CATEGORY_COUNT] = {
     "Weights take most: load them in fewer bits, or shard them over more devices.",
     "Gradients take most: train fewer of the weights, or shard them as FSDP does.",
     "The optimizer's state takes most: shard it, or use an optimizer that keeps less.",
-    "Activations take most: use a smaller batch and accumulate gradients, or use activation "
-    "checkpointing. For inference, use torch.no_grad().",
+    ("Activations take most: use a smaller batch and accumulate gradients, or use activation "
+     "checkpointing. For inference, use torch.no_grad()."),
     "The KV cache takes most: use a smaller batch or shorter sequences, or quantise the cache.",
     "Temporaries take most: use a smaller batch, or process the largest tensors in chunks.",
 };

@@ -132,6 +132,10 @@ TEST_CASE(a_run_that_fails_shows_what_filled_it)
     assert_contains(text_of("report --by layer"), "DRAM traffic");
     assert_string_equal(sql_text("SELECT count(*) FROM batch_curve"), "0");
 
+    import("oom_leak");
+    assert_true(bytes_where("category = 'activation' AND basis = 'estimated'") > 3.9e9);
+    assert_contains(text_of("report"), "Activations pile up from step to step");
+
     import("oom_load");
     assert_near(bytes_of("weight"), 4 * 4097 * 4096 * 4, 0);
     assert_contains(text_of("report"), "asked for 67.1 MB with 269 MB allocated, of 300 MB");
