@@ -111,7 +111,8 @@ static void complete_edit(const struct step_model *model, struct op_state *after
             after[op].host_ns == before->host_ns)
             continue;
         *ARRAY_PUSH(&item->ops) = op;
-        struct op_gain gain = {op, before->bytes - after[op].bytes, before->busy_ns - after[op].busy_ns};
+        struct op_gain gain = {op, before->bytes - after[op].bytes,
+                               before->busy_ns - after[op].busy_ns};
         *ARRAY_PUSH(&item->op_gains) = gain;
         saved_busy_ns += gain.busy_ns;
         if (gain.busy_ns > 0)

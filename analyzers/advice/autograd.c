@@ -43,8 +43,7 @@ static bool has_backward_elsewhere(const struct step_model *model, const bool *i
         ARRAY_EACH (site, &step->sites)
             if (has_graph[site->layer_id])
                 time_ns[site->phase] += site->calls * or_zero(site->duration_ns);
-        found |=
-            time_ns[PHASE_BACKWARD] > MOST_BACKWARD_RATIO * time_ns[PHASE_FORWARD];
+        found |= time_ns[PHASE_BACKWARD] > MOST_BACKWARD_RATIO * time_ns[PHASE_FORWARD];
     }
     free(has_graph);
     return found;
@@ -53,8 +52,7 @@ static bool has_backward_elsewhere(const struct step_model *model, const bool *i
 /* Backward needs the inputs of most ops, but not of those that only add or move. */
 static bool keeps_inputs(const struct flow_op *op)
 {
-    return !op->cost->is_addition && op->op_class != OP_CONCAT &&
-           op->op_class != OP_GATHER;
+    return !op->cost->is_addition && op->op_class != OP_CONCAT && op->op_class != OP_GATHER;
 }
 
 static double kept_bytes(const struct step_model *model, const bool *is_tracked)

@@ -47,11 +47,10 @@ void say_heavy_ops(struct sentence *out, const struct step_model *model)
     for (int op = 0; op < model->op_count; op++) {
         if (!(model->ops[op].bytes > 0))
             continue;
-        bool is_new;
-        uint32_t id = intern_text(&labels, op_label(model, op), &is_new);
-        if (is_new)
+        size_t index = intern_text(&labels, op_label(model, op), NULL) - 1;
+        if (index >= sums.count)
             *ARRAY_PUSH(&sums) = (struct heavy_op){op_label(model, op), .heaviest = op};
-        add_call(model, op, &sums.items[id - 1]);
+        add_call(model, op, &sums.items[index]);
     }
     ARRAY_SORT(&sums, by_bytes);
     size_t count = 0;

@@ -102,7 +102,8 @@ static bool undoes_channels_last(const struct step_model *model, int op)
 
 static void speed_up_norm(const struct step_model *model, int op, struct op_state *state)
 {
-    double time_ns = least_memory_ns(model->run, step_touched_bytes(model, &model->flow, op)) / NORM_BANDWIDTH;
+    double time_ns =
+        least_memory_ns(model->run, step_touched_bytes(model, &model->flow, op)) / NORM_BANDWIDTH;
     if (time_ns > 0)
         state->busy_ns = fmin(state->busy_ns, fmax(SHORTEST_NORM_NS, time_ns));
 }

@@ -47,6 +47,15 @@ TEST_CASE(source_lines_and_groups_reach_their_ops_layers_and_collectives)
                         "1000|[0, 1, 2, 3]|150.0|/lib.py:8");
 }
 
+TEST_CASE(an_op_that_autograd_tracks_is_marked_and_keeps_its_operands)
+{
+    import(format("%s%s", kernel_at(130), kernel_at(310)),
+           "op\t5\t125\t135\taten::neg\ti:0:float16:4:1::0\tg\ts:/net.py:3\n"
+           "op\t5\t300\t320\taten::abs\ti:0:float16:4:1::0\n");
+    assert_string_equal(sql_text("SELECT name, shapes FROM ops JOIN autograd_op ON op_id = id"),
+                        "aten::neg|[4]");
+}
+
 TEST_CASE(a_launch_belongs_to_the_innermost_span_of_its_own_thread)
 {
     import(format("%s%s%s%s%s", kernel_at(110), kernel_at(130), kernel_at(150), kernel_at(310),
@@ -111,6 +120,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(source_lines_and_groups_reach_their_ops_layers_and_collectives),
+        TEST(an_op_that_autograd_tracks_is_marked_and_keeps_its_operands),
         TEST(a_launch_belongs_to_the_innermost_span_of_its_own_thread),
         TEST(module_ranges_of_serving_engines_are_layers),
         TEST(xla_scopes_are_layers_and_its_autotuning_is_left_out),

@@ -73,9 +73,12 @@ TEST_CASE(a_failure_leaves_earlier_sessions_as_they_were)
 
 TEST_CASE(merges_node_files_and_keeps_their_ranks)
 {
-    const char *first = node_file("a.db", "INSERT INTO operand_address VALUES (1, 2, 1, 4096);"
-                                          "INSERT INTO counter VALUES (1, 'run_ns', 9),"
-                                          " (1, 'lost_records', 1)");
+    const char *first =
+        node_file("a.db", "INSERT INTO operand_address VALUES (1, 2, 1, 4096);"
+                          "INSERT INTO autograd_op VALUES (1, 2);"
+                          "INSERT INTO host_wait VALUES (1, 99, 0, 5, 9, 4, 'memprof', NULL);"
+                          "INSERT INTO counter VALUES (1, 'run_ns', 9),"
+                          " (1, 'lost_records', 1)");
     const char *second = node_file("b.db", "UPDATE task SET rank = 8; UPDATE process SET rank = 8;"
                                            "UPDATE session SET complete = 0;"
                                            "INSERT INTO counter VALUES (1, 'run_ns', 7),"
@@ -91,6 +94,8 @@ TEST_CASE(merges_node_files_and_keeps_their_ranks)
                         "lost_records|3\nrun_ns|9");
     assert_string_equal(sql_text("SELECT op_id, position, address FROM operand_address"),
                         "2|1|4096");
+    assert_string_equal(sql_text("SELECT op_id FROM autograd_op"), "2");
+    assert_string_equal(sql_text("SELECT name FROM host_wait WHERE kind = 4"), "memprof");
     assert_int_equal(sql_number("SELECT count(*) FROM layer"), 4);
 }
 

@@ -30,6 +30,8 @@ TEST_CASE(gives_each_task_its_op_layer_phase_and_step)
         "gemm_grad|0|aten::mm|Net_0/Linear_0|2|7|0|NULL\n" /* by sequence number */
         "ncclDevKernel_AllReduce|3|c10d::allreduce_|NULL|2|7|0|4096\n"
         "Memset|2|aten::zero_|(optimizer)|3|7|0|4096");
+    assert_string_equal(sql_text("SELECT full_name FROM kernels WHERE name = 'Memcpy HtoD'"),
+                        "Memcpy HtoD (pinned)");
     assert_string_equal(sql_text("SELECT l.class, p.path FROM layer l JOIN layer p"
                                  " ON p.id = l.parent_id WHERE l.path = 'Net_0/Linear_0'"),
                         "Linear|Net_0");

@@ -44,3 +44,42 @@ class Remedies(GpuTest):
 
     def test_weights_in_eight_bits(self):
         self.check_bytes(workload("decode"), remedied("float8_decode"), "kind = 'precision'")
+
+
+def oversight(case):
+    return workload(case, script="oversights.py")
+
+
+def gain(session, remedy, figure):
+    query = f"SELECT sum({figure}) FROM actions WHERE {OF_MAIN_KIND} AND remedy = :remedy"
+    return session.value(query, remedy=remedy)
+
+
+class Oversights(GpuTest):
+    """A remedy is advised for the program that lacks it, and not once it has been applied."""
+
+    def check(self, remedy, case, saves):
+        before, after = oversight(case.partition(":")[0]), oversight(case)
+        self.assertIsNone(gain(after, remedy, "1"))
+        self.assertEqual(gain(before, remedy, "1"), 1)
+        if saves == "bytes":
+            real = before.step_bytes() - after.step_bytes()
+            self.assert_near(remedy, gain(before, remedy, "saved_bytes"), real, 15)
+        elif saves == "time":
+            real = before.main_kind("step_time_ns") - after.main_kind("step_time_ns")
+            self.assert_near(remedy, gain(before, remedy, "saved_ns"), real, 35)
+
+    def test_each(self):
+        for row in (
+            ("sparse_gradients", "recommender:sgd", "bytes"),
+            ("grouped_experts", "experts:grouped_mm", "bytes"),
+            ("kv_shared_beams", "beams:shared", "bytes"),
+            ("channels_last", "classifier:last", "bytes"),
+            ("drop_copies", "copies:dropped", "bytes"),
+            ("pin_memory", "loader:pinned_data", "time"),
+            ("tf32", "float32:tf32", "time"),
+            ("static_shapes", "lengths:padded", "time"),
+            ("no_grad", "gradients:no_grad", "memory"),
+        ):
+            with self.subTest(row[0]):
+                self.check(*row)

@@ -204,7 +204,8 @@ TEST_CASE(a_graph_that_backward_never_uses)
     ops[0].is_tracked = ops[1].is_tracked = ops[2].is_tracked = false;
     RUN(ops);
     assert_false(advises("no_grad"));
-    ops[1] = (struct script_op){"aten::_to_copy", "w3:1024,1024 > w2:1024,1024", 5, .is_tracked = true}; /* as autocast does under no_grad */
+    ops[1] = (struct script_op){"aten::_to_copy", "w3:1024,1024 > w2:1024,1024", 5,
+                                .is_tracked = true}; /* as autocast does under no_grad */
     RUN(ops);
     assert_false(advises("no_grad"));
 }

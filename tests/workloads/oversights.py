@@ -180,7 +180,7 @@ def lengths(remedy):
     for step in range(STEPS):
         length = 512 if remedy else 500 - 7 * (step * 5 % STEPS)
         with torch.no_grad():
-            model(torch.ones(size(16, 1), length, dtype=torch.long, device=DEVICE)).pooler_output
+            model(torch.ones(size(16, 1), length, dtype=torch.long, device=DEVICE))
 
 
 class GatedBlock(nn.Module):
