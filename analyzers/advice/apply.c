@@ -12,11 +12,18 @@ enum { MAX_ITEMS_PER_RULE = 4, LONG_STEP_OPS = 1 << 14 };
 static const double SMALL_GAIN = 0.01;
 static const double LARGE_GAIN = 0.03;
 
+/* The share of a step that a slow kernel must waste to be named while the device waits anyway. */
+static const double HIDDEN_GAIN = 0.03;
+
 static bool is_worth_saying(const struct step_model *model, const struct item *item)
 {
     double bytes_share = item->saved_bytes / model->step_bytes;
     double time_share = item->saved_ns / model->pace.time_ns;
-    if (item->rule->is_always_said)
+    double saved_busy_ns = 0;
+    ARRAY_EACH (gain, &item->op_gains)
+        saved_busy_ns += gain->busy_ns;
+    if (item->rule->is_always_said ||
+        (item->rule->finds_slow_kernels && saved_busy_ns >= HIDDEN_GAIN * model->pace.time_ns))
         return true;
     if (item->saved_bytes < item->rule->least_bytes_share * model->step_bytes ||
         (item->rule->least_time_share > 0 &&

@@ -136,6 +136,7 @@ static const char *measure_small_tiles(const struct step_model *model, const str
 const struct rule small_tiles_rule = {.id = "tiling",
                                       .kind = "tiling",
                                       .saves_only_time = true,
+                                      .finds_slow_kernels = true,
                                       .plan = plan_small_tiles,
                                       .measure = measure_small_tiles};
 
@@ -174,5 +175,6 @@ static const char *measure_uncoalesced(const struct step_model *model, const str
 const struct rule uncoalesced_rule = {.id = "access",
                                       .kind = "access",
                                       .saves_only_time = true,
+                                      .finds_slow_kernels = true,
                                       .plan = plan_uncoalesced,
                                       .measure = measure_uncoalesced};

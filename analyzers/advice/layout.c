@@ -7,6 +7,16 @@ static bool only_moves_data(const struct step_model *model, int op)
     return op_class == OP_COPY || op_class == OP_CAST || op_class == OP_CONCAT;
 }
 
+/* A plain copy that the step never reads is a result that the program wants. */
+static bool is_kept_copy(const struct step_model *model, int op)
+{
+    const struct flow_access *read = largest_access(&model->flow, op, false);
+    const struct flow_access *write = largest_access(&model->flow, op, true);
+    return op_class_at(model, op) == OP_COPY && write && read->bytes == write->bytes &&
+           !read->view->is_strided && !write->view->is_strided &&
+           model->flow.tensors.items[write->tensor].readers == 0;
+}
+
 static void plan_layout(const struct step_model *model, struct plan *plan)
 {
     /* In a step that does nothing else, the copies are the work. */
@@ -15,7 +25,7 @@ static void plan_layout(const struct step_model *model, struct plan *plan)
         computes |= !only_moves_data(model, op);
     for (int op = 0; op < model->op_count && computes; op++)
         if (only_moves_data(model, op) && is_fusable(model, op) && !model->ops[op].is_changed &&
-            largest_access(&model->flow, op, false))
+            largest_access(&model->flow, op, false) && !is_kept_copy(model, op))
             plan_removal(plan, op);
 }
 

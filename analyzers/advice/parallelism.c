@@ -66,5 +66,6 @@ static const char *measure_parallelism(const struct step_model *model, const str
 const struct rule parallelism_rule = {.id = "parallelism",
                                       .kind = "parallelism",
                                       .saves_only_time = true,
+                                      .finds_slow_kernels = true,
                                       .plan = plan_parallelism,
                                       .measure = measure_parallelism};

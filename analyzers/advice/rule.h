@@ -37,6 +37,7 @@ struct rule {
     const char *kind; /* the wider class that the `advice` view shows */
     bool is_one_item; /* all its places are one piece of advice, about the whole step */
     bool saves_only_time;
+    bool finds_slow_kernels; /* said for the device's time, even where the host hides the gain */
     double least_bytes_share, least_time_share; /* where the change must gain more than most */
     bool is_always_said; /* its gain may lie in memory, or outside the typical step */
     bool needs_no_bytes; /* it goes by times alone, so it also holds where bytes are unknown */

@@ -89,6 +89,27 @@ TEST_CASE(small_tiles_are_right_for_a_result_that_has_few)
     assert_string_equal(diagnosis_of(op), "memory|l2|NULL");
 }
 
+TEST_CASE(a_slow_kernel_is_named_even_if_the_device_waits_for_the_host)
+{
+    const struct script_op ops[] = {{"slow", NULL, 900, .read_mb = 260, .blocks = 8},
+                                    {"late", NULL, 5, .read_mb = 1, .wait_us = 5000}};
+    script_run((struct script){SCRIPT_OPS(ops)});
+    assert_contains(sql_text("SELECT evidence FROM advice WHERE kind = 'parallelism'"),
+                    "once it no longer waits for the host");
+}
+
+TEST_CASE(among_other_work_a_transpose_is_uncoalesced_and_a_plain_copy_is_fine)
+{
+    const struct script_op ops[] = {
+        {"aten::mm", "x:8192,8192 w:8192,8192 > y:8192,8192", 1500},
+        {"aten::clone", "a:8192,8192 > b:8192,8192", 90, .read_mb = 134, .write_mb = 134},
+        {"aten::clone", "c:8192,8192/1,8192 > d:8192,8192", 425, .read_mb = 134, .write_mb = 134,
+         .request_mb = 2035, .sm_active = 1}};
+    script_run((struct script){SCRIPT_OPS(ops)});
+    assert_string_equal(sql_text("SELECT summary FROM advice WHERE kind != 'batch'"),
+                        "Fix the uncoalesced access of clone in 1 place");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -98,6 +119,8 @@ int main(void)
         TEST(repeated_requests_are_no_fault_while_arithmetic_sets_the_pace),
         TEST(data_that_stays_in_l2_is_not_taken_for_repeats),
         TEST(small_tiles_are_right_for_a_result_that_has_few),
+        TEST(a_slow_kernel_is_named_even_if_the_device_waits_for_the_host),
+        TEST(among_other_work_a_transpose_is_uncoalesced_and_a_plain_copy_is_fine),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
