@@ -2,7 +2,7 @@
 #include "cli/database.h"
 #include "cli/record.h"
 #include "cli/suggest.h"
-#include "cli/try/conduct.h"
+#include "cli/try/order.h"
 #include "cli/try/print.h"
 #include "cli/try/progress.h"
 #include "cli/try/remedies.h"

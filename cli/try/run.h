@@ -45,6 +45,12 @@ struct run {
     double wall_ns;
 };
 
+/* By the budget or the user, which says nothing about the program. */
+static inline bool run_was_cut_short(const struct run *run)
+{
+    return run->log.failure == TRIAL_INTERRUPTED || run->log.failure == TRIAL_OUT_OF_TIME;
+}
+
 /* A run that fails is no failure here; a command that cannot be started is. Close the run's log
  * whether or not this succeeds. */
 bool runner_run(struct runner *runner, const struct run_request *request, struct run *run,
