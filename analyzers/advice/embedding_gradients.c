@@ -96,6 +96,16 @@ static double whole_table_bytes(const struct step_model *model, const struct tab
     return call->phase != PHASE_FORWARD && is_fusable(model, op) ? bytes : 0;
 }
 
+/* An op over a list launches a kernel for each few megabytes, so the host has less to do too. */
+static double later_launches_ns(const struct step_model *model, int op)
+{
+    const struct flow_op *call = &model->flow.ops.items[op];
+    double host_ns = 0;
+    for (size_t i = 1; i < call->site_count; i++)
+        host_ns += model->pace.sites[call->first_site + i].host_ns;
+    return fmin(host_ns, model->ops[op].host_ns);
+}
+
 static bool edit_dense_gradients(const struct step_model *model, struct op_state *after,
                                  struct item *item)
 {
@@ -112,6 +122,7 @@ static bool edit_dense_gradients(const struct step_model *model, struct op_state
         }
         after[op].bytes *= 1 - share;
         after[op].busy_ns *= 1 - share;
+        after[op].host_ns -= share * later_launches_ns(model, op);
     }
     free(tables.shapes.items);
     item->site = tables.first;
