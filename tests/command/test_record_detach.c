@@ -42,6 +42,16 @@ TEST_CASE(leaves_for_a_pause_that_the_program_requests_and_comes_back)
     assert_all_on_layers(6);
 }
 
+TEST_CASE(stays_out_of_a_trial_until_its_steps_have_been_timed)
+{
+    assert_string_equal(shell_ok("%s MEMPROF_TRIAL=folder memprof record --all -- program pytorch"
+                                 " steps:5 tracing begin_tracing tracing steps:2",
+                                 mock_gpus()),
+                        "off\non\n");
+    assert_all_on_layers(4);
+    assert_near(sql_number("SELECT read_bytes FROM layers WHERE layer = 'big'"), 400e6, 0.1);
+}
+
 TEST_CASE(traces_graphs_on_until_the_program_synchronises)
 {
     assert_string_equal(record_paused(GRAPH "pause replay:3 sync replay cupti"), "left\n");
@@ -106,6 +116,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(leaves_after_each_capture_window_and_keeps_the_windows_apart),
         TEST(leaves_for_a_pause_that_the_program_requests_and_comes_back),
+        TEST(stays_out_of_a_trial_until_its_steps_have_been_timed),
         TEST(traces_graphs_on_until_the_program_synchronises),
         TEST(stops_tracing_graphs_in_a_program_that_never_synchronises_and_then_stays),
         TEST(stops_tracing_an_eager_program_at_once_and_leaves_later),

@@ -183,6 +183,11 @@ static void resume(void)
     WAIT_UNTIL(mock_is_tracing());
 }
 
+static void begin_tracing(void)
+{
+    ((void (*)(void))find_in_tracer("memprof_begin_tracing"))();
+}
+
 static void yield_cupti(void)
 {
     ((void (*)(void))find_in_tracer("memprof_yield_cupti"))();
@@ -347,6 +352,7 @@ static const struct {
     {"block", block},
     {"request_pause", request_pause},
     {"resume", resume},
+    {"begin_tracing", begin_tracing},
     {"yield", yield_cupti},
     {"tracing", describe_tracing},
     {"background", start_launching_thread},

@@ -59,7 +59,9 @@ class Transformers(Trials):
         """
         self.write(source, header=TINY)
         run = self.trial("", MEMPROF_TRIAL_SECONDS="60")
-        self.assertEqual(run.only("step"), ["one token of generate(), with the prefill"])
+        self.assertEqual(
+            run.only("step"), ["one token of generate(), with its share of the prefill"]
+        )
         self.assertEqual(int(run.only("time")[2]) % 5, 0)
         trial = self.trial("cuda_graphs")
         self.assertEqual(trial.pasted, ['llm.generation_config.cache_implementation = "static"'])

@@ -28,6 +28,7 @@ ModuleCall = Callable[..., Any]
 
 class _Thread(threading.local):
     is_in_call = False
+    is_generating = False
 
 
 _this_thread = _Thread()
@@ -61,7 +62,7 @@ def install(stock_call: ModuleCall) -> None:
         if hasattr(graph_class, "capture_begin"):
             graph_class.capture_begin = _preceded(graph_class.capture_begin, _on_capture)
             graph_class.capture_end = _preceded(graph_class.capture_end, _on_capture_end)
-    when_imported("transformers.generation.utils", _wrap_generate)
+    when_imported("transformers.generation.utils", _follow_generate)
     process.before_abrupt_exit(lambda: _run.on_exit())
 
 
@@ -90,8 +91,9 @@ def _call(self: Module, /, *args: Any, **kwargs: Any) -> Any:
 
 @shield.transparent
 def _call_and_survey(self: Module, /, *args: Any, **kwargs: Any) -> Any:
+    _on_inner_call(self, args)
     output = _stock_call(self, *args, **kwargs)
-    _on_inner_call(self, args, output)
+    _on_inner_return(self, output)
     return output
 
 
@@ -158,9 +160,15 @@ def _on_fault(fault: Exception) -> None:
 
 
 @guarded
-def _on_inner_call(module: Module, args: tuple[Any, ...], output: Any) -> None:
+def _on_inner_call(module: Module, args: tuple[Any, ...]) -> None:
     if not shield.is_building_graph():
-        _run.program.note_inner_call(module, args, output)
+        _run.program.note_inner_call(module, args)
+
+
+@guarded
+def _on_inner_return(module: Module, output: Any) -> None:
+    if not shield.is_building_graph():
+        _run.program.note_inner_return(module, output)
 
 
 def _preceded(function: Callable[..., Any], action: Callable[..., None]) -> Callable[..., Any]:
@@ -271,15 +279,30 @@ def _wrap_compile(compile_function: Callable[..., Any]) -> Callable[..., Any]:
     return compile_and_wrap
 
 
-def _wrap_generate() -> None:
+def _follow_generate() -> None:
+    """Some models, such as Whisper, wrap generate() in one of their own."""
     mixin = sys.modules["transformers.generation.utils"].GenerationMixin
-    generate = mixin.generate
+    mixin.generate = _wrap_generate(mixin.generate)
 
+    def wrap_override(subclass: Any, /, **options: Any) -> None:
+        super(mixin, subclass).__init_subclass__(**options)
+        if inspect.isfunction(vars(subclass).get("generate")):
+            subclass.generate = _wrap_generate(subclass.generate)
+
+    mixin.__init_subclass__ = classmethod(wrap_override)
+
+
+def _wrap_generate(generate: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(generate)
     @shield.transparent
     def tell_then_generate(model: Module, /, *args: Any, **kwargs: Any) -> Any:
-        if not is_dynamo_compiling():
-            _on_generate(model, kwargs)
-        return generate(model, *args, **kwargs)
+        if is_dynamo_compiling() or _this_thread.is_generating:
+            return generate(model, *args, **kwargs)
+        _on_generate(model, kwargs)
+        try:
+            _this_thread.is_generating = True
+            return generate(model, *args, **kwargs)
+        finally:
+            _this_thread.is_generating = False
 
-    mixin.generate = tell_then_generate
+    return tell_then_generate

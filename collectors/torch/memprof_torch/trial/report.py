@@ -65,7 +65,7 @@ def step(program: Program, steps: list[Step], is_training: bool) -> None:
         passes = max(map(usual.count, usual), default=1)
         text = "one optimizer step" + (f" of {passes} forward passes" if passes > 1 else "")
     elif any(model.generates for model in program.all_models):
-        text = f"one token of generate(), {'with' if has_rounds(steps) else 'after'} the prefill"
+        text = "one token of generate()" + ", with its share of the prefill" * has_rounds(steps)
     results.write("step", text)
     if program.is_surveyed and sum(step.begins_generation for step in steps) == 1:
         results.write(

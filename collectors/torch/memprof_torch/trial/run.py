@@ -158,8 +158,7 @@ class Run:
         if model is None or self._phase is _Phase.OVER:
             return
         if not model.generates:
-            model.generates, model.generate_options = True, dict.fromkeys(options)
-            model.generate_options["cache_implementation"] = options.get("cache_implementation")
+            model.note_generation(options)
         if self._steps.begins_with_generation():
             self._awaits_call = True
             self._begin_step(begins_round=True)
@@ -258,8 +257,8 @@ class Run:
         pace.begin_step(begins_round)
         if self.program.is_surveyed and self._step.bit_length() != (self._step - 1).bit_length():
             places.note_returns()
-        if self._step == outputs.COMPARED_STEPS - 1:
-            self.program.check_kept_outputs()
+        if self._step == outputs.COMPARED_STEPS - 1 and self.program.check_kept_outputs():
+            pace.steps[-1].is_steady = False
         if reason := pace.restlessness():
             results.write("failed", "recompiles", reason)
             stop_process(True)

@@ -52,13 +52,21 @@ class Model(Subject):
 
     was_surveyed = False
     generates = False  # generate() calls it
-    generate_options: dict[str, Any] = {}
+    is_given_cache = False  # or the name of a kind of cache, by the caller of generate()
+    generation_config: Subject | None = None  # that the caller gives it
     arguments: frozenset[str] = frozenset()  # the keywords of its first call
     is_wrapped_by_compile = False
     keeps_outputs = False  # the program holds on to them past the next step
     records_gradients = False
     keeps_gradients = False  # from one backward pass into the next
     logits: usage.Logits | None = None
+
+    def note_generation(self, options: dict[str, Any]) -> None:
+        self.generates = True
+        caches = (options.get(name) for name in ("past_key_values", "cache_implementation"))
+        self.is_given_cache = any(cache is not None for cache in caches)
+        if self._finder and (config := options.get("generation_config")):
+            self.generation_config = Subject("configuration", 0, config, True)
 
     def parts(self) -> Iterator[tuple[str, Module]]:
         """Every module in it, parents first, with the way from the model to it in Python."""
@@ -168,7 +176,13 @@ class Program:
         self.optimizers[id(target)] = optimizer
         return optimizer
 
-    def note_inner_call(self, module: Module, args: tuple[Any, ...], output: Any) -> None:
+    def note_inner_call(self, module: Module, args: tuple[Any, ...]) -> None:
+        if isinstance(module, torch.nn.modules.batchnorm._BatchNorm):
+            source, source_output, version = self._last_output or (0, lambda: None, 0)
+            is_fed = bool(args) and source_output() is args[0] and _version(args[0]) == version
+            self.feeds.setdefault(layers.identity(module), set()).add(source if is_fed else 0)
+
+    def note_inner_return(self, module: Module, output: Any) -> None:
         key = layers.identity(module)
         results = [tensor for _, tensor in outputs.tensors_in(output)]
         self.formats.update(tensor.dtype for tensor in results)
@@ -176,10 +190,6 @@ class Program:
         self.touched_bytes[key] = self.touched_bytes.get(key, 0) + sum(
             tensor.numel() * tensor.element_size() for tensor in touched
         )
-        if isinstance(module, torch.nn.modules.batchnorm._BatchNorm):
-            source, source_output, version = self._last_output or (0, lambda: None, 0)
-            is_fed = bool(args) and source_output() is args[0] and _version(args[0]) == version
-            self.feeds.setdefault(key, set()).add(source if is_fed else 0)
         if results:
             self._last_output = key, weakref.ref(results[0]), _version(results[0])
 
@@ -189,13 +199,14 @@ class Program:
             if step == 0:  # a view or a detached copy keeps the storage
                 self._kept.append((model, weakref.ref(tensor.untyped_storage())))
 
-    def check_kept_outputs(self) -> None:
-        """Called some steps after the first."""
-        if any(storage() is not None for _, storage in self._kept):
+    def check_kept_outputs(self) -> bool:
+        """Called some steps after the first. True if that took long."""
+        if collects := any(storage() is not None for _, storage in self._kept):
             gc.collect()
         for model, storage in self._kept:
             model.keeps_outputs |= storage() is not None
         self._kept.clear()
+        return collects
 
     @functools.cached_property
     def models(self) -> list[Model]:

@@ -31,13 +31,16 @@ def edits(program: Program) -> list[Edit]:
 
 def _static_cache(program: Program, model: Model) -> Edit:
     """With a cache of fixed size, generate() itself compiles the decode step into a graph."""
-    options, config = model.generate_options, model.target.generation_config
-    if "static" in str(options["cache_implementation"] or config.cache_implementation):
+    given = model.generation_config
+    config = given.target if given else model.target.generation_config
+    if "static" in str(config.cache_implementation):
         raise InUse("generate() has a static cache already.")
-    if {"generation_config", "past_key_values"} & set(options) or options["cache_implementation"]:
+    if model.is_given_cache or (given and not given.site.place.file):
         raise Refusal("The program gives generate() a cache or a configuration of its own.")
     if program.device.type == "npu":
         raise Refusal("The model is not on a CUDA device.")
+    if given:
+        return given.site.edit('$it.cache_implementation = "static"')
     return model.site.edit('$it.generation_config.cache_implementation = "static"')
 
 
