@@ -116,7 +116,8 @@ struct step_kind {
     double step_time_ns;     /* the one that users see: untraced if known, and else traced */
     double run_share;        /* of the run's time after warm-up, from 0 to 1 */
     bool varies_in_size;     /* its steps do the same work on inputs of different lengths */
-    bool is_graph;           /* replayed from a CUDA graph */
+    bool has_graphs;         /* some of its tasks are replayed from a graph */
+    bool is_graph;           /* most are */
 };
 
 struct run {

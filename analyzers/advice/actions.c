@@ -42,7 +42,7 @@ static double merit_of(const struct step_model *model, const struct items *items
     return (1 - action->kind->discount) * merit;
 }
 
-static enum side_effect tier_of(const struct action *action)
+enum side_effect action_tier(const struct action *action)
 {
     return action->kind->is_standard_practice ? CHANGES_NOTHING : action->kind->side_effect;
 }
@@ -50,7 +50,7 @@ static enum side_effect tier_of(const struct action *action)
 static int by_rank(const void *a, const void *b)
 {
     const struct action *first = a, *second = b;
-    int order = COMPARE(tier_of(first), tier_of(second));
+    int order = COMPARE(action_tier(first), action_tier(second));
     order = order ? order : COMPARE(second->merit, first->merit);
     return order ? order : strcmp(first->remedy_id, second->remedy_id);
 }

@@ -22,6 +22,9 @@ struct action *find_action(const struct action_list *actions, const char *remedy
 /* False for a place of the remedy that the action includes. */
 bool is_own_place(const struct action *action, const struct item *place);
 
+/* The group in which it ranks. */
+enum side_effect action_tier(const struct action *action);
+
 /* Puts first what to do first. `items` has the gains of all remedies applied together. */
 void rank_actions(const struct step_model *model, const struct items *items,
                   struct action_list *actions);

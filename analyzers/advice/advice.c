@@ -90,11 +90,25 @@ static bool has_item(const struct items *items, const struct rule *rule, const c
     return false;
 }
 
+/* Rules pass over the ops that are marked as changed. */
+static void keep_to_items(struct step_model *model, const struct items *items,
+                          const char *remedy_id)
+{
+    for (int op = 0; op < model->op_count; op++)
+        model->ops[op].is_changed = true;
+    ARRAY_EACH (item, &items->list)
+        ARRAY_EACH (op, &item->ops)
+            model->ops[*op].is_changed &= strcmp(item->remedy->id, remedy_id) != 0;
+}
+
 /* Runs the rules that led to the action again, on the step as it ran and for this remedy only. */
 static void predict_alone(const struct step_model *original, const struct items *items,
                           struct action *action)
 {
     struct step_model model = step_model_fork(original);
+    model.is_rerun = true;
+    if (action->kind->takes_leftovers)
+        keep_to_items(&model, items, action->remedy_id);
     const char *remedy_ids[] = {action->kind->includes, action->remedy_id};
     for (size_t i = 0; i < COUNT_OF(remedy_ids); i++)
         for (size_t j = 0; j < COUNT_OF(rules); j++)
@@ -147,9 +161,7 @@ static void advise_step(struct step_model *model, int64_t *last_id)
     if (changes_batch)
         add_batch_item(model, &batch, &items);
 
-    bool has_gain = false;
-    ARRAY_EACH (item, &items.list)
-        has_gain |= item->rule != &launches_rule && (item->saved_bytes > 0 || item->saved_ns > 0);
+    store_verdict(model, &items, remark.text);
     store_curve(model, &curve);
     store_items(model, &items, NULL, last_id);
     struct action_list actions = gather_actions(&original, &items);
@@ -158,7 +170,6 @@ static void advise_step(struct step_model *model, int64_t *last_id)
     store_heaviest_layers(&original, &actions);
     action_list_free(&actions);
     step_model_drop(&original);
-    store_verdict(model, has_gain, remark.text);
     free(remark.text);
     free(curve.points.items);
     items_free(&items);

@@ -80,6 +80,15 @@ static struct item item_of(const struct step_model *model, const struct rule *ru
     return item;
 }
 
+static void note_op_gains(const struct step_model *model, const struct op_state *after,
+                          struct item *item)
+{
+    ARRAY_EACH (op, &item->ops)
+        *ARRAY_PUSH(&item->op_gains) =
+            (struct op_gain){*op, model->ops[*op].bytes - after[*op].bytes,
+                             model->ops[*op].busy_ns - after[*op].busy_ns};
+}
+
 static void apply_plan(struct step_model *model, const struct rule *rule, const char *remedy_id,
                        struct items *items)
 {
@@ -94,10 +103,7 @@ static void apply_plan(struct step_model *model, const struct rule *rule, const 
             continue; /* not worth a replay */
         struct op_state *predicted = change_predict(model, &plan, change);
         struct item item = item_of(model, rule, change);
-        ARRAY_EACH (op, &change->ops)
-            *ARRAY_PUSH(&item.op_gains) =
-                (struct op_gain){*op, model->ops[*op].bytes - predicted[*op].bytes,
-                                 model->ops[*op].busy_ns - predicted[*op].busy_ns};
+        note_op_gains(model, predicted, &item);
         if (offer(model, &item, remedy_id, items))
             change_apply(model, &plan, change, predicted);
         free(predicted);
@@ -152,6 +158,7 @@ static void apply_edit(struct step_model *model, const struct rule *rule, const 
     item.places = 0;
     if (rule->edit(model, after, &item)) {
         complete_edit(model, after, &item);
+        note_op_gains(model, after, &item);
         place_at_heaviest_op(model, &item);
         if (offer(model, &item, remedy_id, items))
             memcpy(model->ops, after, model->op_count * sizeof(*model->ops));

@@ -1,6 +1,7 @@
 #include "analyzers/advice/heaviest.h"
 
 #include "analyzers/coverage.h"
+#include "analyzers/regions/cause.h"
 #include "analyzers/regions/floor.h"
 #include "analyzers/sources.h"
 
@@ -38,8 +39,9 @@ struct tally {
     const struct step_model *model;
     bool by_layer, by_time, is_negligible;
     const char *name;
-    const struct site *main_site;
+    const struct site *main_site, *slowest_site;
     double bytes, time_ns, weight_bytes;
+    double fusable_bytes; /* in ops that a compiler could merge */
     enum basis basis;
     struct floor floor;
 };
@@ -71,12 +73,19 @@ static void add_up(struct tally *tally)
             continue;
         if (!tally->main_site || site_weight(tally, site) > site_weight(tally, tally->main_site))
             tally->main_site = site;
+        if (!tally->slowest_site ||
+            site->calls * site->duration_ns >
+                tally->slowest_site->calls * tally->slowest_site->duration_ns)
+            tally->slowest_site = site;
         tally->bytes = sum_known(tally->bytes, site->calls * site_bytes(site));
         tally->time_ns = sum_known(tally->time_ns, site->calls * site->duration_ns);
         tally->weight_bytes += site->calls * or_zero(site->weight_bytes);
         tally->basis = site_weaken_basis(site, tally->basis);
         floor_add(&tally->floor, run, site);
     }
+    for (int op = 0; op < tally->model->op_count; op++)
+        if (is_fusable(tally->model, op) && is_in_part(tally, op_site(tally->model, op)))
+            tally->fusable_bytes += tally->model->ops[op].bytes;
 }
 
 /* What the action's own places save in the part. Its `op` is the one that gains most, or NO_OP. */
@@ -107,8 +116,7 @@ static const struct action *find_best_action(const struct tally *tally,
     ARRAY_EACH (action, &actions->list) {
         struct op_gain gain = gain_in_part(tally, action);
         double share = fmax(gain.bytes / tally->bytes, gain.busy_ns / tally->time_ns);
-        if (share > least_share &&
-            (!best || best->kind->side_effect == action->kind->side_effect)) {
+        if (share > least_share && (!best || action_tier(best) == action_tier(action))) {
             best = action;
             best_gain = gain;
             least_share = FAR_MORE * share;
@@ -139,10 +147,10 @@ static const char *choose_pattern(const struct tally *tally, const struct action
 {
     const struct floor *floor = &tally->floor;
     const struct site *site = tally->main_site;
-    if (action && action->kind->side_effect == CHANGES_NOTHING)
+    if (action && action_tier(action) == CHANGES_NOTHING)
         return "Try {remedy} (action {priority}), to save about "
-               "[{saved_bytes} of its {bytes}|{saved_ns} of its {time_ns}], above all in "
-               "{changed_op}.";
+               "[{saved_bytes} of its {bytes}|{saved_ns} of its {time_ns}]"
+               "[{?is_layer}, above all in {changed_op}].";
     if (tally->is_negligible)
         return "It is too small to matter beside the first.";
     if (site->kind == TASK_COLLECTIVE || leaves_the_device(tally->model->run, site))
@@ -151,20 +159,26 @@ static const char *choose_pattern(const struct tally *tally, const struct action
         return "It runs at {bandwidth_percent} of the peak bandwidth, so only fewer bytes would "
                "help much, and without shapes it is unknown how many it needs.";
     if (!has_floor(floor))
-        return "Its floor is unknown without its ops' shapes, its time and the device's peaks.";
+        return "Its floor is unknown, since [{?has_peak}its tasks lack shapes or times|the "
+               "device's "
+               "peaks are].";
     bool is_fast = floor->least_ns >= NEAR_FLOOR * floor->covered_ns;
     if (is_fast && floor_bound(floor) == BOUND_COMPUTE)
         return "At its floor: {op} is compute-bound, at {floor_percent} of the peak FLOP/s" OR_ELSE;
     if (floor->least_bytes < NEAR_FLOOR * floor->covered_bytes)
         return "{op} moves {excess_ratio} times its tensors, [{?computes}but arithmetic sets its "
                "floor|but no change was found that gains 1% of the step]" OR_ELSE;
+    if (is_fast && tally->by_layer && tally->fusable_bytes > tally->bytes / 2 &&
+        site_weight(tally, site) < tally->bytes / 2)
+        return "Its small ops run at {floor_percent} of the peak bandwidth, so only fusing them "
+               "would "
+               "save more, and that would gain little for the whole step" OR_ELSE;
     if (is_fast)
         return "At its floor: {op} [{?reads_weights}reads its weights|moves its tensors] once, at "
                "{floor_percent} of the peak bandwidth" OR_ELSE;
     return "[{?is_measured}Its bytes are near their floor, but it|It] takes {time_ns} where the "
-           "peaks allow "
-           "{floor_ns}[{?is_short}, since {op} is too short to reach them|, mostly in "
-           "{op}]" OR_ELSE;
+           "peaks allow {floor_ns}[{?is_short}, since {slowest_op} is too short to reach them|, so "
+           "try another kernel or shape for {slowest_op}][ (limited by {cause})]" OR_ELSE;
 }
 
 static void store_part(struct tally *tally, int position, const struct action_list *actions)
@@ -172,6 +186,8 @@ static void store_part(struct tally *tally, int position, const struct action_li
     const struct run *run = tally->model->run;
     const struct floor *floor = &tally->floor;
     const char *op = site_label(run, tally->main_site);
+    const struct site *slowest = tally->slowest_site;
+    bool is_short = slowest->duration_ns < SHORT_KERNEL_NS;
     struct figures figures = {0};
     FIGURES(&figures, SET(op, op), SET(bytes, tally->bytes), SET(time_ns, tally->time_ns),
             SET(floor_ns, floor->least_ns),
@@ -180,8 +196,12 @@ static void store_part(struct tally *tally, int position, const struct action_li
             SET(computes, floor_bound(floor) == BOUND_COMPUTE),
             SET(reads_weights, tally->weight_bytes > DOMINANT_SHARE * tally->bytes),
             SET(is_measured, tally->basis >= BASIS_EXTRAPOLATED),
-            SET(bandwidth_percent, 100 * bandwidth_share(tally)),
-            SET(is_short, tally->main_site->duration_ns < SHORT_KERNEL_NS));
+            SET(bandwidth_percent, 100 * bandwidth_share(tally)), SET(is_short, is_short),
+            SET(is_layer, tally->by_layer), SET(slowest_op, site_label(run, slowest)),
+            SET(has_peak, least_memory_ns(run, 1) > 0),
+            SET(cause, is_short
+                           ? NULL
+                           : cause_phrase(site_cause(run, slowest, roofline_bound(run, slowest)))));
     const struct action *action = find_best_action(tally, actions, &figures);
     char *sentence = figures_format(&figures, choose_pattern(tally, action));
     ROW_INSERT(run->rows, "derived_heaviest_layer", SET(step_kind, tally->model->kind->name),

@@ -1,5 +1,6 @@
 #include "analyzers/advice/items.h"
 
+#include "analyzers/advice/curve.h"
 #include "analyzers/advice/remedies.h"
 #include "analyzers/advice/wording.h"
 #include "analyzers/sources.h"

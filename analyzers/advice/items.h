@@ -1,8 +1,9 @@
 /* The advice for one kind of step, and its rows in the database. */
 #pragma once
 
-#include "analyzers/advice/curve.h"
 #include "analyzers/advice/rule.h"
+
+struct curve;
 
 struct items {
     ARRAY(struct item) list;

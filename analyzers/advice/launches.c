@@ -52,7 +52,7 @@ static bool find_launches(const struct step_model *model, struct item *item)
 {
     const struct pace *pace = &model->pace;
     double wait_ns = pace_sum(pace).wait_ns;
-    if (model->kind->is_graph || pace->waits_may_be_tracing ||
+    if (model->kind->has_graphs || pace->waits_may_be_tracing ||
         !(wait_ns >= LEAST_WAIT_SHARE * pace->time_ns))
         return false;
     bool only_model = captures_only_model(pace->step);
@@ -63,8 +63,14 @@ static bool find_launches(const struct step_model *model, struct item *item)
         double gap_ns = queue_clock_run(&clock, state->host_ns, state->stall_ns + state->busy_ns);
         *(only_model && !is_in_model(op_site(model, op)) ? &outside_ns : &item->saved_ns) += gap_ns;
     }
-    ARRAY_EACH (site, &pace->step->sites)
-        launches += !only_model || is_in_model(site) ? site->calls : 0;
+    ARRAY_EACH (site, &pace->step->sites) {
+        /* The queue's gaps include the host's other work, which a graph does not shorten. */
+        const struct site_pace *paced = &pace->sites[site - pace->step->sites.items];
+        double stall_ns = stall_waits_for_device(paced->stall_cause) ? 0 : paced->host_stall_ns;
+        bool is_captured = !only_model || is_in_model(site);
+        *(is_captured ? &item->saved_ns : &outside_ns) -= stall_ns;
+        launches += is_captured ? site->calls : 0;
+    }
     FIGURES(&item->figures, SET(graphs, model->run->vendor->graphs_name),
             SET(launches, round(launches)), SET(wait_ns, wait_ns),
             SET(wait_percent, 100 * wait_ns / pace->time_ns),

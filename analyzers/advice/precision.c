@@ -24,7 +24,7 @@ static void plan_narrowing(const struct step_model *model, enum role role, doubl
                            struct plan *plan)
 {
     if (model->is_training || !step_is_known(model) ||
-        step_role_bytes(model, role) < least_share * step_bytes(model))
+        (!model->is_rerun && step_role_bytes(model, role) < least_share * step_bytes(model)))
         return;
     for (int op = 0; op < model->op_count; op++) {
         if (!is_matmul_like(model, op))

@@ -362,9 +362,6 @@ static const struct remedy remedies[] = {
     {"host_copies", NULL, NULL,
      "Keep more of that data on the device, or copy it ahead of its use on a stream of its own."},
 
-    {"stall", "cudnn_plan", NULL,
-     "Probably cuDNN builds a plan for each new shape: pad inputs to a few lengths, or choose "
-     "another backend."},
     {"stall", "host_work", NULL, "A profile of the host's code would show what it does there."},
     {"stall", "unknown", NULL, "A profile with the host's events would show why."},
     {"stall", "synchronise", NULL,

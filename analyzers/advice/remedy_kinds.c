@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* The gain is that of removing all such ops, and few programs allow that. */
-#define UPPER_BOUND .discount = 0.5
+#define UPPER_BOUND .discount = 0.5, .takes_leftovers = true
 #define OWN_KERNEL .discount = 0.75
 
 static const struct remedy_kind kinds[] = {

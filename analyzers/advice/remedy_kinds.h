@@ -13,6 +13,7 @@ struct remedy_kind {
     bool is_standard_practice; /* so it ranks as if it had no side effect */
     double discount;           /* the share of its gain that does not count for its rank */
     bool is_general;      /* it ranks without the work that the remedies of earlier rules remove */
+    bool takes_leftovers; /* even alone, it keeps to the ops that no other remedy deals with */
     const char *includes; /* a remedy that comes with this one */
 };
 

@@ -27,7 +27,7 @@ struct item {
 
     /* These follow from the above. */
     const struct site *site;        /* of the op that moves most; NULL without ops */
-    ARRAY(struct op_gain) op_gains; /* one for each of the ops, where the rule has a plan */
+    ARRAY(struct op_gain) op_gains; /* one for each of the ops, where the rule changes them */
     const struct remedy *remedy;
     char *summary, *evidence;
 };

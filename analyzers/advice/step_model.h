@@ -44,6 +44,7 @@ struct step_model {
     double known_share;  /* of the device's time outside collectives, in tasks with known bytes */
     enum basis basis;
     bool is_training;
+    bool is_rerun; /* the rule applied after those before it, and is now run for its gain alone */
 };
 
 void step_model_open(const struct run *run, const struct mean_step *step, struct step_model *model);

@@ -136,7 +136,7 @@ static void say_idle_time(struct sentence *out, const struct step_model *model, 
 }
 
 static void say_stall(struct sentence *out, const struct step_model *model,
-                      const struct stall_summary *stall)
+                      const struct stall_summary *stall, bool has_action)
 {
     bool is_typical =
         pace_sum(&model->pace).host_stall_ns >= LEAST_TYPICAL_STALL * model->pace.time_ns;
@@ -150,10 +150,7 @@ static void say_stall(struct sentence *out, const struct step_model *model,
         sentence_add(out,
                      " The device waits while %s. That was seen in one step, and may not recur.",
                      stall->summary);
-    bool builds_plans = strcmp(stall->cause, stall_cause_name(STALL_HOST_WORK)) == 0 &&
-                        strstr(stall->next_op, "cudnn");
-    const char *remedy =
-        remedy_find(model, "stall", builds_plans ? "cudnn_plan" : stall->cause)->text;
+    const char *remedy = has_action ? NULL : remedy_find(model, "stall", stall->cause)->text;
     if (remedy)
         sentence_add(out, " %s", remedy);
 }
@@ -165,7 +162,7 @@ static bool is_recurring(const struct stall_summary *stall)
 }
 
 /* One stall in many steps is no part of the typical step, so only the list of stalls has it. */
-static void say_main_stall(struct sentence *out, const struct step_model *model)
+static void say_main_stall(struct sentence *out, const struct step_model *model, bool has_action)
 {
     typedef struct stall_summary row;
     static const struct field fields[] = {GET(row, cause),
@@ -183,7 +180,7 @@ static void say_main_stall(struct sentence *out, const struct step_model *model)
     double least_percent = step_bound(&model->pace) == BOUND_HOST ? 0 : NOTABLE_STALL_PERCENT;
     for (row stall; query_read_next(&query, &stall, NULL);) {
         if (stall.percent >= least_percent && is_recurring(&stall)) {
-            say_stall(out, model, &stall);
+            say_stall(out, model, &stall, has_action);
             break;
         }
     }
@@ -271,8 +268,13 @@ static void say_traffic(struct sentence *out, const struct step_model *model, bo
                      model->flow.end_site, model->pace.step->sites.count);
 }
 
-void store_verdict(const struct step_model *model, bool has_advice, const char *remark)
+void store_verdict(const struct step_model *model, const struct items *items, const char *remark)
 {
+    bool has_advice = false, explains_stalls = false;
+    ARRAY_EACH (item, &items->list) {
+        has_advice |= item->rule != &launches_rule && (item->saved_bytes > 0 || item->saved_ns > 0);
+        explains_stalls |= item->rule == &shapes_rule;
+    }
     struct sentence verdict = {0};
     double time_ns[BOUND_COUNT];
     enum bound bound = bound_to_name(&model->pace, time_ns);
@@ -285,7 +287,7 @@ void store_verdict(const struct step_model *model, bool has_advice, const char *
         say_host_copies(&verdict, model, time_ns[bound]);
     say_idle_time(&verdict, model, bound);
     say_waiting_ranks(&verdict, model);
-    say_main_stall(&verdict, model);
+    say_main_stall(&verdict, model, explains_stalls);
     if (has_enough_bytes(model->pace.step))
         say_traffic(&verdict, model, has_advice);
     else

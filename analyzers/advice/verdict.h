@@ -1,7 +1,7 @@
 /* Says in a few sentences what limits a step. */
 #pragma once
 
-#include "analyzers/advice/step_model.h"
+#include "analyzers/advice/items.h"
 
 /* Stores the kind's row of the `verdicts` view. `remark` is added at its end, unless NULL. */
-void store_verdict(const struct step_model *model, bool has_advice, const char *remark);
+void store_verdict(const struct step_model *model, const struct items *items, const char *remark);

@@ -30,12 +30,12 @@ static const char as_findings[] =
 
 /* `earlier` has the items of one session (?1, ?2), and whether each still stands in the later one
  * (?3, ?4): in a quarter of its layers or, where layers do not tell (?5), with half its gain. Waits
- * for launches can end in many ways, so that advice stands until the step is a graph. */
+ * for launches can end in many ways, so that advice stands until the step has graphs. */
 static const char earlier_items[] =
     "later AS (SELECT * FROM items WHERE session_id = ?3 AND step_kind = ?4),"
     " later_layers AS (SELECT what, layer FROM later JOIN named USING (session_id, step_kind, id)),"
     " earlier AS (SELECT a.*, coalesce("
-    "  (SELECT NOT is_graph FROM step_kinds WHERE a.rule = 'launches' AND session_id = ?3"
+    "  (SELECT NOT has_graphs FROM step_kinds WHERE a.rule = 'launches' AND session_id = ?3"
     "   AND name = ?4),"
     "  (SELECT avg((a.what, layer) IN later_layers) > 0.25 FROM named"
     "   WHERE ?5 AND session_id = ?1 AND step_kind = ?2 AND id = a.id),"

@@ -113,6 +113,7 @@ void name_kinds(struct run *run, struct rank_steps *steps, struct mean_step *mea
         }
         struct step_kind *kind = &run->kinds.items[id];
         kind->is_graph |= i >= FIRST_STEADY_GROUP && is_replayed(group);
+        kind->has_graphs |= i >= FIRST_STEADY_GROUP && group->steps.items[0]->graph_task_count > 0;
         kind->varies_in_size |= group->varies_in_size;
         if (group->micro_steps > kind->micro_steps)
             kind->micro_steps = group->micro_steps;

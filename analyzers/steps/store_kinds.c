@@ -89,9 +89,10 @@ static void insert_kind(struct run *run, struct kind_ranks ranks, const struct s
     kind->ranks = (int64_t)ranks.count;
     ROW_INSERT(run->rows, "derived_kind", SET(id, ranks.items->kind_id), SET(name, kind->name),
                SET(is_main, is_main), SET(is_graph, kind->is_graph),
-               SET(steady_steps, kind->steady_steps), SET(samples, kind->samples),
-               SET(tokens, kind->tokens), SET(micro_steps, kind->micro_steps),
-               SET(varies_in_size, kind->varies_in_size), SET(energy_joules, joules),
+               SET(has_graphs, kind->has_graphs), SET(steady_steps, kind->steady_steps),
+               SET(samples, kind->samples), SET(tokens, kind->tokens),
+               SET(micro_steps, kind->micro_steps), SET(varies_in_size, kind->varies_in_size),
+               SET(energy_joules, joules),
                /* The sum of its sites. */
                SET(tasks, rounded_calls(&sites.all)), SET_TRAFFIC(sites.all.traffic),
                SET_ROUNDED(tensor_bytes, sites.all.tensor_bytes),

@@ -69,7 +69,8 @@ static void add_field(struct action_fields *fields, const char *label, char *tex
         *ARRAY_PUSH(&fields->list) = (struct action_field){label, text};
 }
 
-/* "mul, add in 8 places, e.g. layers.0.mlp at model.py:41 (956 MB, 700 us)"; or NULL. */
+/* "mul, add in 8 places, e.g. layers.0.mlp at model.py:41 (956 MB, 700 us)"; or NULL. A source
+ * line is left out where the place before has it too. */
 static char *describe_place(const struct action_summary *action, const struct place_summary *place)
 {
     struct sentence line = {0};
@@ -80,7 +81,8 @@ static char *describe_place(const struct action_summary *action, const struct pl
         sentence_list(&line, " in ", "%.0f places", place->places);
     if (place->layer)
         sentence_list(&line, place->places > 1 ? ", e.g. " : " in ", "%s", place->layer);
-    if (place->source)
+    if (place->source && (place == action->places.items || place->source != place[-1].source ||
+                          place[-1].is_included))
         sentence_list(&line, " at ", "%s", place->source);
     if (line.text && action->places.count > 1) {
         sentence_add(&line, " (");

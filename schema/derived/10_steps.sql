@@ -6,6 +6,7 @@ CREATE TABLE derived_kind (
     name             TEXT NOT NULL,
     is_main          INTEGER NOT NULL,
     is_graph         INTEGER NOT NULL,
+    has_graphs       INTEGER NOT NULL,
     ranks            INTEGER NOT NULL,
     steady_steps     INTEGER NOT NULL,
     samples          INTEGER,
@@ -89,6 +90,7 @@ CREATE VIEW step_kinds AS
 SELECT k.session_id, k.id, k.name,
        k.is_main,           -- its steady steps move most bytes in all; `layers` shows this kind
        k.is_graph,
+       k.has_graphs,  -- 1 if any of its tasks is replayed from a graph
        k.ranks,
        k.steady_steps,      -- per rank; 0 for loading and warm-up
        k.samples,           -- the batch size
