@@ -200,6 +200,16 @@ static void draw_caveats(const struct report *report, struct area area)
     }
 }
 
+/* It is cut where it would leave no row for an action. */
+static void draw_verdict(const struct summary *summary, struct area *area)
+{
+    enum { OTHER_ROWS = 4 }; /* two gaps, the actions' heading and a note */
+    struct area room = *area;
+    take_bottom(&room, TABLE_HEAD_ROWS + LEAST_RANKED_ROWS + shown_advice(summary) + OTHER_ROWS);
+    draw_wrapped(&room, STYLE_PLAIN, summary->kind->verdict);
+    take_top(area, room.y - area->y);
+}
+
 static void draw(struct app *app, struct pane *pane, struct area area)
 {
     const struct report *report = &app->report;
@@ -217,7 +227,7 @@ static void draw(struct app *app, struct pane *pane, struct area area)
         free(peaks);
     }
     if (summary->actions.list.count && (is_tall || (gap && report_waits_for_host(summary))))
-        draw_wrapped(&area, STYLE_PLAIN, summary->kind->verdict);
+        draw_verdict(summary, &area);
     take_top(&area, gap);
     draw_caveats(report, take_bottom(&area, MIN((int)report->caveats.count, is_tall ? 3 : gap)));
 
