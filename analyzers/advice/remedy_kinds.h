@@ -8,13 +8,13 @@ enum side_effect { CHANGES_NOTHING, CHANGES_RESULTS, CHANGES_JOB };
 
 struct remedy_kind {
     const char *id;
-    const char *title; /* of an action; NULL to take the summary of its largest place */
+    const char *title;    /* of an action; NULL to take the summary of its largest place */
+    const char *includes; /* a remedy that comes with this one */
+    double discount;      /* the share of its gain that does not count for its rank */
     enum side_effect side_effect;
     bool is_standard_practice; /* so it ranks as if it had no side effect */
-    double discount;           /* the share of its gain that does not count for its rank */
     bool is_general;      /* it ranks without the work that the remedies of earlier rules remove */
     bool takes_leftovers; /* even alone, it keeps to the ops that no other remedy deals with */
-    const char *includes; /* a remedy that comes with this one */
 };
 
 /* Never NULL: a remedy that has no row gets one of zeros. */

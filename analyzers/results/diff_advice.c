@@ -6,7 +6,7 @@ static const double LEAST_ACHIEVED = 0.1;
 
 /* An item also goes as a side effect of a larger change. That is assumed where the layers that no
  * vanished item named changed by this share of the step, and by this many times what its own did.
- * For one action to explain a change alone, they must not change more than its own. */
+ * Once as much is enough if the step became slower, or one action is to explain the change. */
 static const double LARGE_CHANGE = 0.2, DWARFING_RATIO = 10;
 
 /* Two ways to see both sessions' advice as `items` and their layers, `named`. Items with one `what`
@@ -15,8 +15,8 @@ static const double LARGE_CHANGE = 0.2, DWARFING_RATIO = 10;
 #define OF_BOTH " session_id IN (?1, ?3)"
 static const char as_actions[] =
     "items AS (SELECT session_id, step_kind, remedy AS id, remedy AS what, remedy, summary,"
-    "  saved_bytes, saved_percent, saved_ns, kind, rule, rank AS priority FROM actions JOIN"
-    "  (SELECT session_id, step_kind, remedy_id AS remedy, kind, rule, min(priority) AS rank"
+    "  saved_bytes, saved_percent, saved_ns, kind, rule, priority FROM actions JOIN"
+    "  (SELECT session_id, step_kind, remedy_id AS remedy, kind, rule, min(priority)"
     "   FROM advice GROUP BY 1, 2, 3) USING (session_id, step_kind, remedy) WHERE" OF_BOTH "),"
     " named AS (SELECT session_id, step_kind, remedy AS id, layer FROM action_layers WHERE" OF_BOTH
     ")";
@@ -166,7 +166,7 @@ static bool score(struct scorer *scorer, struct diff_prediction *item, struct er
 
 static void set_side_effects_aside(const struct scorer *scorer)
 {
-    double step_ns = 0, elsewhere_ns = 0;
+    double step_ns = 0, later_step_ns = 0, elsewhere_ns = 0;
     for (size_t id = 1; id < scorer->matching->matches.count; id++) {
         const struct match *match = &scorer->matching->matches.items[id];
         if (match->merged_into)
@@ -174,6 +174,7 @@ static void set_side_effects_aside(const struct scorer *scorer)
         double before_ns = fmax(match->sides[BEFORE].time_ns, 0);
         double after_ns = fmax(match->sides[AFTER].time_ns, 0);
         step_ns += before_ns;
+        later_step_ns += scaled_after(scorer->diff, after_ns);
         if (!scorer->claims[id])
             elsewhere_ns += fabs(scaled_after(scorer->diff, after_ns) - before_ns);
     }
@@ -181,7 +182,7 @@ static void set_side_effects_aside(const struct scorer *scorer)
     double own_ns = NAN;
     ARRAY_EACH (item, &scorer->diff->predictions)
         own_ns = sum_known(own_ns, fabs(item->actual_ns));
-    double ratio = scorer->items_sql == as_actions ? 1 : DWARFING_RATIO;
+    double ratio = scorer->items_sql == as_actions || later_step_ns > step_ns ? 1 : DWARFING_RATIO;
     if (!(elsewhere_ns > LARGE_CHANGE * step_ns && elsewhere_ns > ratio * own_ns))
         return;
     ARRAY_EACH (item, &scorer->diff->predictions) {
@@ -246,7 +247,10 @@ bool diff_load_predictions(sqlite3 *db, struct diff *diff, const struct matching
     if (!load_scores((struct scorer){db, diff, matching, as_actions}, error))
         return false;
     double applied = 0;
-    ARRAY_EACH (item, &diff->predictions)
+    ARRAY_EACH (item, &diff->predictions) {
+        if (diff->predicts_by_layer && item->overlaps && isnan(item->actual_ns))
+            leave_unscored(item); /* an earlier action has all its layers, and made it needless */
         applied += item->applied ? item->items : 0;
+    }
     return applied == 1 || load_scores((struct scorer){db, diff, matching, as_findings}, error);
 }

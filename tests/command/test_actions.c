@@ -123,6 +123,16 @@ TEST_CASE(a_launch_bound_step_gets_graphs_first_and_hears_what_is_in_the_way)
     assert_contains(shell_ok("memprof diff 1 2"), "not applied: launch (cuda_graphs)");
 }
 
+TEST_CASE(real_programs_get_credit_only_for_what_was_done)
+{
+    shell_ok("xz -dc %s > programs.db", shared_path("reference/programs/programs.db.xz"));
+    const char *slower = shell_ok("memprof diff --db programs.db unet unet-last");
+    assert_lacks(slower, "seems to have been applied");
+    const char *sparse = shell_ok("memprof diff --db programs.db dlrm dlrm-sparse");
+    assert_contains(sparse, "- sparsity: Use sparse gradients");
+    assert_contains(sparse, "not applied: fusion (fused_optimizer)");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -131,6 +141,7 @@ int main(void)
         TEST(precision_and_batch_come_last_however_much_they_gain),
         TEST(compiling_does_not_claim_the_optimizer),
         TEST(a_launch_bound_step_gets_graphs_first_and_hears_what_is_in_the_way),
+        TEST(real_programs_get_credit_only_for_what_was_done),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
