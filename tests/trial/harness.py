@@ -109,7 +109,7 @@ class Trials(unittest.TestCase):
             MEMPROF_TRIAL=str(result.parent),
             MEMPROF_TRIAL_RESULT=str(result),
             MEMPROF_TRIAL_REMEDIES=remedies,
-            **{"MEMPROF_TRIAL_SECONDS": "0.001", "MEMPROF_TRIAL_LINGER": "0", **variables},
+            **{"MEMPROF_TRIAL_SECONDS": "0", "MEMPROF_TRIAL_LINGER": "0", **variables},
         )
         run = Run(status, output, result.read_text())
         failures = run.lines["failed"]

@@ -42,9 +42,9 @@ class Places(Trials):
 
     def test_a_model_that_is_made_in_a_loop_gets_its_line_inside_that_loop(self):
         source = """
-            for width in (4, 8):
+            for width in (4, 4, 4):
                 models = {"student": nn.Linear(width, 4)}
-                for _ in range(30):
+                for _ in range(6):
                     models["student"](torch.ones(width))
         """
         self.check(source, "for _", ["    " + NO_GRAD.format("models['student']")])

@@ -6,7 +6,8 @@ what is measured is the program that the user gets by pasting them.
 
     settings.py  results.py    what memprof asks for, and what it is told
     plan.py  paste.py          the lines, and how they get into the program
-    hooks.py  run.py  ranks.py the steps of a run: warm-up, timing, tracing, and the end
+    hooks.py  run.py           the program's calls, and the steps that they make
+    phases.py  pace.py         warm-up, timing, tracing and the end, and when each is due
     timing.py  outputs.py      the two comparisons with the baseline
     survey.py  places.py       what the baseline learns, from which remedies/ write their lines
 """

@@ -21,7 +21,8 @@ from .. import bypass, passes, process, shield
 from ..imports import when_imported
 from ..shield import is_dynamo_compiling
 from . import results
-from .run import Run, guarded
+from .ending import guarded
+from .run import Run
 
 ModuleCall = Callable[..., Any]
 
@@ -63,7 +64,7 @@ def install(stock_call: ModuleCall) -> None:
             graph_class.capture_begin = _preceded(graph_class.capture_begin, _on_capture)
             graph_class.capture_end = _preceded(graph_class.capture_end, _on_capture_end)
     when_imported("transformers.generation.utils", _follow_generate)
-    process.before_abrupt_exit(lambda: _run.on_exit())
+    process.before_abrupt_exit(lambda: _run.phases.on_exit())
 
 
 def _start_run() -> None:
@@ -156,7 +157,7 @@ def _end_call(watch: Any, kwargs: dict[str, Any], output: Any) -> None:
 
 @guarded
 def _on_fault(fault: Exception) -> None:
-    _run.fault = results.describe(fault)
+    _run.phases.fault = results.describe(fault)
 
 
 @guarded
@@ -198,7 +199,7 @@ def _on_gradient(_: Any) -> None:
 
 @guarded
 def _on_new_optimizer(optimizer: Any) -> None:
-    _run.on_new_optimizer(optimizer)
+    _run.program.note_new_optimizer(optimizer)
 
 
 @guarded

@@ -27,6 +27,11 @@ UPDATE_FACTOR = 4  # a backward pass and an update magnify rounding
 CLOSE_LOSS, WRONG_LOSS = 0.1, 0.5  # where dropout has drawn other numbers
 UNRELATED = 0.5  # outputs that differ by this much have little in common
 
+_SAMPLED_TYPES = {  # those for which take() exists
+    *(torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64),
+    *(torch.float16, torch.bfloat16, torch.float32, torch.float64, torch.complex64),
+}
+
 
 class Sample(NamedTuple):
     shape: tuple[int, ...]
@@ -48,16 +53,26 @@ class Verdict(NamedTuple):
     text: str
 
 
+def _is_plain(tensor: torch.Tensor) -> bool:
+    return (
+        type(tensor) in (torch.Tensor, torch.nn.Parameter)
+        and tensor.layout == torch.strided
+        and tensor.dtype in _SAMPLED_TYPES
+        and not (tensor.is_nested or tensor.is_meta)
+        and not torch._C._functorch.is_functorch_wrapped_tensor(tensor)
+    )
+
+
 def tensors_in(value: Any, path: str = "", depth: int = 3) -> Iterator[tuple[str, torch.Tensor]]:
     parts: Iterable[tuple[Any, Any]] = ()
     if isinstance(value, torch.Tensor):
-        if type(value) in (torch.Tensor, torch.nn.Parameter) and value.layout == torch.strided:
-            yield from [] if value.is_nested or value.is_meta else [(path, value)]
+        if _is_plain(value):
+            yield path, value
     elif isinstance(value, dict):
         parts = value.items()
     elif isinstance(value, (list, tuple)):
         parts = enumerate(value[:MOST_TENSORS])
-    elif dataclasses.is_dataclass(value):
+    elif dataclasses.is_dataclass(value) or not path:  # deeper down, an object may be a cache
         parts = getattr(value, "__dict__", {}).items()
     for key, part in parts if depth else ():
         yield from tensors_in(part, f"{path}[{key!r}]", depth - 1)
@@ -88,7 +103,8 @@ def _samples(value: Any, mask: Any = None) -> dict[str, Sample]:
 
 def _random_state(device: torch.device) -> list[Any]:
     backend = getattr(torch, device.type) if device.type in ("cuda", "npu") else None
-    return (backend.get_rng_state(device) if backend else torch.get_rng_state()).tolist()  # type: ignore[no-any-return]
+    state = backend.get_rng_state(device) if backend else torch.get_rng_state()
+    return list(state.tolist())
 
 
 class Record:

@@ -27,14 +27,18 @@ def announce_changes() -> str | None:
         return f"No layer that can be compiled matches {' or '.join(settings.LAYER_PATTERNS)}."
     if missing:
         return f"The baseline found no use for {' or '.join(sorted(missing))}."
-    if files := paste.missed_files():
-        return f"The program loads {files[0]} in a way that memprof cannot add lines to."
     for remedy, place, text in plan.insertions(changes):
         results.write("paste", remedy, place.file, place.line, text)
     for change in changes:
         if change.caveat:
             results.write("caveat", change.remedy, change.caveat)
     return None
+
+
+def check_pasting() -> None:
+    if files := paste.missed_files():
+        text = f"The program loads {files[0]} in a way that memprof cannot add lines to."
+        results.write("failed", "not_applicable", text)
 
 
 def time(
@@ -55,13 +59,13 @@ def time(
     results.write("startup", first_step_ns - settings.STARTED_NS + warm_up_ns)
 
 
-def step(program: Program, steps: list[Step], is_training: bool) -> None:
+def step(program: Program, steps: list[Step]) -> None:
     steady = [step for step in steps if step.is_steady]
     usual = statistics.mode(tuple(step.callees) for step in steady or steps)
     names = {model.number: type(model.target).__name__ for model in program.all_models}
     callees = [names.get(callee, f"{callee}()") for callee in dict.fromkeys(usual)]  # type: ignore[call-overload]
     text = f"one call of {' and '.join(callees[:3])}" if callees else "one replay of a CUDA graph"
-    if is_training:
+    if program.optimizers and not any(step.begins_generation for step in steady):
         passes = max(map(usual.count, usual), default=1)
         text = "one optimizer step" + (f" of {passes} forward passes" if passes > 1 else "")
     elif any(model.generates for model in program.all_models):

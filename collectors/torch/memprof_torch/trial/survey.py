@@ -85,7 +85,8 @@ class Program:
     def __init__(self, is_surveyed: bool) -> None:
         self.is_surveyed = is_surveyed  # only the first baseline needs more than the order of use
         self.device = torch.device("cpu")
-        self.optimizers: dict[int, Optimizer] = {}
+        self.has_made_optimizer = False
+        self.optimizers: dict[int, Optimizer] = {}  # those that have stepped
         self.trainer: Subject | None = None  # of Transformers
         self.has_backward = False
         self.replays_graphs = False
@@ -167,6 +168,7 @@ class Program:
                 model.keeps_gradients |= any(weight.grad is not None for weight in weights)
 
     def note_new_optimizer(self, optimizer: Any) -> None:
+        self.has_made_optimizer = True
         if self.is_surveyed:
             self._optimizers_made_in[id(optimizer)] = places.running_statements()
 

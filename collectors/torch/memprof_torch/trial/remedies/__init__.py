@@ -41,6 +41,8 @@ class Remedy(NamedTuple):
 
     def offer(self, program: Program) -> Change:
         edits = self.module.edits(program)
+        # Models that a loop makes one after another share their site.
+        edits = [edit for index, edit in enumerate(edits) if edit not in edits[:index]]
         if not edits:
             raise Refusal("The program calls no model that this could be applied to.")
         if len(edits) > MOST_MODELS:
