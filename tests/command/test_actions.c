@@ -125,10 +125,10 @@ TEST_CASE(a_launch_bound_step_gets_graphs_first_and_hears_what_is_in_the_way)
 
 TEST_CASE(real_programs_get_credit_only_for_what_was_done)
 {
-    shell_ok("xz -dc %s > programs.db", shared_path("reference/programs/programs.db.xz"));
-    const char *slower = shell_ok("memprof diff --db programs.db unet unet-last");
+    shell_ok("xz -dc %s > \"$MEMPROF_DB\"", shared_path("reference/programs/programs.db.xz"));
+    const char *slower = shell_ok("memprof diff unet unet-last");
     assert_lacks(slower, "seems to have been applied");
-    const char *sparse = shell_ok("memprof diff --db programs.db dlrm dlrm-sparse");
+    const char *sparse = shell_ok("memprof diff dlrm dlrm-sparse");
     assert_contains(sparse, "- sparsity: Use sparse gradients");
     assert_contains(sparse, "not applied: fusion (fused_optimizer)");
 }
