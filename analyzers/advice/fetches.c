@@ -62,7 +62,6 @@ void measure_fetches(const struct fetches *fetches, struct figures *out)
 {
     const struct site *site = fetches->site;
     const struct op_traffic *tensors = &fetches->listed;
-    bool has_shapes = !isnan(fetches->tensors.read_bytes);
     double read_bytes = site->read_basis >= BASIS_EXTRAPOLATED ? site->read_bytes : NAN;
     FIGURES(
         out, SET(request_bytes, fetches->request_bytes), SET(call_read_bytes, read_bytes),
@@ -70,8 +69,7 @@ void measure_fetches(const struct fetches *fetches, struct figures *out)
         SET(call_tensor_bytes, tensors->read_bytes + tensors->write_bytes),
         SET(l2_fetch_ratio, (fetches->request_bytes - tensors->write_bytes) / tensors->read_bytes),
         SET(dram_fetch_ratio, read_bytes / tensors->read_bytes),
-        SET(least_l2_fetch_ratio,
-            has_shapes ? NAN : fetches->request_bytes / fetches->most_data_bytes),
+        SET(least_l2_fetch_ratio, fetches->request_bytes / fetches->most_data_bytes),
         SET(bandwidth_percent, 100 * fetches->load.dram),
         SET(tensor_active_percent, 100 * fetches->load.tensor_cores),
         SET(sm_active_percent, 100 * site_metric(site, METRIC_SM_ACTIVE)));

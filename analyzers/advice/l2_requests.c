@@ -13,8 +13,9 @@ static const double MOST_PARTS_OF_SECTOR = 32;
 /* With L2 loaded less, the requests are not what makes the kernel slow. */
 static const double LEAST_L2_LOAD = 0.2;
 
-/* The side of the tiles that libraries use where a result is large enough. */
-static const double GOOD_TILE = 128;
+/* The side of the tiles that libraries use where a result is large enough, and the most that counts
+ * as small. */
+static const double GOOD_TILE = 128, SMALL_TILE = 80;
 
 /* One instruction of the tensor cores makes a tile of this side. Less activity is of other work. */
 static const double SMALLEST_TILE = 16;
@@ -44,6 +45,12 @@ static double excess(const struct fetches *fetches)
     return fetches->request_bytes / fetches->most_data_bytes;
 }
 
+/* Nothing tells the sizes of a matmul in a compiler's kernel either. */
+static bool is_opaque(const struct step_model *model, int op, const struct fetches *fetches)
+{
+    return !has_shapes(fetches) || op_class_at(model, op) == OP_FUSED;
+}
+
 static struct matmul matmul_of(const struct step_model *model, int op)
 {
     return matmul_of_call(model->flow.ops.items[op].cost, model->flow.ops.items[op].matmul);
@@ -62,14 +69,14 @@ static double largest_tile_by_activity(const struct step_model *model,
 
 static double implied_tile(const struct step_model *model, int op, const struct fetches *fetches)
 {
-    if (!has_shapes(fetches))
+    if (is_opaque(model, op, fetches))
         return largest_tile_by_activity(model, fetches);
     struct matmul matmul = matmul_of(model, op);
     return tiled_read_bytes(&matmul, (struct tile){1, 1}) /
            (fetches->request_bytes - matmul.output_bytes);
 }
 
-/* A matmul does, and so does a kernel that repeats more than any uncoalesced access could. */
+/* True of a matmul, and of a kernel that repeats more than any uncoalesced access could. */
 static bool reuses_data(const struct step_model *model, const struct fetches *fetches)
 {
     return looks_like_a_matmul(model->run, fetches->site) ||
@@ -82,7 +89,7 @@ static bool has_room_for_larger_tiles(const struct step_model *model, int op,
                                       const struct fetches *fetches, double tile)
 {
     double cores = model->run->device.cores;
-    if (!has_shapes(fetches))
+    if (is_opaque(model, op, fetches))
         return (!isnan(tile) && site_blocks(model->run, fetches->site) >= 4 * cores) ||
                excess(fetches) > MOST_PARTS_OF_SECTOR;
     struct matmul_size size = model->flow.ops.items[op].matmul;
@@ -90,12 +97,13 @@ static bool has_room_for_larger_tiles(const struct step_model *model, int op,
            size.batch * size.m * size.n >= cores * pow(2 * tile, 2);
 }
 
-static double retiled_ns(const struct step_model *model, const struct fetches *fetches, double tile)
+static double retiled_ns(const struct step_model *model, int op, const struct fetches *fetches,
+                         double tile)
 {
     const struct site *site = fetches->site;
     double arithmetic = isnan(tile) ? fetches->load.instructions : fetches->load.tensor_cores;
     double least_ns = least_compute_ns(model->run, site);
-    if (isnan(least_ns))
+    if (is_opaque(model, op, fetches) || isnan(least_ns))
         least_ns = site->duration_ns * (isnan(arithmetic) ? ASSUMED_ARITHMETIC : arithmetic);
     return fmax(least_ns / REACHABLE_COMPUTE,
                 least_memory_ns(model->run, fetches->most_data_bytes) / REACHABLE_BANDWIDTH);
@@ -111,9 +119,9 @@ static void plan_small_tiles(const struct step_model *model, struct plan *plan)
             !reuses_data(model, &fetches))
             continue;
         double tile = implied_tile(model, op, &fetches);
-        if (tile > GOOD_TILE / 2 || !has_room_for_larger_tiles(model, op, &fetches, tile))
+        if (tile > SMALL_TILE || !has_room_for_larger_tiles(model, op, &fetches, tile))
             continue;
-        plan_faster_kernel(model, plan, op, retiled_ns(model, &fetches, tile));
+        plan_faster_kernel(model, plan, op, retiled_ns(model, op, &fetches, tile));
     }
 }
 
@@ -125,7 +133,7 @@ static const char *measure_small_tiles(const struct step_model *model, const str
     double tile = implied_tile(model, op, &fetches);
     measure_fetches(&fetches, out);
     FIGURES(out, SET(tile, tile), SET(good_tile, GOOD_TILE));
-    if (!has_shapes(&fetches))
+    if (is_opaque(model, op, &fetches))
         return isnan(tile) ? "no_reuse" : "own_kernel";
     struct matmul_size size = model->flow.ops.items[op].matmul;
     FIGURES(out, SET(m, size.m), SET(n, size.n), SET(k, size.k), SET(left_fetches, size.n / tile),
