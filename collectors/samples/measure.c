@@ -5,10 +5,11 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-/* A block of tasks gets one offset and one drift, unless that leaves a mismatch. Then it is halved,
- * which finds a jump of either clock and keeps a passing disturbance from spoiling the rest. */
+/* A block of tasks gets one offset and one drift, unless that leaves a mismatch. Then it is cut in
+ * two, which finds a jump of either clock and keeps a passing disturbance from spoiling the rest.
+ */
 enum { MOST_BLOCK_TASKS = 1 << 15, FEWEST_BLOCK_TASKS = 256 };
-static const int64_t LONGEST_BLOCK_NS = 4000000000;
+static const int64_t LONGEST_BLOCK_NS = 4000000000, PARTING_GAP_NS = 100000000;
 static const double ERROR_TO_HALVE = 0.015, ERROR_TO_REFUSE = 0.05;
 static const double NOTABLE_MISMATCH_SHARE = 0.25;
 
@@ -48,14 +49,40 @@ static struct trial best_trial(const struct alignment *alignment, struct task_ru
     return afresh.mismatch < trial.mismatch ? afresh : trial;
 }
 
-/* Part of a block that failed is `suspect`: it passes only if it clearly matches. */
-static void align_block(struct alignment *alignment, size_t first, size_t count, bool is_suspect)
+/* The place of the task after the first idle time that may end a phase of the program, or 0. While
+ * a library such as NCCL starts, the driver moves gigabytes outside any task, which should not
+ * count against the steps that follow. */
+static size_t find_parting(struct task_run run)
 {
-    struct trial trial = best_trial(alignment, (struct task_run){alignment->tasks + first, count});
+    int64_t busy_until_ns = 0;
+    for (size_t i = 0; i + FEWEST_BLOCK_TASKS <= run.count; i++) {
+        const struct task *task = run.tasks[i];
+        if (i > 0 && task->start_ns - busy_until_ns >= PARTING_GAP_NS)
+            return i;
+        busy_until_ns = MAX(busy_until_ns, task->start_ns + task->duration_ns);
+    }
+    return 0;
+}
+
+/* Part of a block that failed is suspect: it passes only if it clearly matches. If it is a phase of
+ * its own, a distinct fit of the clock clears it. */
+enum doubt { DOUBT_NONE, DOUBT_FROM_OTHER_PHASE, DOUBT_SUSPECT };
+
+static void align_block(struct alignment *alignment, size_t first, size_t count, enum doubt doubt)
+{
+    struct task_run run = {alignment->tasks + first, count};
+    struct trial trial = best_trial(alignment, run);
     bool fails = trial.mismatch > ERROR_TO_REFUSE;
-    if (trial.mismatch > ERROR_TO_HALVE && count / 2 >= FEWEST_BLOCK_TASKS) {
-        align_block(alignment, first, count / 2, is_suspect || fails);
-        align_block(alignment, first + count / 2, count - count / 2, is_suspect || fails);
+    bool is_suspect =
+        doubt == DOUBT_SUSPECT || (doubt == DOUBT_FROM_OTHER_PHASE && !trial.fit.is_distinct);
+    size_t parting = fails ? find_parting(run) : 0;
+    if (parting || (trial.mismatch > ERROR_TO_HALVE && count / 2 >= FEWEST_BLOCK_TASKS)) {
+        size_t first_count = parting ? parting : count / 2;
+        doubt = is_suspect || (fails && !parting) ? DOUBT_SUSPECT
+                : parting                         ? DOUBT_FROM_OTHER_PHASE
+                                                  : DOUBT_NONE;
+        align_block(alignment, first, first_count, doubt);
+        align_block(alignment, first + first_count, count - first_count, doubt);
         return;
     }
     fails |= is_suspect && (!trial.fit.is_distinct || trial.mismatch > ERROR_TO_HALVE);
@@ -86,7 +113,7 @@ static struct correction *align(FILE *samples, struct task *const *tasks, size_t
         const struct task *last = tasks[end - 1];
         traffic_load(&alignment.traffic, tasks[first]->start_ns - MARGIN_NS,
                      last->start_ns + MIN(last->duration_ns, LONGEST_BLOCK_NS) + MARGIN_NS);
-        align_block(&alignment, first, end - first, false);
+        align_block(&alignment, first, end - first, DOUBT_NONE);
     }
     free(alignment.traffic.samples.items);
     return alignment.corrections;
@@ -112,9 +139,11 @@ struct measurement measure_tasks(FILE *samples, FILE *metrics, struct task *cons
             free(tasks[i]->metrics);
             tasks[i]->metrics = NULL;
             result.mismatched_tasks++;
+            result.mismatched_ns += (double)tasks[i]->duration_ns;
         } else {
             total_offset_ns += corrections[i].offset_ns;
             result.measured_tasks++;
+            result.measured_ns += (double)tasks[i]->duration_ns;
         }
     }
     result.clock_offset_ns =
@@ -151,7 +180,8 @@ void measurement_store(const struct measurement *result, int64_t gpu, struct wri
     if (result->mismatched_tasks)
         writer_count(writer, "mismatched_tasks", result->mismatched_tasks);
     int64_t sampled_tasks = result->measured_tasks + result->mismatched_tasks;
-    if (result->mismatched_tasks > NOTABLE_MISMATCH_SHARE * sampled_tasks)
+    if (result->mismatched_ns >
+        NOTABLE_MISMATCH_SHARE * (result->measured_ns + result->mismatched_ns))
         writer_note(writer, NOTE_WARNING,
                     "On GPU %" PRId64 " the DRAM samples do not match %" PRId64 " of %" PRId64
                     " tasks, so the bytes of those are not measured; %.0f%% of the traffic came "

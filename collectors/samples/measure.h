@@ -10,6 +10,7 @@ struct measurement {
         clock_offset_ns; /* samples minus tasks, as a mean over the measured tasks, or UNKNOWN */
     int64_t measured_tasks;
     int64_t mismatched_tasks; /* sampled, but left without bytes since the samples do not match */
+    double measured_ns, mismatched_ns; /* the durations of those two */
 };
 
 /* `tasks` is in order of start. `samples` is read more than once. Further metrics come from

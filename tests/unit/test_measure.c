@@ -184,6 +184,37 @@ TEST_CASE(the_driver_may_clear_memory_between_steps)
                  0.999);
 }
 
+/* As when NCCL starts: many short fills, with the driver's own traffic between them. */
+TEST_CASE(traffic_while_a_library_starts_costs_no_later_task)
+{
+    enum { FILLS = 300, FILL_PERIOD_NS = 100 * US, IDLE_NS = 200000 * US };
+    struct run run = run_program(EAGER);
+    FILE *steps = sample_run(&run, (struct sampling){0});
+    FILE *file = fopen(scratch_path("all samples"), "w+");
+    struct task fills[FILLS], **tasks = allocate(FILLS + run.tasks.count, sizeof(struct task *));
+    int64_t first_ns = ORIGIN_NS - IDLE_NS;
+    for (int64_t time_ns = first_ns; time_ns < first_ns + FILLS * FILL_PERIOD_NS;
+         time_ns += INTERVAL_NS)
+        fwrite(&(struct dram_sample){time_ns, time_ns + INTERVAL_NS, 400000, 800000},
+               sizeof(struct dram_sample), 1, file);
+    for (struct dram_sample sample; fread(&sample, sizeof sample, 1, steps) == 1;)
+        fwrite(&sample, sizeof sample, 1, file);
+    for (size_t i = 0; i < FILLS + run.tasks.count; i++)
+        tasks[i] = i < FILLS ? &fills[i] : &run.tasks.items[i - FILLS];
+    for (int64_t i = 0; i < FILLS; i++) {
+        fills[i] = task_unknown();
+        fills[i].start_ns = first_ns + i * FILL_PERIOD_NS;
+        fills[i].duration_ns = US;
+    }
+    assert_int_equal(measure_tasks(file, NULL, tasks, FILLS + run.tasks.count).measured_tasks,
+                     run.tasks.count);
+    fclose(steps);
+    fclose(file);
+    free(tasks);
+    free(run.tasks.items);
+    free(run.true_bytes.items);
+}
+
 TEST_CASE(one_task_is_not_moved_onto_the_drivers_traffic)
 {
     struct task task = task_unknown(), *tasks[] = {&task};
@@ -211,6 +242,7 @@ int main(void)
         TEST(samples_of_another_run_measure_nothing),
         TEST(a_busy_neighbour_spoils_the_measurement_but_a_display_does_not),
         TEST(the_driver_may_clear_memory_between_steps),
+        TEST(traffic_while_a_library_starts_costs_no_later_task),
         TEST(one_task_is_not_moved_onto_the_drivers_traffic),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
