@@ -24,9 +24,10 @@ struct device {
     bool assumed;       /* the source does not name the exact chip */
     bool keeps_l2_size; /* it suits the counters, so --device leaves it; not stored */
     double bandwidth_bytes_per_s;
-    double matrix_flops_per_s;         /* dense 16-bit */
-    double vector_flops_per_s;         /* 32-bit, outside the matrix units */
-    double l2_bandwidth_bytes_per_s;   /* this and the next: only a recording knows them */
+    double matrix_flops_per_s;       /* dense 16-bit */
+    double vector_flops_per_s;       /* 32-bit, outside the matrix units */
+    double l2_bandwidth_bytes_per_s; /* this and the next two: only a recording knows them */
+    double l2_request_bandwidth_bytes_per_s;
     double pcie_bandwidth_bytes_per_s; /* in each direction */
     int64_t memory_bytes;
     int64_t l2_bytes;

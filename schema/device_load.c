@@ -23,6 +23,7 @@ static const struct field fields[] = {GET(row, name),
                                       FIGURE(l0b_bytes),
                                       FIGURE(l0c_bytes),
                                       FIGURE(l2_bandwidth_bytes_per_s),
+                                      FIGURE(l2_request_bandwidth_bytes_per_s),
                                       FIGURE(pcie_bandwidth_bytes_per_s),
                                       {0}};
 

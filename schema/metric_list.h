@@ -31,7 +31,8 @@ METRIC(L2_BYTES, "l2_bytes", UNIT_BYTES,
         {FROM_NCU, "lts__t_bytes.sum"},
         {FROM_NCU, "lts__t_sectors.sum", .scale = 32}})
 METRIC(L2_REQUEST_BYTES, "l2_request_bytes", UNIT_BYTES,
-       {{FROM_CUPTI, "lts__t_sectors_srcunit_tex.sum", .scale = 32},
+       {{FROM_CUPTI, "lts__t_sectors_srcunit_tex.sum", .scale = 32,
+         .peak = "lts__t_sectors_srcunit_tex.sum.peak_sustained_elapsed.per_second"},
         {FROM_NCU, "lts__t_sectors_srcunit_tex.sum", .scale = 32}})
 METRIC(SM_ACTIVE, "sm_active", UNIT_FRACTION,
        {{FROM_CUPTI, "sm__cycles_active.avg.pct_of_peak_sustained_elapsed", .scale = 0.01},

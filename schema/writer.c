@@ -66,7 +66,8 @@ static void store_device(struct session_rows *rows, const struct device *device)
                SET_FIGURE(matrix_flops_per_s), SET_FIGURE(vector_flops_per_s),
                SET_SIZE(memory_bytes), SET_SIZE(l2_bytes), SET_SIZE(cores), SET_SIZE(ub_bytes),
                SET_SIZE(l1_bytes), SET_SIZE(l0a_bytes), SET_SIZE(l0b_bytes), SET_SIZE(l0c_bytes),
-               SET_FIGURE(l2_bandwidth_bytes_per_s), SET_FIGURE(pcie_bandwidth_bytes_per_s));
+               SET_FIGURE(l2_bandwidth_bytes_per_s), SET_FIGURE(l2_request_bandwidth_bytes_per_s),
+               SET_FIGURE(pcie_bandwidth_bytes_per_s));
 }
 
 static bool store_summary(const struct writer *writer, struct error *error)

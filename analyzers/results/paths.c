@@ -146,7 +146,9 @@ double path_percent_of_peak(const struct path_figures *figures, enum path_figure
         return strcmp(summary->level, level_name(LEVEL_DRAM)) == 0
                    ? 100 * ratio_of(rate, summary->peak_bytes_per_s)
                    : NAN;
-    if (figure >= PATH_L2_BYTES)
+    if (figure == PATH_L2_REQUESTS)
+        return 100 * ratio_of(rate, summary->l2_request_bandwidth_bytes_per_s);
+    if (figure == PATH_L2_BYTES)
         return 100 * ratio_of(rate, summary->l2_bandwidth_bytes_per_s);
     /* Copies that are faster than PCIe took another link, as on Grace Hopper. */
     double percent = 100 * ratio_of(rate, summary->pcie_bandwidth_bytes_per_s);

@@ -26,6 +26,7 @@ static bool load_session(sqlite3 *db, struct summary *summary, struct error *err
                                           GET(row, ub_bytes),
                                           GET(row, l0c_bytes),
                                           GET(row, l2_bandwidth_bytes_per_s),
+                                          GET(row, l2_request_bandwidth_bytes_per_s),
                                           GET(row, pcie_bandwidth_bytes_per_s),
                                           GET_AS(row, device_assumed, "assumed"),
                                           GET_AS(row, peak_bytes_per_s, "bandwidth_bytes_per_s"),

@@ -80,7 +80,7 @@ struct summary {
     const char *name, *source, *device, *level, *command, *created_at;
     bool complete, device_assumed;
     double peak_bytes_per_s, matrix_flops_per_s, coverage;
-    double l2_bandwidth_bytes_per_s, pcie_bandwidth_bytes_per_s;
+    double l2_bandwidth_bytes_per_s, l2_request_bandwidth_bytes_per_s, pcie_bandwidth_bytes_per_s;
     double peak_bytes;                              /* of device memory */
     double l2_bytes, l1_bytes, ub_bytes, l0c_bytes; /* the last three are per core, on Ascend */
     ARRAY(struct counter_summary) counters;

@@ -120,6 +120,9 @@ static void caption_paths(struct sentence *text, const struct summary *summary,
     if (!is_on_ascend(summary)) {
         sentence_add(text, " Rates are over the time in which tasks ran, and those of copies over "
                            "the copies' own.");
+        if (isnan(hierarchy->metrics_coverage) && strcmp(summary->source, "cupti") == 0)
+            sentence_add(text, " No L2 or SM counters were sampled in these steps; "
+                               "MEMPROF_COUNTERS=all samples them throughout.");
         if (hierarchy->metrics_coverage < PATH_WHOLE_COVERAGE)
             sentence_add(text, " L2, PCIe and SM figures are of only %s of the tasks' time.",
                          show_percent(100 * hierarchy->metrics_coverage).text);

@@ -3,6 +3,7 @@
  *   control      this file's struct, mapped by everyone; the recorder holds a lock on it
  *   run          from the recorder: when tracing was on
  *   cupti        from the first tracer: a link to the libcupti that it uses
+ *   model        from the Python module: empty, once a torch.nn.Module has got a parameter
  *   PID.cuda     from the tracer inside each process of the program
  *   PID.torch    from the Python module inside each process of the program
  *   N.device     from the sampler of the Nth device that the program used
@@ -23,6 +24,7 @@
 
 #define CAPTURE_VARIABLE "MEMPROF_CAPTURE"
 #define CONTROL_FILE "control"
+#define MODEL_FILE "model"
 
 enum { CONTROL_BYTES = 4096, MAX_DEVICES = 32 };
 enum { NS_PER_US = 1000, NS_PER_MS = 1000000, NS_PER_S = 1000000000 };
@@ -34,6 +36,18 @@ enum sampler_state {
     SAMPLER_UNAVAILABLE,
 };
 
+/* When the wide set of counters is sampled, as $MEMPROF_COUNTERS says. */
+enum wide_use { WIDE_AUTO, WIDE_NEVER, WIDE_ALWAYS };
+
+/* collectors/cupti/sampler/wide.h explains the opening and the bursts. */
+enum wide_request {
+    WIDE_REQUEST_NONE,
+    WIDE_REQUEST_REVIEW,          /* end the opening if its tasks were short */
+    WIDE_REQUEST_REVIEW_OR_BURST, /* the same, and outside the opening take a burst */
+    WIDE_REQUEST_END_OPENING,
+    WIDE_REQUEST_BURST,
+};
+
 struct device_control {
     atomic_ullong key; /* device_key(); 0 while the slot is free */
     atomic_int state;
@@ -42,9 +56,14 @@ struct device_control {
     /* A tracer asks for a burst of fine samples by storing how long its repeating work takes, and
      * waits until the sampler has put 0 back. */
     atomic_llong burst_period_ns;
-    /* The same for a burst of the wide set of counters, but only while the sampler offers one. */
-    atomic_llong wide_period_ns;
-    atomic_uchar offers_wide;
+
+    /* A tracer stores a request, and waits until the sampler has put WIDE_REQUEST_NONE back. */
+    atomic_int wide_request;
+    atomic_llong wide_period_ns; /* of the work that a burst is for, or 0 if that is unknown */
+    atomic_uchar offers_wide_burst;
+    atomic_uchar is_opening;
+    atomic_ullong
+        counted_launches; /* of kernels, in the opening or while no model has been called */
 };
 
 struct control {
@@ -55,11 +74,13 @@ struct control {
     atomic_uchar finished;        /* the program has ended */
     atomic_uchar grants_requests; /* the recorder would open or pause a window if asked */
     atomic_uchar window_is_near;  /* samplers get ready, so as not to hold the program back */
+    atomic_uchar has_model;       /* a sampler has found MODEL_FILE */
     atomic_uint window_requests;
     /* A tracer asks for tracing to pause, so that a few steps can be timed without it, by storing
      * how long that may take. The recorder puts 0 back, whether or not it agrees. */
     atomic_llong pause_request_ns;
     int64_t fixed_interval_ns; /* from --interval, or 0 */
+    enum wide_use wide_use;
 
     /* Sums over all processes, from which the recorder judges whether it is still learning. */
     atomic_uint processes;

@@ -173,6 +173,17 @@ static bool open_run_log(struct run *run, struct error *error)
     return true;
 }
 
+static bool read_wide_use(enum wide_use *use, struct error *error)
+{
+    static const char *const names[] = {
+        [WIDE_AUTO] = "auto", [WIDE_NEVER] = "dram", [WIDE_ALWAYS] = "all"};
+    const char *name = getenv("MEMPROF_COUNTERS");
+    for (*use = 0; *use < COUNT_OF(names); ++*use)
+        if (!name || !*name || strcmp(name, names[*use]) == 0)
+            return true;
+    return FAIL(error, "MEMPROF_COUNTERS is '%s'; set it to auto, dram or all", name);
+}
+
 static bool record(const struct recorder_options *options, const struct capture_folder *folder,
                    struct recording *recording, struct error *error)
 {
@@ -181,7 +192,8 @@ static bool record(const struct recorder_options *options, const struct capture_
                       .began_ns = clock_ns(CLOCK_MONOTONIC)};
     run.control->fixed_interval_ns = options->interval_ns;
     text_list settings = {0};
-    bool ok = add_tracer_settings(&settings, error) &&
+    bool ok = read_wide_use(&run.control->wide_use, error) &&
+              add_tracer_settings(&settings, error) &&
               settings_add_python(&settings, cupti_recorder.name, folder->path, error) &&
               open_run_log(&run, error);
     if (ok) {

@@ -31,8 +31,9 @@ struct tally {
     double own_bytes[DIRECTIONS]; /* from samples that met no other task */
     double bytes[DIRECTIONS];
     int64_t covered_ns;
-    float blur_ns;  /* the longest sample that it had to share */
-    uint32_t group; /* site * GRAINS + grain */
+    float sample_ns; /* the longest sample with traffic that it met */
+    float blur_ns;   /* the longest sample that it had to share */
+    uint32_t group;  /* site * GRAINS + grain */
 };
 
 struct part {
@@ -60,6 +61,7 @@ struct sharing {
     struct task *const *tasks;
     size_t task_count;
     struct tally *tallies;
+    size_t group_count;
     ARRAY(struct shared_sample) shared;
     ARRAY(struct part) parts;
     struct attribution totals;
@@ -151,7 +153,10 @@ static void take_sample(struct sharing *sharing, const struct dram_sample *sampl
         const struct task *task = sharing->tasks[sharing->running[i]];
         int64_t from_ns = MAX(task->start_ns, sample->start_ns);
         int64_t to_ns = MIN(end_of(task), sample->end_ns);
-        sharing->tallies[sharing->running[i]].covered_ns += MAX(to_ns - from_ns, 0);
+        struct tally *tally = &sharing->tallies[sharing->running[i]];
+        tally->covered_ns += MAX(to_ns - from_ns, 0);
+        if (sample->read_bytes || sample->write_bytes)
+            tally->sample_ns = MAX(tally->sample_ns, (float)(sample->end_ns - sample->start_ns));
         parts[i] = (struct part){sharing->running[i], MAX(to_ns - from_ns, 1)};
         side_by_side |=
             MIN(to_ns, busy_until_ns) - from_ns > (sample->end_ns - sample->start_ns) / 2;
@@ -262,7 +267,7 @@ static void update_rates(struct group *fine, struct group *coarse, int way, bool
 
 static void settle_shares(struct sharing *sharing)
 {
-    size_t group_count = find_groups(sharing);
+    size_t group_count = sharing->group_count = find_groups(sharing);
     struct group *groups = allocate(group_count, sizeof *groups);
     count_calls(sharing, groups);
     /* No task has bytes yet, so the first round's rates are all the same. */
@@ -288,13 +293,32 @@ static struct sharing share_samples(struct sample_reader *reader, struct task *c
     return sharing;
 }
 
-/* A further metric is shared as if it were the bytes read. */
+static bool is_blurred(const struct sharing *sharing, size_t task)
+{
+    return sharing->tallies[task].blur_ns >
+           (float)MAX(sharing->tasks[task]->duration_ns, BLURRING_NS);
+}
+
+/* By site, whether some call of it was sampled too finely to be blurred. The caller frees it. */
+static bool *find_sharp_sites(const struct sharing *sharing)
+{
+    bool *is_sharp = allocate(sharing->group_count / GRAINS, sizeof *is_sharp);
+    for (size_t i = 0; i < sharing->task_count; i++) {
+        const struct tally *tally = &sharing->tallies[i];
+        is_sharp[tally->group / GRAINS] |=
+            is_covered(sharing, i) && tally->sample_ns > 0 && tally->sample_ns <= BLURRING_NS;
+    }
+    return is_sharp;
+}
+
+/* A blurred share of its neighbours' activity would give a task the wrong cause, so it gets none.
+ * A further metric is shared as if it were the bytes read. */
 static void attribute_metric(struct sample_reader *reader, enum metric metric,
                              struct task *const *tasks, size_t task_count)
 {
     struct sharing sharing = share_samples(reader, tasks, task_count);
     for (size_t i = 0; i < task_count; i++) {
-        if (!is_covered(&sharing, i))
+        if (!is_covered(&sharing, i) || is_blurred(&sharing, i))
             continue;
         if (!tasks[i]->metrics) {
             tasks[i]->metrics = allocate(1, sizeof *tasks[i]->metrics);
@@ -311,14 +335,17 @@ struct attribution attribute_samples(FILE *samples, struct task *const *tasks, s
 {
     struct sample_reader reader = sample_reader_begin(samples);
     struct sharing sharing = share_samples(&reader, tasks, task_count);
+    bool *is_sharp = find_sharp_sites(&sharing);
     for (size_t i = 0; i < task_count; i++) {
-        if (is_covered(&sharing, i)) {
-            tasks[i]->read_bytes = known_from_real(sharing.tallies[i].bytes[READ]);
-            tasks[i]->write_bytes = known_from_real(sharing.tallies[i].bytes[WRITE]);
-            if (sharing.tallies[i].blur_ns > (float)MAX(tasks[i]->duration_ns, BLURRING_NS))
-                sharing.totals.blurred_bytes += tasks[i]->read_bytes + tasks[i]->write_bytes;
-        }
+        bool has_blur = is_blurred(&sharing, i);
+        if (!is_covered(&sharing, i) || (has_blur && is_sharp[sharing.tallies[i].group / GRAINS]))
+            continue; /* it gets the bytes of its site */
+        tasks[i]->read_bytes = known_from_real(sharing.tallies[i].bytes[READ]);
+        tasks[i]->write_bytes = known_from_real(sharing.tallies[i].bytes[WRITE]);
+        if (has_blur)
+            sharing.totals.blurred_bytes += tasks[i]->read_bytes + tasks[i]->write_bytes;
     }
+    free(is_sharp);
     /* Weighted by time, so that the many samples of a short burst do not decide it. */
     sharing.totals.interval_ns = llround(sharing.busy_squared_ns / fmax(sharing.busy_ns, 1));
     free(sharing.tallies);

@@ -14,7 +14,8 @@ struct attribution {
     int64_t interval_ns;   /* the usual length of a sample in which tasks moved bytes, or 0 */
 };
 
-/* Sets the bytes of every task that the samples cover from start to end. `tasks` is in order of
+/* Sets the bytes of every task that the samples cover from start to end, unless they blur it and
+ * other calls of its site were sampled finely. `tasks` is in order of
  * start, and on the samples' clock. */
 struct attribution attribute_samples(FILE *samples, struct task *const *tasks, size_t task_count);
 

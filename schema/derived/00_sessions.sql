@@ -31,7 +31,7 @@ DROP VIEW IF EXISTS devices;
 CREATE VIEW devices AS
 SELECT session_id, name, assumed, bandwidth_bytes_per_s, matrix_flops_per_s, vector_flops_per_s,
        memory_bytes, l2_bytes, cores, ub_bytes, l1_bytes, l0a_bytes, l0b_bytes, l0c_bytes,
-       l2_bandwidth_bytes_per_s, pcie_bandwidth_bytes_per_s
+       l2_bandwidth_bytes_per_s, l2_request_bandwidth_bytes_per_s, pcie_bandwidth_bytes_per_s
 FROM device;
 
 DROP VIEW IF EXISTS notes;

@@ -158,4 +158,5 @@ CREATE TABLE trial_line (
 -- Peaks of a GPU's other links, which a recording asks the GPU for.
 
 ALTER TABLE device ADD l2_bandwidth_bytes_per_s REAL;
+ALTER TABLE device ADD l2_request_bandwidth_bytes_per_s REAL;
 ALTER TABLE device ADD pcie_bandwidth_bytes_per_s REAL;  -- in each direction

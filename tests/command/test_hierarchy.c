@@ -214,6 +214,7 @@ static void build_burst(double l2_peak_bytes_per_s)
     struct device *device = writer_device(b->writer);
     *device = (struct device){"GPU", .bandwidth_bytes_per_s = 2e12,
                               .l2_bandwidth_bytes_per_s = l2_peak_bytes_per_s,
+                              .l2_request_bandwidth_bytes_per_s = l2_peak_bytes_per_s / 2,
                               .pcie_bandwidth_bytes_per_s = 64e9};
     struct metric_values copy = metric_values_unknown(), matmul = copy;
     copy.of[METRIC_L2_BYTES] = copy.of[METRIC_SM_ACTIVE] = 0;
@@ -253,8 +254,8 @@ TEST_CASE(each_link_of_a_gpu_has_its_share_of_the_peak)
     tmux_start(80, 24, "memprof report");
     expect("net");
     press("5");
-    expect_line("to GPU 75%% .* read 25%% .* requests 20%%");
-    expect("40.0%");
+    expect_line("to GPU 75%% .* read 25%% .* requests 40%%");
+    expect_line("│ 40.0%% │");
     expect("45.0%");
     expect("L2 and SMs cover 67% of the time");
 }

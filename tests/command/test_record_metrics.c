@@ -44,10 +44,44 @@ TEST_CASE(metrics_that_the_chip_lacks_are_null)
     assert_string_equal(sql_text(OF_BIG, "l2_bytes, sm_active > 0"), "NULL|1");
 }
 
-TEST_CASE(every_task_can_be_sampled_widely)
+TEST_CASE(a_kernel_that_runs_once_gets_every_metric)
 {
-    record("MEMPROF_COUNTERS=all", "steps:1");
-    assert_true(sql_number(OF_BIG, "l2_bytes") > 0);
+    record("", "steps:1");
+    assert_has_l2_and_sms();
+}
+
+/* Prints how the sampler chose its sets. */
+static const char *choices(const char *program)
+{
+    return shell_ok(
+        "%s rm -rf $SCRATCH/kept; memprof record --keep-capture $SCRATCH/kept -- sh -c '%s';"
+        " grep -o '^review\\|^wide-burst' $SCRATCH/kept/0.device | xargs",
+        mock_gpus(), program);
+}
+
+TEST_CASE(long_kernels_keep_the_coarse_samples_and_short_ones_get_a_burst)
+{
+    assert_string_equal(choices("MOCK_LONG_KERNELS=1 program steps:16"), "review review\n");
+    assert_string_equal(choices("program empty:40 steps:2"), "review wide-burst\n");
+    assert_string_equal(sql_text("SELECT DISTINCT basis FROM tasks WHERE name = 'relu'"),
+                        "measured");
+}
+
+TEST_CASE(loading_a_model_costs_no_change_of_set)
+{
+    assert_string_equal(choices("touch $MEMPROF_CAPTURE/model; program empty:300 calls:12"),
+                        "wide-burst\n");
+}
+
+TEST_CASE(the_environment_can_choose_the_set)
+{
+    record("MEMPROF_COUNTERS=dram", "calls:5");
+    assert_string_equal(sql_text(OF_BIG, "l2_bytes"), "NULL");
+    shell_ok("%s rm $MEMPROF_DB; MEMPROF_COUNTERS=all memprof record -- program calls:5",
+             mock_gpus());
+    assert_string_equal(sql_text("SELECT DISTINCT metrics_basis FROM tasks"), "measured");
+    assert_contains(shell("%s MEMPROF_COUNTERS=wide memprof record -- true", mock_gpus()).err,
+                    "auto, dram or all");
 }
 
 int main(void)
@@ -57,7 +91,10 @@ int main(void)
         TEST(a_set_that_gives_no_samples_is_narrowed),
         TEST(dram_bytes_are_measured_when_no_wider_set_gives_samples),
         TEST(metrics_that_the_chip_lacks_are_null),
-        TEST(every_task_can_be_sampled_widely),
+        TEST(a_kernel_that_runs_once_gets_every_metric),
+        TEST(long_kernels_keep_the_coarse_samples_and_short_ones_get_a_burst),
+        TEST(loading_a_model_costs_no_change_of_set),
+        TEST(the_environment_can_choose_the_set),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

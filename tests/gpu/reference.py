@@ -1,23 +1,34 @@
-"""A recording's bytes against Nsight Compute's, kernel by kernel."""
+"""A recording's bytes and activity against Nsight Compute's, kernel by kernel."""
 
 import functools
 
 from harness import SCRATCH, Session, memprof, python, run
 
 KERNEL_BYTES = "SELECT read_bytes + write_bytes FROM {} WHERE session_id = :s AND kind = 'kernel'"
+OF_ELAPSED = ".avg.pct_of_peak_sustained_elapsed"
+DRAM_METRICS = "dram__bytes_read.sum,dram__bytes_write.sum"
+CHIP_METRICS = (
+    f"{DRAM_METRICS},gpu__time_duration.sum,lts__t_bytes.sum,lts__t_sectors_srcunit_tex.sum,"
+    f"sm__cycles_active{OF_ELAPSED},sm__pipe_tensor_cycles_active{OF_ELAPSED}"
+)
 
 
 @functools.cache
-def one_step_under_ncu(name):
-    output = SCRATCH / f"{name}.csv"
+def under_ncu(name, metrics):
+    """DRAM bytes get a run of their own: more metrics take replays, which change what L2 holds."""
+    title = f"ncu {name} {metrics.count(',') + 1}"
+    output = SCRATCH / f"{title}.csv"
     run(
         *("ncu", "--csv", "--log-file", output, "--profile-from-start", "off"),
-        *("--cache-control", "none", "--clock-control", "none"),
-        *("--metrics", "dram__bytes_read.sum,dram__bytes_write.sum"),
+        *("--cache-control", "none", "--clock-control", "none", "--metrics", metrics),
         *python("measured_run.py", name, "--ncu"),
     )
-    memprof("import", "--name", f"ncu {name}", output)
-    return Session(f"ncu {name}").column(KERNEL_BYTES.format("tasks") + " ORDER BY id")
+    memprof("import", "--name", title, output)
+    return Session(title)
+
+
+def one_step_under_ncu(name):
+    return under_ncu(name, DRAM_METRICS).column(KERNEL_BYTES.format("tasks") + " ORDER BY id")
 
 
 def mean_step(session):
@@ -31,3 +42,12 @@ def error_against_ncu(session, name):
     """The sum of the kernels' differences, as a share of the step's bytes."""
     theirs = one_step_under_ncu(name)
     return sum(abs(a - b) for a, b in zip(mean_step(session), theirs, strict=True)) / sum(theirs)
+
+
+def metric_error_against_ncu(session, name, figure, whole):
+    """The sum of the kernels' differences in `figure`, as a share of our sum of `whole`."""
+    query = f"SELECT {figure}, {whole} FROM {{}} WHERE session_id = :s AND kind = 'kernel'"
+    ours = session.rows(query.format("sites") + " AND is_main ORDER BY position")
+    theirs = under_ncu(name, CHIP_METRICS).column(query.format("tasks") + " ORDER BY id")
+    difference = sum(abs(a - b) for (a, _), b in zip(ours, theirs, strict=True))
+    return difference / sum(part for _, part in ours)

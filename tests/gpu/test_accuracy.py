@@ -1,7 +1,7 @@
 """Measured bytes against Nsight Compute, and against sizes that are known."""
 
 from harness import SCRATCH, WORKLOADS, GpuTest, record, run, workload
-from reference import error_against_ncu
+from reference import error_against_ncu, metric_error_against_ncu
 
 
 class Accuracy(GpuTest):
@@ -9,6 +9,16 @@ class Accuracy(GpuTest):
         error = error_against_ncu(workload(name), name)
         self.figure(f"{name} error against ncu", f"{error:.2%}")
         self.assertLessEqual(error, 0.03)
+        # Activity is compared as busy time, since ncu makes every kernel about 1 us longer.
+        for figure, whole in [
+            ("l2_bytes", "l2_bytes"),
+            ("l2_request_bytes", "l2_request_bytes"),
+            ("sm_active * duration_ns", "duration_ns"),
+            ("tensor_active * duration_ns", "duration_ns"),
+        ]:
+            error = metric_error_against_ncu(workload(name), name, figure, whole)
+            self.figure(f"{name} error in {figure}", f"{error:.2%}")
+            self.assertLessEqual(error, 0.03, figure)
 
     def test_ncu_agrees_on_resnet(self):
         self.check_against_ncu("resnet")
@@ -30,6 +40,7 @@ class Accuracy(GpuTest):
         session = record("copy", [SCRATCH / "copy"])
         self.assert_near("bytes read in the NVTX range", session.layer("copy"), 1 << 30, 1)
         self.assertEqual(session.layer("copy", "basis"), "measured")
+        self.assert_near("asked of L2", session.layer("copy", "l2_request_bytes"), 2 << 30, 1)
 
     def test_graph_replays_carry_the_layers_of_their_capture(self):
         session = workload("decode", "--graph")

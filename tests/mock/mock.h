@@ -2,7 +2,7 @@
  *
  * Kernels are appended to the file $MOCK_GPU, from which any process's samples are made up.
  * $MOCK_FAULT may be "permission", "busy", "silent" (no samples), "crash", "v100", "a100" or
- * "cupti11". */
+ * "cupti11". A kernel takes 0.5 ms, or 4 ms with $MOCK_LONG_KERNELS set. */
 #pragma once
 
 #include "collectors/cupti/control.h"

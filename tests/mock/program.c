@@ -325,6 +325,7 @@ static const struct {
 } verbs[] = {
     {"steps", run_model}, /* layer `big` reads 400 MB, and layer `small` 50 MB */
     {"calls", call_model},
+    {"empty", mock_launch_empty},
     {"capture", capture},
     {"discard", capture_only},
     {"instantiate", mock_instantiate},

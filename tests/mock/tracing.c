@@ -191,6 +191,8 @@ CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream
     return context || streamId ? CUPTI_ERROR_INVALID_PARAMETER : CUPTI_SUCCESS;
 }
 
+static _Thread_local const char *launched_name;
+
 static void report_call(CUpti_CallbackId call, CUpti_ApiCallbackSite site)
 {
     CUresult result = CUDA_SUCCESS;
@@ -198,12 +200,14 @@ static void report_call(CUpti_CallbackId call, CUpti_ApiCallbackSite site)
     cuGraphLaunch_params use = {.hGraph = graph};
     cuGraphInstantiateWithFlags_params creation = {.phGraphExec = &graph};
     bool creates = call == CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiateWithFlags;
-    CUpti_CallbackData data = {.callbackSite = site,
-                               .functionName = call_names[call],
-                               .functionParams = creates ? (void *)&creation : &use,
-                               .functionReturnValue = &result,
-                               .context = the_context,
-                               .correlationId = own_correlation};
+    CUpti_CallbackData data = {
+        .callbackSite = site,
+        .functionName = call_names[call],
+        .symbolName = call == CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel ? launched_name : NULL,
+        .functionParams = creates ? (void *)&creation : &use,
+        .functionReturnValue = &result,
+        .context = the_context,
+        .correlationId = own_correlation};
     CUpti_CallbackFunc callback = on_callback;
     if (callback && watched_calls[call])
         callback(NULL, CUPTI_CB_DOMAIN_DRIVER_API, call, &data);
@@ -252,11 +256,16 @@ static void report(const CUpti_ActivityKernel9 *record)
         hand_in_buffer();
 }
 
+static int64_t kernel_ns(void)
+{
+    return getenv("MOCK_LONG_KERNELS") ? 8LL * KERNEL_NS : KERNEL_NS;
+}
+
 static void report_kernel(const struct node *work, int64_t start_ns)
 {
     report(&(CUpti_ActivityKernel9){.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                                     .start = start_ns,
-                                    .end = start_ns + KERNEL_NS,
+                                    .end = start_ns + kernel_ns(),
                                     .name = work->name,
                                     .gridX = 7,
                                     .blockX = 128,
@@ -272,12 +281,12 @@ static void execute(const struct node *work)
     bool traced = kernels_traced;
     int file = mock_lock_gpus();
     int64_t start_ns = clock_ns(CLOCK_REALTIME);
-    struct mock_kernel kernel = {{start_ns, start_ns + KERNEL_NS, work->read_bytes},
+    struct mock_kernel kernel = {{start_ns, start_ns + kernel_ns(), work->read_bytes},
                                  mock_gpu_of(0)};
     if (write(file, &kernel, sizeof kernel) != sizeof kernel)
         abort();
     close(file);
-    sleep_ns(2 * KERNEL_NS);
+    sleep_ns(2 * kernel_ns());
     if (traced)
         report_kernel(work, start_ns);
 }
@@ -293,6 +302,7 @@ void mock_init(void)
 
 void mock_launch(const char *name, int64_t read_bytes)
 {
+    launched_name = name;
     enter_driver(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel);
     if (capturing && node_count < MOST_NODES) {
         nodes[node_count] = (struct node){node_count + 1, name, read_bytes};
@@ -305,6 +315,7 @@ void mock_launch(const char *name, int64_t read_bytes)
 
 void mock_launch_empty(void)
 {
+    launched_name = "empty";
     enter_driver(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel);
     if (kernels_traced)
         report_kernel(&(struct node){0, "empty"}, clock_ns(CLOCK_REALTIME));

@@ -51,6 +51,16 @@ class StartUp(unittest.TestCase):
 
 @needs_torch
 class Processes(unittest.TestCase):
+    def test_the_first_parameter_tells_the_sampler_of_a_model(self) -> None:
+        program = """
+            import os, torch
+            path = os.path.join(os.environ["MEMPROF_CAPTURE"], "model")
+            print(os.path.exists(path))
+            torch.nn.Linear(1, 1)
+            print(os.path.exists(path))
+            """
+        self.assertEqual(run(program, preamble="").stdout, "False\nTrue\n")
+
     def test_neither_dynamo_nor_cuda_is_started(self) -> None:
         result = run(
             """

@@ -50,11 +50,16 @@ static void on_energy(struct device_log *log, struct fields *fields)
 
 static void on_peak(struct device_log *log, struct fields *fields)
 {
-    bool is_of_l2 = strcmp(field_text(fields), metric_table[METRIC_L2_BYTES].name) == 0;
+    const char *metric = field_text(fields);
     int64_t per_s = field_number(fields);
     struct device *stored = writer_device(log->writer);
-    if (is_of_l2 && !fields->invalid && per_s > 0 && !stored->l2_bandwidth_bytes_per_s)
-        stored->l2_bandwidth_bytes_per_s = (double)per_s;
+    double *peak = !strcmp(metric, metric_table[METRIC_L2_BYTES].name)
+                       ? &stored->l2_bandwidth_bytes_per_s
+                   : !strcmp(metric, metric_table[METRIC_L2_REQUEST_BYTES].name)
+                       ? &stored->l2_request_bandwidth_bytes_per_s
+                       : NULL;
+    if (peak && !*peak && !fields->invalid && per_s > 0)
+        *peak = (double)per_s;
 }
 
 static void on_pcie(struct device_log *log, struct fields *fields)

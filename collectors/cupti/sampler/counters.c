@@ -3,10 +3,14 @@
 #include <sys/param.h>
 
 /* A sample takes less than this in the hardware's buffer, which is pinned host memory. */
-enum { RAW_SAMPLE_BYTES = 3 * 1024, WIDE_RAW_SAMPLE_BYTES = 24 * 1024 };
+enum { RAW_SAMPLE_BYTES = 3 * 1024, WIDE_RAW_SAMPLE_BYTES = 18 * 1024 };
 
 enum { OLDEST_COMPUTE_CAPABILITY = 75, FIRST_WITH_TIME_TRIGGER = 86 };
 enum { FEWEST_TRIGGER_CYCLES = 20000, FINEST_TIME_TRIGGER_NS = 1000 };
+
+/* In an image, a sample of the wide set takes about seven times the room of a DRAM sample, so these
+ * fill the same memory. */
+enum { MOST_ROOM = BACKLOG_SAMPLES * 3 / 2, MOST_WIDE_ROOM = WIDE_BACKLOG_SAMPLES * 5 / 4 };
 
 void traffic_add(const struct dram_sample *sample, const int64_t *further, void *traffic)
 {
@@ -66,7 +70,7 @@ int64_t counters_backlog_samples(const struct counters *counters)
 
 static int64_t most_room(const struct counters *counters)
 {
-    return counters_backlog_samples(counters) * (counters->is_wide ? 5 : 6) / 4;
+    return counters->is_wide ? MOST_WIDE_ROOM : MOST_ROOM;
 }
 
 /* Turing and the A100 can only count clock cycles between samples. */
@@ -135,8 +139,8 @@ bool counters_reserve(struct counters *counters, struct error *error)
 {
     bool ok = true;
     for (size_t i = 0; ok && i < COUNT_OF(counters->batches); i++)
-        ok = batch_reserve(&counters->batches[i], counters->sampling, chosen_set(counters),
-                           most_room(counters), error);
+        ok = batch_reserve(&counters->batches[i], counters->sampling, &counters->metrics, MOST_ROOM,
+                           error);
     for (size_t i = 0; i < COUNT_OF(counters->batches); i++)
         batch_await(&counters->batches[i]);
     return ok;

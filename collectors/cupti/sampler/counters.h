@@ -10,7 +10,7 @@
 enum { BACKLOG_SAMPLES = 32 * 1024, WIDE_BACKLOG_SAMPLES = 5 * 1024 };
 
 /* What a recording samples at, where the host can keep up. */
-enum { STEADY_INTERVAL_NS = 8 * NS_PER_US };
+enum { STEADY_INTERVAL_NS = 8 * NS_PER_US, STEADY_WIDE_INTERVAL_NS = 64 * NS_PER_US };
 
 #define NO_SAMPLES                                                                                 \
     "the counters start but give no samples, as on some virtual machines; try a bare-metal host"

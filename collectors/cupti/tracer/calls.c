@@ -53,10 +53,18 @@ static struct device_control *device_of(const CUpti_CallbackData *call)
     return last.device;
 }
 
+/* Only then has the call a valid `symbolName`. */
+static bool launches_kernel(const CUpti_CallbackData *call)
+{
+    return call->functionName && strncmp(call->functionName, "cuLaunch", strlen("cuLaunch")) == 0;
+}
+
 static void pace_launch(const CUpti_CallbackData *call, enum call_role role)
 {
     struct device_control *device = device_of(call);
     pacing_launch(device);
+    if (launches_kernel(call) && call->symbolName && !calls_in_capture())
+        pacing_kernel(device, call->symbolName);
     if (role == CALL_REPLAY) {
         struct replay_history graph =
             graphs_count_replay(((const cuGraphLaunch_params *)call->functionParams)->hGraph);

@@ -8,6 +8,12 @@ enum { MOST_ORDINALS = 64, POLL_NS = 100 * NS_PER_US };
 /* By then the graph is warm, and the time between its replays is known. */
 enum { REPLAYS_BEFORE_BURST = 2, REPLAYS_BEFORE_WIDE_BURST = 6, CALLS_BEFORE_WIDE_BURST = 2 };
 
+/* A model whose shapes never repeat gets its burst after this many calls. */
+enum { UNREPEATED_CALLS_BEFORE_WIDE_BURST = 8 };
+
+/* Loading a model repeats a few kernels many times, and is worth no burst. */
+enum { LAUNCHES_BEFORE_FIRST_REVIEW = 16, MOST_LAUNCHES_OF_LOADING = 4096 };
+
 static const int64_t longest_wait_ns = 10LL * NS_PER_S;
 static const int64_t longest_wait_for_window_ns = 200LL * NS_PER_MS;
 static const int64_t longest_wait_for_pause_ns = 50LL * NS_PER_MS;
@@ -56,14 +62,19 @@ static bool is_asleep(const struct device_control *device)
     return device->state == SAMPLER_ASLEEP && control->tracing;
 }
 
+static bool is_catching_up(const struct device_control *device)
+{
+    return device->state == SAMPLER_CATCHING_UP && control->tracing;
+}
+
 static bool is_not_sampling(const struct device_control *device)
 {
-    return is_asleep(device) || (device->state == SAMPLER_CATCHING_UP && control->tracing);
+    return is_asleep(device) || is_catching_up(device);
 }
 
 static bool has_burst_pending(const struct device_control *device)
 {
-    return (device->burst_period_ns || device->wide_period_ns) &&
+    return (device->burst_period_ns || device->wide_request) &&
            device->state != SAMPLER_UNAVAILABLE && control->tracing;
 }
 
@@ -106,12 +117,58 @@ static void count_pass(struct device_control *device, int repeats)
         wait_while(is_not_sampling, device);
 }
 
-static void request_wide_burst(struct device_control *device, int64_t period_ns)
+static void request_wide(struct device_control *device, enum wide_request request,
+                         int64_t period_ns)
 {
-    if (!device || !device->offers_wide)
-        return;
-    device->wide_period_ns = MAX(period_ns, 1);
+    device->wide_period_ns = period_ns;
+    device->wide_request = request;
     wait_while(has_burst_pending, device);
+}
+
+/* False if none is to be had now. */
+static bool request_wide_burst(struct device_control *device, int64_t period_ns)
+{
+    if (!device)
+        return false;
+    wait_while(is_catching_up, device);
+    bool is_offered = device->offers_wide_burst;
+    if (is_offered)
+        request_wide(device, WIDE_REQUEST_BURST, MAX(period_ns, 1));
+    return is_offered;
+}
+
+/* By a hash of its name, so a new kernel may now and then pass for a known one. */
+static bool is_new_kernel(const char *name)
+{
+    enum { HASHES = 1 << 16 };
+    static atomic_uchar seen[HASHES];
+    uint32_t hash = 0;
+    for (; *name; name++)
+        hash = hash * 31 + (unsigned char)*name;
+    return !atomic_exchange_explicit(&seen[hash % HASHES], true, memory_order_relaxed);
+}
+
+/* Where no model tells of steps, kernels stand in for them. Each time that the launches have
+ * doubled, work that has settled into repeats gets a burst of the wide counters. */
+void pacing_kernel(struct device_control *device, const char *name)
+{
+    static atomic_ullong last_new_launch, last_burst_launch;
+    if (!device || (control->passes && !device->is_opening))
+        return;
+    unsigned long long launch = ++device->counted_launches;
+    if (is_new_kernel(name)) {
+        last_new_launch = launch;
+        wait_while(is_not_sampling, device);
+    }
+    if (launch < LAUNCHES_BEFORE_FIRST_REVIEW || !powerof2(launch))
+        return;
+    bool is_loading = control->has_model && launch <= MOST_LAUNCHES_OF_LOADING;
+    bool wants_burst = !control->passes && !is_loading && device->offers_wide_burst &&
+                       last_new_launch <= launch / 2 && last_new_launch >= last_burst_launch;
+    if (wants_burst || device->is_opening)
+        request_wide(device, wants_burst ? WIDE_REQUEST_REVIEW_OR_BURST : WIDE_REQUEST_REVIEW, 0);
+    if (wants_burst && !device->is_opening)
+        last_burst_launch = launch;
 }
 
 /* New work gets a burst of the wide counters once it repeats. A step may call several models, and
@@ -120,19 +177,23 @@ static void request_wide_burst(struct device_control *device, int64_t period_ns)
 void pacing_pass(struct device_control *device, int repeats)
 {
     static _Thread_local struct {
-        bool has_new_work;
-        int repeats;
-        int64_t began_ns, last_length_ns;
+        bool has_new_work, has_asked;
+        int calls, repeats;
+        int64_t began_ns, last_length_ns, last_call_ns;
     } step;
     count_pass(device, repeats);
-    int64_t length_ns = clock_ns(CLOCK_MONOTONIC) - step.began_ns;
+    int64_t now_ns = clock_ns(CLOCK_MONOTONIC), length_ns = now_ns - step.began_ns;
     step.has_new_work |= repeats < CALLS_BEFORE_WIDE_BURST;
     if (step.has_new_work && repeats >= CALLS_BEFORE_WIDE_BURST && step.began_ns) {
-        request_wide_burst(device, MIN(length_ns, step.last_length_ns));
-        step.has_new_work = false;
+        step.has_new_work = !request_wide_burst(device, MIN(length_ns, step.last_length_ns));
+        step.has_asked = true;
+    } else if (!step.has_asked && step.calls++ == UNREPEATED_CALLS_BEFORE_WIDE_BURST) {
+        request_wide_burst(device, now_ns - step.last_call_ns);
+        step.has_asked = true;
     }
+    step.last_call_ns = clock_ns(CLOCK_MONOTONIC);
     if (repeats != step.repeats || !step.began_ns) {
-        step.began_ns = clock_ns(CLOCK_MONOTONIC);
+        step.began_ns = step.last_call_ns;
         step.last_length_ns = length_ns;
     }
     step.repeats = repeats;
@@ -143,6 +204,8 @@ void pacing_pass(struct device_control *device, int repeats)
 void pacing_replay(struct device_control *device, int repeats, int64_t period_ns)
 {
     count_pass(device, repeats);
+    if (device && device->is_opening)
+        request_wide(device, WIDE_REQUEST_END_OPENING, 0);
     if (repeats == REPLAYS_BEFORE_WIDE_BURST)
         request_wide_burst(device, period_ns);
     if (device && repeats == REPLAYS_BEFORE_BURST) {
@@ -163,6 +226,10 @@ void pacing_request_pause(int64_t duration_ns)
 {
     if (!control->tracing || !control->grants_requests)
         return;
+    /* A sampler that is catching up slows the program, whose steps are about to be timed. */
+    struct device_control *device = pacing_device(NULL);
+    if (device)
+        wait_while(is_catching_up, device);
     control->pause_request_ns = duration_ns;
     int64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + longest_wait_for_pause_ns;
     while (control->pause_request_ns && clock_ns(CLOCK_MONOTONIC) < deadline_ns)

@@ -203,6 +203,7 @@ void nvtx_after_fork(void);
 struct device_control *pacing_device(CUcontext context);
 void pacing_context(struct device_control *device); /* one has just been created */
 void pacing_launch(struct device_control *device);
+void pacing_kernel(struct device_control *device, const char *name); /* after pacing_launch() */
 
 /* A model call begins. `repeats` counts the earlier ones of the same work. */
 void pacing_pass(struct device_control *device, int repeats);

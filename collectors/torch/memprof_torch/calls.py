@@ -12,6 +12,7 @@ from time import time_ns
 from typing import Any
 
 from torch.nn import Module
+from torch.nn.modules.module import register_module_parameter_registration_hook
 
 from . import bypass, capture, layers, memory, passes, shield
 from .capture import add_span, control
@@ -34,6 +35,12 @@ def install() -> None:
     Module.__call__ = functools.wraps(_original_call)(_call)
     if _is_stock_call:
         bypass.install(_call, _original_call)
+    register_module_parameter_registration_hook(_note_parameter)
+
+
+def _note_parameter(*_: object) -> None:
+    if not is_dynamo_compiling():
+        capture.announce_model()
 
 
 @shield.transparent

@@ -89,6 +89,13 @@ def open_control() -> None:
     os.register_at_fork(after_in_child=_start_own_file)
 
 
+@functools.cache
+def announce_model() -> None:
+    """The sampler then waits for the model's steps before it reads more than DRAM bytes."""
+    with contextlib.suppress(OSError):
+        os.close(os.open(os.path.join(FOLDER, "model"), os.O_CREAT | os.O_WRONLY, 0o600))
+
+
 def release_tracing() -> None:
     """For a trial, once its steps have been timed."""
     _flags[0] = 1
