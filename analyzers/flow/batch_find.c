@@ -58,6 +58,18 @@ static int64_t batch_of_input(const struct flow *flow, const struct flow_op *op)
     return op->op_class == OP_ATTENTION && input->rank == 4 ? input->dims[0] : UNKNOWN;
 }
 
+/* Positions and token types are often looked up once for all samples, and before the tokens. */
+static int64_t batch_of_later_ids(const struct flow *flow, const struct flow_op *lookup)
+{
+    for (const struct flow_op *op = lookup + 1;
+         op < flow->ops.items + flow->ops.count && !(op->matmul.m > 0); op++) {
+        int64_t batch = op->op_class == OP_GATHER ? batch_of_input(flow, op) : UNKNOWN;
+        if (batch > 1 || batch == AMBIGUOUS)
+            return batch;
+    }
+    return 1;
+}
+
 /* Boyer and Moore's majority vote, weighted by bytes. */
 struct vote {
     int64_t leader;
@@ -119,6 +131,8 @@ static int64_t suggest_batch(const struct flow *flow)
     double all_ns = 0, shaped_ns = 0;
     ARRAY_EACH (op, &flow->ops) {
         int64_t batch = batch_of_input(flow, op);
+        if (batch == 1 && op->op_class == OP_GATHER)
+            return batch_of_later_ids(flow, op);
         if (batch > 0 || batch == AMBIGUOUS)
             return batch;
         has_sequences |= op->cost->op_class == OP_ATTENTION;

@@ -75,6 +75,21 @@ static void run_blocks(struct builder *b, int count)
     }
 }
 
+TEST_CASE(a_lookup_that_all_samples_share_is_not_the_batch)
+{
+    struct builder *b = begin();
+    run_op(b, NULL, "aten::embedding", "float16[2048,1024] int64[1,512]");
+    run_op(b, NULL, "aten::embedding", "float16[32000,1024] int64[8,512]");
+    run_blocks(b, 1);
+    assert_string_equal(end(b), "8");
+
+    b = begin();
+    run_op(b, NULL, "aten::embedding", "float16[32000,1024] int64[1,4096]");
+    run_blocks(b, 1);
+    run_op(b, NULL, "aten::embedding", "float16[32,16] int64[4096,4096]");
+    assert_string_equal(end(b), "1");
+}
+
 static const char *after_calls_without_layers(int calls)
 {
     struct builder *b = begin();
@@ -190,6 +205,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(frames_are_not_a_batch),
+        TEST(a_lookup_that_all_samples_share_is_not_the_batch),
         TEST(windows_heads_and_tokens_first_leave_the_batch_known),
         TEST(several_calls_show_without_layers_but_equal_blocks_are_one_call),
         TEST(a_layer_that_one_call_runs_again_is_no_second_call),
