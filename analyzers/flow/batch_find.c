@@ -136,6 +136,11 @@ static int64_t suggest_batch(const struct flow *flow)
         if (batch > 0 || batch == AMBIGUOUS)
             return batch;
         has_sequences |= op->cost->op_class == OP_ATTENTION;
+        FLOW_EACH_ACCESS (access, flow, op) {
+            const struct flow_tensor *tensor = &flow->tensors.items[access->tensor];
+            has_deep_tensors |=
+                is_forward(op) && tensor->role == ROLE_ACTIVATION && tensor->shape->rank > 2;
+        }
         if (op->op_class == OP_COLLECTIVE)
             continue;
         all_ns += op->duration_ns;
@@ -144,7 +149,6 @@ static int64_t suggest_batch(const struct flow *flow)
     ARRAY_EACH (tensor, &flow->tensors) {
         has_weights |= tensor->role == ROLE_WEIGHT;
         has_sequences |= tensor->is_pool && tensor->role == ROLE_KV_CACHE;
-        has_deep_tensors |= tensor->role == ROLE_ACTIVATION && tensor->shape->rank > 2;
     }
     /* Attention over three axes may have the tokens first, or packed with the batch. */
     if (has_sequences || !has_weights || (!has_deep_tensors && rows_change(flow)))

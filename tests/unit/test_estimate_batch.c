@@ -90,6 +90,15 @@ TEST_CASE(a_lookup_that_all_samples_share_is_not_the_batch)
     assert_string_equal(end(b), "1");
 }
 
+TEST_CASE(scratch_of_the_backward_pass_does_not_hide_the_batch)
+{
+    struct builder *b = begin();
+    run_blocks(b, 1);
+    b->task.phase = PHASE_BACKWARD;
+    run_op(b, NULL, "aten::sum", "float32[1,1024,32] =[2] =False");
+    assert_string_equal(end(b), "4096");
+}
+
 static const char *after_calls_without_layers(int calls)
 {
     struct builder *b = begin();
@@ -205,6 +214,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(frames_are_not_a_batch),
+        TEST(scratch_of_the_backward_pass_does_not_hide_the_batch),
         TEST(a_lookup_that_all_samples_share_is_not_the_batch),
         TEST(windows_heads_and_tokens_first_leave_the_batch_known),
         TEST(several_calls_show_without_layers_but_equal_blocks_are_one_call),
