@@ -1,7 +1,8 @@
 #include "schema/metric_columns.h"
 
-#include "schema/util/sentence.h"
+#include "schema/util/memory.h"
 
+#include <stdio.h>
 #include <string.h>
 
 static const char *column_type(enum metric metric)
@@ -9,17 +10,49 @@ static const char *column_type(enum metric metric)
     return metric_table[metric].unit == UNIT_FRACTION ? "REAL" : "INTEGER";
 }
 
-char *metric_columns_define(const char *sql)
+static bool begins_with(const char *text, const char *word)
 {
-    static const char marker[] = "/* metric columns */";
-    const char *place = strstr(sql, marker);
-    if (!place)
-        return text_copy(sql);
-    struct sentence script = {text_format("%.*s", (int)(place - sql), sql)};
-    for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
-        sentence_add(&script, "%s %s, ", metric_table[metric].name, column_type(metric));
-    sentence_add(&script, "%s", place + strlen(marker));
-    return script.text;
+    return strncmp(text, word, strlen(word)) == 0;
+}
+
+static void write_for_metric(FILE *script, const char *pattern, const char *end, enum metric metric)
+{
+    const char *const words[][2] = {
+        {"$name", metric_table[metric].name},
+        {"$type", column_type(metric)},
+        {"$adds_up", metric_table[metric].unit == UNIT_FRACTION ? "0" : "1"}};
+    while (pattern < end) {
+        size_t word = 0;
+        while (word < COUNT_OF(words) && !begins_with(pattern, words[word][0]))
+            word++;
+        if (word == COUNT_OF(words)) {
+            fputc(*pattern++, script);
+        } else {
+            fputs(words[word][1], script);
+            pattern += strlen(words[word][0]);
+        }
+    }
+}
+
+char *metric_columns_expand(const char *sql)
+{
+    char *text = NULL;
+    size_t length;
+    FILE *script = open_memstream(&text, &length);
+    if (!script)
+        memory_exhausted();
+    for (const char *place; (place = strstr(sql, "/* each "));) {
+        const char *pattern = strchr(place, ':') + 1, *end = strstr(pattern, "*/");
+        fwrite(sql, 1, place - sql, script);
+        enum metric first = begins_with(place, "/* each GPU") ? METRIC_L2_BYTES : 0;
+        for (enum metric metric = first; metric < METRIC_COUNT; metric++)
+            write_for_metric(script, pattern, end, metric);
+        sql = end + strlen("*/");
+    }
+    fputs(sql, script);
+    if (ferror(script) || fclose(script) || !text)
+        memory_exhausted();
+    return text;
 }
 
 bool metric_columns_add(sqlite3 *db, struct error *error)

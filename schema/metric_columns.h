@@ -5,9 +5,10 @@
 #include "schema/metric.h"
 #include "schema/session_rows.h"
 
-/* A copy of `sql` with the columns' definitions in place of the comment "metric columns", if it
- * has one. The caller frees it. */
-char *metric_columns_define(const char *sql);
+/* A copy of `sql` in which a C-style comment "each metric: TEXT" or "each GPU metric: TEXT" has
+ * become TEXT once for each. In TEXT, $name and $type are those of the metric's column, and
+ * $adds_up is 0 for a fraction and else 1. The caller frees it. */
+char *metric_columns_expand(const char *sql);
 
 /* Gives task_metric the columns that it lacks, so that a new metric needs no migration. */
 bool metric_columns_add(sqlite3 *db, struct error *error);

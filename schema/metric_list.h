@@ -23,17 +23,14 @@ METRIC(L2_HIT_RATE, "l2_hit_rate", UNIT_FRACTION,
        {{FROM_NCU, "lts__t_sector_hit_rate.pct", .scale = 0.01},
         {FROM_NCU, "L2 Hit Rate", .scale = 0.01}})
 
-/* A GPU's L2 and SMs. Names with spaces are the labels on Nsight Compute's details page. */
+/* A GPU's L2 and SMs. From here on, each metric is a column of the views of tasks, sites and
+ * layers. Names with spaces are the labels on Nsight Compute's details page. */
 METRIC(L2_BYTES, "l2_bytes", UNIT_BYTES,
        {{FROM_CUPTI, "lts__t_bytes.sum",
          .peak = "lts__t_bytes.sum.peak_sustained_elapsed.per_second"},
         {FROM_CUPTI, "lts__t_sectors.sum", .scale = 32},
         {FROM_NCU, "lts__t_bytes.sum"},
         {FROM_NCU, "lts__t_sectors.sum", .scale = 32}})
-METRIC(L2_REQUEST_BYTES, "l2_request_bytes", UNIT_BYTES,
-       {{FROM_CUPTI, "lts__t_sectors_srcunit_tex.sum", .scale = 32,
-         .peak = "lts__t_sectors_srcunit_tex.sum.peak_sustained_elapsed.per_second"},
-        {FROM_NCU, "lts__t_sectors_srcunit_tex.sum", .scale = 32}})
 METRIC(SM_ACTIVE, "sm_active", UNIT_FRACTION,
        {{FROM_CUPTI, "sm__cycles_active.avg.pct_of_peak_sustained_elapsed", .scale = 0.01},
         {FROM_NCU, "sm__cycles_active.avg.pct_of_peak_sustained_elapsed", .scale = 0.01},
@@ -52,6 +49,10 @@ METRIC(TENSOR_ACTIVE, "tensor_active", UNIT_FRACTION,
          .scale = 0.01},
         {FROM_NCU, "sm__pipe_tensor_cycles_active_realtime.sum", .per = "sm__cycles_elapsed.sum"},
         {FROM_NSYS, "Tensor Active", .scale = 0.01}})
+METRIC(L2_REQUEST_BYTES, "l2_request_bytes", UNIT_BYTES,
+       {{FROM_CUPTI, "lts__t_sectors_srcunit_tex.sum", .scale = 32,
+         .peak = "lts__t_sectors_srcunit_tex.sum.peak_sustained_elapsed.per_second"},
+        {FROM_NCU, "lts__t_sectors_srcunit_tex.sum", .scale = 32}})
 /* An SM can issue four instructions in a cycle. */
 METRIC(
     ISSUE_ACTIVE, "issue_active", UNIT_FRACTION,

@@ -70,7 +70,7 @@ static bool run_scripts(sqlite3 *db, const char *const *scripts, struct error *e
 {
     bool ok = true;
     for (; ok && *scripts; scripts++) {
-        char *script = metric_columns_define(*scripts);
+        char *script = metric_columns_expand(*scripts);
         ok = query_script(db, script, error);
         free(script);
     }

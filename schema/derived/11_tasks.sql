@@ -40,7 +40,7 @@ CREATE TABLE derived_site_metric (
     session_id INTEGER NOT NULL,
     site_id    INTEGER NOT NULL,
     basis      TEXT NOT NULL,
-    /* metric columns */
+    /* each metric: $name $type, */
     PRIMARY KEY (session_id, site_id)
 ) WITHOUT ROWID;
 
@@ -114,10 +114,8 @@ SELECT x.session_id, x.id, k.name AS step_kind, k.is_main, k.ranks, x.rank,
        k.pipe_ranks, k.mean_ranks, x.in_mean,
        x.calls * coalesce(x.read_bytes + x.write_bytes, x.read_bytes, x.write_bytes,
                           x.unsplit_bytes) AS total_bytes,
-       x.calls * m.l2_bytes AS l2_bytes, m.sm_active, m.tensor_active,
-       x.calls * m.l2_request_bytes AS l2_request_bytes,
-       x.calls * m.pcie_read_bytes AS pcie_read_bytes,
-       x.calls * m.pcie_write_bytes AS pcie_write_bytes, m.issue_active, m.basis AS metrics_basis
+       /* each GPU metric: CASE WHEN $adds_up THEN x.calls * m.$name ELSE m.$name END AS $name, */
+       m.basis AS metrics_basis
 FROM derived_site x
 JOIN session s ON s.id = x.session_id
 JOIN derived_kind k ON k.session_id = x.session_id AND k.id = x.kind_id
@@ -151,13 +149,7 @@ SELECT t.session_id, t.id, t.rank, t.device, p.step, t.start_ns - s.origin_ns AS
        t.copy_bytes, t.graph, t.kernel_id, t.site_id,
        coalesce(t.read_bytes + t.write_bytes, t.read_bytes, t.write_bytes, t.unsplit_bytes)
            AS total_bytes,
-       coalesce(m.l2_bytes, e.l2_bytes) AS l2_bytes,
-       coalesce(m.sm_active, e.sm_active) AS sm_active,
-       coalesce(m.tensor_active, e.tensor_active) AS tensor_active,
-       coalesce(m.l2_request_bytes, e.l2_request_bytes) AS l2_request_bytes,
-       coalesce(m.pcie_read_bytes, e.pcie_read_bytes) AS pcie_read_bytes,
-       coalesce(m.pcie_write_bytes, e.pcie_write_bytes) AS pcie_write_bytes,
-       coalesce(m.issue_active, e.issue_active) AS issue_active,
+       /* each GPU metric: coalesce(m.$name, e.$name) AS $name, */
        CASE WHEN m.task_id NOT NULL THEN 'measured' WHEN e.site_id NOT NULL THEN 'extrapolated' END
            AS metrics_basis
 FROM (SELECT t.session_id, t.id, t.rank, t.device, t.stream, t.start_ns, t.duration_ns,

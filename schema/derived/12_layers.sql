@@ -29,7 +29,7 @@ CREATE TABLE derived_layer (
     subtree_bytes        INTEGER,
     source_id            INTEGER,
     metrics_coverage     REAL,
-    /* metric columns */
+    /* each metric: $name $type, */
     PRIMARY KEY (session_id, is_detail, kind_id, rank, phase, layer_id)
 ) WITHOUT ROWID;
 
@@ -49,10 +49,10 @@ SELECT y.session_id, coalesce(l.path, '(no layer)') AS layer, parent.path AS par
        y.position,          -- of the subtree's first site, which gives the running order
        y.subtree_calls, y.subtree_read_bytes, y.subtree_write_bytes, y.subtree_tensor_bytes,
        y.subtree_weight_bytes, y.subtree_flops, y.subtree_time_ns, y.subtree_basis,
-       k.name AS step_kind, k.is_main, y.total_bytes, y.l2_bytes, y.sm_active, y.tensor_active,
+       k.name AS step_kind, k.is_main, y.total_bytes, /* each GPU metric: y.$name, */
        coalesce(w.user, w.library) AS source, w.library AS library_source,
        CASE w.is_function WHEN 0 THEN 'line' WHEN 1 THEN 'function' END AS source_kind,
-       y.l2_request_bytes, y.pcie_read_bytes, y.pcie_write_bytes, y.issue_active, y.metrics_coverage
+       y.metrics_coverage
 FROM derived_kind k
 CROSS JOIN derived_layer y ON y.session_id = k.session_id AND y.is_detail = 0 AND y.kind_id = k.id
 LEFT JOIN source_line w ON w.session_id = y.session_id AND w.id = y.source_id
@@ -66,10 +66,10 @@ CREATE VIEW layers AS
 SELECT session_id, layer, parent, class, calls, read_bytes, write_bytes, subtree_bytes,
        tensor_bytes, time_ns, basis, level, weight_bytes, flops, depth, position, subtree_calls,
        subtree_read_bytes, subtree_write_bytes, subtree_tensor_bytes, subtree_weight_bytes,
-       subtree_flops, subtree_time_ns, subtree_basis, step_kind, total_bytes, l2_bytes, sm_active,
-       tensor_active,
+       subtree_flops, subtree_time_ns, subtree_basis, step_kind, total_bytes,
+       /* each GPU metric: $name, */
        source, library_source, source_kind,
-       l2_request_bytes, pcie_read_bytes, pcie_write_bytes, issue_active, metrics_coverage
+       metrics_coverage
 FROM layers_by_kind WHERE is_main;
 
 -- The same, split by rank and phase, for every kind that has steady steps.
@@ -84,10 +84,10 @@ SELECT y.session_id, y.rank, k.name AS step_kind,
        y.tensor_bytes, y.time_ns, y.basis, s.level, y.weight_bytes, y.flops, y.depth, y.position,
        y.subtree_calls, y.subtree_read_bytes, y.subtree_write_bytes, y.subtree_tensor_bytes,
        y.subtree_weight_bytes, y.subtree_flops, y.subtree_time_ns, y.subtree_basis, k.is_main,
-       y.total_bytes, r.in_mean, y.l2_bytes, y.sm_active, y.tensor_active,
+       y.total_bytes, r.in_mean, /* each GPU metric: y.$name, */
        coalesce(w.user, w.library) AS source, w.library AS library_source,
        CASE w.is_function WHEN 0 THEN 'line' WHEN 1 THEN 'function' END AS source_kind,
-       y.l2_request_bytes, y.pcie_read_bytes, y.pcie_write_bytes, y.issue_active, y.metrics_coverage
+       y.metrics_coverage
 FROM derived_kind k
 CROSS JOIN derived_layer y ON y.session_id = k.session_id AND y.is_detail = 1 AND y.kind_id = k.id
 LEFT JOIN source_line w ON w.session_id = y.session_id AND w.id = y.source_id

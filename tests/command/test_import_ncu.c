@@ -223,6 +223,22 @@ TEST_CASE(l2_bytes_add_up_in_a_layer_and_activity_is_weighted_by_time)
         sql_text("SELECT unit_ranks, (SELECT count(*) FROM task_units) FROM step_kinds"), "0|0");
 }
 
+TEST_CASE(requests_issue_and_pcie_bytes_reach_every_view)
+{
+    import_metrics("0,gemm,dram__bytes.sum,byte,100\n0,gemm,gpu__time_duration.sum,us,30\n"
+                   "0,gemm,lts__t_sectors_srcunit_tex.sum,sector,10\n"
+                   "0,gemm,sm__issue_active" OF_ELAPSED ",%,25\n"
+                   "0,gemm,pcie__read_bytes.sum,Kbyte,2\n0,gemm,pcie__write_bytes.sum,Kbyte,1\n");
+    const char *const views[] = {"tasks", "sites", "layers", "layers_by_kind"};
+    for (size_t i = 0; i < sizeof views / sizeof *views; i++)
+        assert_int_equal(
+            sql_number(
+                "SELECT count(*) FROM %s WHERE l2_request_bytes = 320 AND issue_active = 0.25"
+                " AND pcie_read_bytes = 2000 AND pcie_write_bytes = 1000",
+                views[i]),
+            1);
+}
+
 TEST_CASE(a_metric_is_the_mean_over_the_ranks_that_have_it_and_survives_a_merge)
 {
     scratch_file("wide.csv",
@@ -251,6 +267,7 @@ int main(void)
         TEST(public_files_import_or_say_what_they_lack),
         TEST(the_reference_decode_step_ranks_lm_head_first),
         TEST(l2_bytes_add_up_in_a_layer_and_activity_is_weighted_by_time),
+        TEST(requests_issue_and_pcie_bytes_reach_every_view),
         TEST(a_metric_is_the_mean_over_the_ranks_that_have_it_and_survives_a_merge),
         TEST(a_copy_is_not_a_rank),
         TEST(a_kernel_without_a_name_keeps_its_bytes),
