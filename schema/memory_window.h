@@ -39,12 +39,12 @@ struct memory_window {
     int64_t device; /* as the process numbers it */
     int64_t start_ns;
     int64_t end_ns;
-    bool is_warm_up;            /* the first call of a step that a later window has too */
-    bool has_history;           /* otherwise it is one moment */
-    bool has_holders;           /* otherwise a block with no address has all that came before */
-    bool has_ops;               /* and the layers of backward work */
-    int64_t peak_bytes;         /* allocated */
-    int64_t reserved_bytes;     /* at that peak, with what is allocated */
+    bool is_warm_up;        /* a first call that a later window repeats, or one that was given up */
+    bool has_history;       /* otherwise it is one moment */
+    bool has_holders;       /* otherwise a block with no address has all that came before */
+    bool has_ops;           /* and the layers of backward work */
+    int64_t peak_bytes;     /* allocated */
+    int64_t reserved_bytes; /* at that peak, with what is allocated */
     int64_t graph_pool_bytes;   /* of the unused part, what only CUDA graphs can use */
     int64_t earlier_peak_bytes; /* the allocator's own figure when the window began */
     int64_t later_peak_bytes;   /* and when it ended */

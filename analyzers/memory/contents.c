@@ -5,6 +5,8 @@
 /* Keys and values of two layers. Fewer such tensors are a model's outputs. */
 enum { LEAST_CACHE_TENSORS = 4 };
 
+enum { LEAST_BUCKET_BYTES = 1 << 18 };
+
 const char *const category_names[CATEGORY_COUNT] = {"weight",     "gradient", "optimizer",
                                                     "activation", "kv_cache", "temporary"};
 
@@ -171,6 +173,51 @@ static struct content sort_block(const struct sorter *sorter, const struct memor
     return content;
 }
 
+static bool may_be_bucket(const struct content *content)
+{
+    const struct memory_block *block = &content->block;
+    return !block->holder && !block->op && !block->shape && block->bytes >= LEAST_BUCKET_BYTES &&
+           !(is_known(block->start_ns) && is_freed(block));
+}
+
+static bool is_in_set_of(const struct content *content, const struct memory_block *first)
+{
+    return may_be_bucket(content) && content->block.layer == first->layer &&
+           is_known(content->block.start_ns) == is_known(first->start_ns);
+}
+
+/* DistributedDataParallel keeps a second copy of the gradients where Python cannot see it. That is
+ * a set of lasting blocks that no op made, and that are together as large as the gradients. */
+static void adopt_buckets(struct contents *contents)
+{
+    double gradient_bytes[2] = {0}; /* from before the window, and from within it */
+    ARRAY_EACH (content, &contents->all)
+        if (content->block.holder == HELD_AS_GRADIENT)
+            gradient_bytes[is_known(content->block.start_ns)] +=
+                (double)asked_bytes(&content->block);
+    double wanted_bytes = fmax(gradient_bytes[0], gradient_bytes[1]);
+    struct intern_table tried = {0};
+    ARRAY_EACH (first, &contents->all) {
+        bool is_new = false;
+        uintptr_t key[] = {(uintptr_t)first->block.layer, is_known(first->block.start_ns)};
+        if (wanted_bytes > 0 && may_be_bucket(first))
+            intern(&tried, key, sizeof key, &is_new);
+        if (!is_new)
+            continue;
+        double bytes = 0;
+        ARRAY_EACH (content, &contents->all)
+            bytes +=
+                is_in_set_of(content, &first->block) ? (double)asked_bytes(&content->block) : 0;
+        if (fabs(bytes - wanted_bytes) > LEAST_BUCKET_BYTES)
+            continue;
+        ARRAY_EACH (content, &contents->all)
+            if (is_in_set_of(content, &first->block))
+                *content =
+                    (struct content){content->block, CATEGORY_GRADIENT, .is_estimated = true};
+    }
+    intern_free(&tried);
+}
+
 static void take_part(struct contents *contents, struct memory_block *rest, enum category category,
                       struct memory_block part)
 {
@@ -285,6 +332,7 @@ void contents_find(const struct memory_window *window, struct catalog *catalog, 
             freed_bytes += (double)block->bytes;
     }
     adopt_caches(contents);
+    adopt_buckets(contents);
     contents->keeps_activations = kept_bytes > 2 * freed_bytes && !sorter.has_failed;
     ARRAY_EACH (block, &window->blocks)
         if (!is_known(block->address))

@@ -8,6 +8,7 @@
 #include "schema/util/units.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 /* Peaks that are this close are the same one. */
 static const double SAME_PEAK_SHARE = 0.98;
@@ -136,9 +137,13 @@ static char *step_kind_at(const struct run *run, const struct history *history, 
     return kind;
 }
 
-static int64_t main_samples(const struct run *run)
+/* Of the named kind of step if they are known, and else of the kind that moves most. */
+static int64_t samples_of(const struct run *run, const char *name)
 {
     const struct step_kind *main = NULL;
+    ARRAY_EACH (kind, &run->kinds)
+        if (kind->samples >= 1 && name && kind->name && strcmp(kind->name, name) == 0)
+            return kind->samples;
     ARRAY_EACH (kind, &run->kinds)
         if (kind->samples >= 1 && kind->steady_steps && (!main || kind->bytes > main->bytes))
             main = kind;
@@ -176,8 +181,8 @@ static void store_peak_row(const struct run *run, const struct history *history,
     const struct memory_level *peak = contents->peak;
     const struct memory_block *block = peak->content ? &peak->content->block : NULL;
     bool has_failed = is_known(window->failed_bytes);
-    int64_t samples = main_samples(run);
     char *kind = has_failed ? NULL : step_kind_at(run, history, peak->time_ns);
+    int64_t samples = samples_of(run, kind);
     ROW_INSERT(run->rows, "derived_memory_peak", SET(rank, history->rank), SET(step_kind, kind),
                SET_ROUNDED(bytes, peak->total_bytes),
                SET_ROUNDED(reserved_bytes, known_to_real(window->reserved_bytes) +

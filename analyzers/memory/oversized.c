@@ -42,6 +42,7 @@ struct oversized {
 struct trail {
     uint32_t forms[MOST_FORMS]; /* storages */
     size_t count;
+    double largest_bytes;
 };
 
 static bool is_form(const struct trail *trail, uint32_t storage)
@@ -81,6 +82,7 @@ static bool follow_op(const struct flow *flow, const struct flow_op *op, struct 
             return false;
         trail->forms[trail->count++] = tensor->storage;
         found->copies++;
+        trail->largest_bytes = fmax(trail->largest_bytes, tensor->bytes);
         if (op->op_class == OP_SOFTMAX && found->kind == OVERSIZED_OTHER && found->shape->rank > 2)
             found->kind = OVERSIZED_SCORES;
     }
@@ -102,7 +104,8 @@ static bool judge_matmul(const struct flow *flow, const struct flow_op *op, doub
         else
             input_bytes = fmax(input_bytes, access->bytes);
     }
-    if (!result || !(result->bytes >= fmax(least_bytes, LEAST_EXCESS * input_bytes)))
+    if (!result ||
+        !(result->bytes >= fmax(LEAST_FORM_SHARE * least_bytes, LEAST_EXCESS * input_bytes)))
         return false;
     bool is_logits = has_weight && op->matmul.n >= LEAST_VOCABULARY;
     *found = (struct oversized){is_logits ? OVERSIZED_LOGITS : OVERSIZED_OTHER,
@@ -111,11 +114,12 @@ static bool judge_matmul(const struct flow *flow, const struct flow_op *op, doub
                                 result->shape,
                                 result->bytes,
                                 .places = 1};
-    struct trail trail = {{result->storage}, 1};
+    struct trail trail = {{result->storage}, 1, result->bytes};
     for (op++; op < flow->ops.items + flow->ops.count && is_forward(op); op++)
         if (!follow_op(flow, op, &trail, found))
             return false;
-    return found->needed_bytes > 0 || (is_logits && !found->is_read);
+    return trail.largest_bytes >= least_bytes &&
+           (found->needed_bytes > 0 || (is_logits && !found->is_read));
 }
 
 static struct oversized *find_like(const oversized_list *list, const struct oversized *like)

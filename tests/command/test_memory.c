@@ -124,6 +124,23 @@ TEST_CASE(a_higher_peak_outside_the_steps_is_explained)
     assert_contains(text_of("report"), "own peak is 600 MB, before the first step, while loading");
 }
 
+TEST_CASE(a_step_that_was_given_up_is_not_the_peak)
+{
+    unpack("decode");
+    shell_ok(
+        "cd $SCRATCH; sed -i '0,/^end/s//abandoned\\nend/' decode/*.memory; memprof import decode");
+    assert_string_equal(sql_text("SELECT higher_peak, bytes < 400e6 FROM memory_peaks"),
+                        "warm-up|1");
+}
+
+TEST_CASE(the_buckets_of_data_parallel_training_are_gradients)
+{
+    import("ddp");
+    check_peak(361883136);
+    assert_near(bytes_where("category = 'gradient' AND basis = 'estimated'"),
+                2 * 3 * 2049 * 2048 * 4, 1);
+}
+
 TEST_CASE(a_run_that_fails_shows_what_filled_it)
 {
     assert_contains(import("oom_first"), "asked for 151 MB at layer model.layers.2.mlp");
@@ -194,6 +211,8 @@ int main(void)
         TEST(the_curve_of_a_cnn_stops_where_memory_ends),
         TEST(attention_scores_and_unread_logits_are_named),
         TEST(a_higher_peak_outside_the_steps_is_explained),
+        TEST(a_step_that_was_given_up_is_not_the_peak),
+        TEST(the_buckets_of_data_parallel_training_are_gradients),
         TEST(a_run_that_fails_shows_what_filled_it),
         TEST(a_trace_estimates_what_came_before_it),
         TEST(ranks_keep_their_own_figures_through_a_merge),

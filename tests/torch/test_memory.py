@@ -105,7 +105,9 @@ class MemoryTest(unittest.TestCase):
         """)
         (window,) = windows(run(failing).files["oom"])
         self.assertIn(str(1 << 40), next(line for line in window if line[0] == "oom"))
-        self.assertNotIn("oom", run(failing + "model(x)").files)
+        files = run(failing + "    model(x)").files
+        self.assertNotIn("oom", files)
+        self.assertIn("\nabandoned\n", files["memory"])
 
     def test_a_failure_while_loading_shows_the_weights(self):
         (window,) = windows(run("allocator.run_out()", faulty=True).files["oom"])

@@ -312,7 +312,7 @@ static void keep_window(struct reader *reader, struct memory_window *added)
         if (other->device != added->device)
             continue;
         if (reader->call && reader->first_call_keys.items[i] == reader->shape_key &&
-            !is_known(added->failed_bytes)) {
+            !added->is_warm_up && !is_known(added->failed_bytes)) {
             other->is_warm_up = true;
             drop_blocks(other);
         }
@@ -320,7 +320,7 @@ static void keep_window(struct reader *reader, struct memory_window *added)
         if (other->blocks.count && memory_window_merit(other) < memory_window_merit(least))
             least = other;
     }
-    if (count == WINDOWS_WITH_BLOCKS)
+    if (count == WINDOWS_WITH_BLOCKS && added->blocks.count)
         drop_blocks(least);
     *ARRAY_PUSH(&reader->first_call_keys) = reader->call ? UNKNOWN : reader->shape_key;
     *ARRAY_PUSH(windows) = *added;
@@ -348,6 +348,9 @@ static void on_end(struct reader *reader, struct fields *fields)
                 label_block(reader, block, held);
         }
         ARRAY_SORT(&window->blocks, compare_starts);
+        window->is_warm_up = reader->common.is_warm_up && !is_known(window->failed_bytes);
+        if (window->is_warm_up)
+            drop_blocks(window);
         keep_window(reader, window);
     }
     forget_window(reader);
@@ -368,6 +371,8 @@ static void take_line(void *context, struct fields *fields)
         field_device(reader, fields);
     else if (line_is(fields, "oom"))
         on_failure(reader, fields);
+    else if (line_is(fields, "abandoned"))
+        reader->common.is_warm_up = true;
     else if (line_is(fields, "end"))
         on_end(reader, fields);
     else if (reader->devices.count)

@@ -12,6 +12,7 @@
  *   role     TIME NAME            what the tensors below are held as at that time
  *   held     ADDRESS DTYPE DIMS LAYER_PATH
  *   oom      TIME INDEX BYTES LIMIT_BYTES FREE_BYTES
+ *   abandoned                     a failed allocation ended its step, which so counts as a trial
  *   end      TIME
  */
 #pragma once

@@ -64,6 +64,7 @@ class _Process:
         self.lock = threading.RLock()  # for opening and closing it
         self.windows = self.optimizer_steps = 0
         self.phase = "-"
+        self.handled_exception = 0  # its id(), when the phase began
         self.has_trained = self.has_failed = False
         self.poll_due_s = self.search_due_s = 0.0
         self.largest: dict[Hashable, tuple[int, int]] = {}  # by figure, and how often it rose
@@ -153,14 +154,26 @@ def _may_set_peak(caller: Hashable, call: int, tensors: list[torch.Tensor]) -> b
 
 
 def _enter(phase: str) -> None:
-    """Work that goes on after a failed allocation, with no exception under way, got over it."""
     _state.phase = phase
+    _state.handled_exception = id(sys.exc_info()[1])  # a retry may run inside `except`
     if _state.window:
         _state.window.mark(phase)
-    if _state.has_failed and sys.exc_info()[1] is None:
+
+
+def _leave() -> None:
+    """Work that comes to its end after a failed allocation shows that the program got over it."""
+    _state.phase = "-"
+    if _state.window:
+        _state.window.mark("-")
+    if not _state.has_failed:
+        return
+    if id(sys.exc_info()[1]) == _state.handled_exception:
         _state.has_failed = False
         with contextlib.suppress(FileNotFoundError):
             os.unlink(_path("oom"))
+    elif _state.window:
+        _state.window.lines.append("abandoned\n")
+        close()
 
 
 @shield.guarded(capture.MEMORY)
@@ -211,7 +224,7 @@ def see_result(result: Any) -> None:
 def end_pass() -> None:
     if _state.window:
         _state.window.caches.clear()
-    _enter("-")
+    _leave()
 
 
 @shield.guarded(capture.MEMORY)
@@ -222,7 +235,7 @@ def begin_backward() -> None:
 
 @shield.guarded(capture.MEMORY)
 def end_backward() -> None:
-    _enter("-")
+    _leave()
     if window := _state.window:
         window.lines += holders.gradients()
         window.awaits_backward = False
@@ -250,7 +263,7 @@ def begin_optimizer(owner: object) -> None:
 def end_optimizer() -> None:
     if _state.window and _state.optimizer_steps == 1:  # the new state may be gone by the close
         _state.window.lines += holders.state()
-    _enter("-")
+    _leave()
 
 
 @shield.guarded(capture.MEMORY)
