@@ -104,10 +104,10 @@ static void judge(const struct trial *baseline, struct trial *trial)
     trial->noise = noise_towards(baseline, trial, trial->speedup >= 1 ? SLOW : FAST);
     if (trial->status != TRIAL_NOT_TRIED && !has_verdict(trial))
         return;
-    double gain = log(trial->speedup);
+    struct speedup_range range = trial_speedup_range(baseline, trial);
     trial->status = trial->outputs.match == OUTPUTS_DIFFER ? TRIAL_CHANGES_RESULTS
-                    : gain > trial->noise                  ? TRIAL_FASTER
-                    : gain < -trial->noise                 ? TRIAL_SLOWER
+                    : range.low > 1                        ? TRIAL_FASTER
+                    : range.high < 1                       ? TRIAL_SLOWER
                                                            : TRIAL_NO_CHANGE;
 }
 
@@ -118,7 +118,7 @@ static bool keeps_results(const struct trial *trial)
 
 bool trial_is_winner(const struct experiment *experiment, const struct trial *trial)
 {
-    return trial->status == TRIAL_FASTER && keeps_results(trial) &&
+    return has_verdict(trial) && log(trial->speedup) > trial->noise && keeps_results(trial) &&
            trial->batch == experiment->baseline.batch;
 }
 
@@ -128,18 +128,12 @@ static double merit(const struct trial *trial)
     return log(trial->speedup) - (trial->is_combination ? least_gain : 0);
 }
 
-/* Even a single run of each side should show it. */
-static bool is_clear_gain(const struct trial *baseline, const struct trial *trial)
-{
-    return trial_speedup_range(baseline, trial).low > 1;
-}
-
 static struct trial *best_of(struct experiment *experiment, bool needs_clear_gain)
 {
     struct trial *best = NULL;
     ARRAY_EACH (trial, &experiment->trials)
         if (trial_is_winner(experiment, trial) && (!best || merit(trial) > merit(best)) &&
-            (!needs_clear_gain || is_clear_gain(&experiment->baseline, trial)))
+            (!needs_clear_gain || trial->status == TRIAL_FASTER))
             best = trial;
     return best;
 }

@@ -7,10 +7,11 @@
  * recommend, if any. A trial that has failed keeps its status. */
 void trials_judge(struct experiment *experiment);
 
-/* Faster, with the same results and the same job. */
+/* It gains more than the noise, with the same results and the same job. Its status is "faster" only
+ * if even a single run of each side should show that. */
 bool trial_is_winner(const struct experiment *experiment, const struct trial *trial);
 
-/* The best winner, and the best whose range of speed-ups lies above 1. Either may be NULL. */
+/* The best winner, and the best whose status is "faster". Either may be NULL. */
 struct trial *trials_best(struct experiment *experiment);
 struct trial *trials_recommended(struct experiment *experiment);
 

@@ -1,6 +1,7 @@
 #include "analyzers/trials/trial.h"
 
 #include "analyzers/results/diff.h"
+#include "schema/util/sentence.h"
 
 #include <string.h>
 
@@ -85,6 +86,14 @@ const char *experiment_keep(struct experiment *experiment, char *text)
     return kept;
 }
 
+void trial_add_note(struct experiment *experiment, struct trial *trial, char *note)
+{
+    struct sentence notes = {text_copy(trial->notes)};
+    sentence_list(&notes, " ", "%s", note);
+    trial->notes = experiment_keep(experiment, notes.text);
+    free(note);
+}
+
 static bool load_estimated_percent(sqlite3 *db, const struct summary *summary, int64_t *percent,
                                    struct error *error)
 {
@@ -129,6 +138,11 @@ bool trial_read_session(sqlite3 *db, struct experiment *experiment, struct trial
               load_estimated_percent(db, &diff.after, &estimated_after, error);
     if (ok)
         trial->busy_share = ratio_of(diff.after.kind->busy_ns, diff.after.kind->step_time_ns);
+    if (ok && trial == &experiment->baseline && diff.after.kind->micro_steps > 1)
+        trial_add_note(
+            experiment, trial,
+            text_format("Bytes and predictions are for one of a step's %.0f micro-steps.",
+                        diff.after.kind->micro_steps));
     if (ok && has_comparable_bytes(&diff) &&
         llabs(estimated_after - estimated_before) <= MOST_GAP_PERCENT)
         take_bytes(experiment, trial, &diff);

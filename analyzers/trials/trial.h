@@ -104,6 +104,9 @@ void experiment_free(struct experiment *experiment);
 /* Keeps `text` for as long as the experiment, and frees it. */
 const char *experiment_keep(struct experiment *experiment, char *text);
 
+/* Frees `note`. */
+void trial_add_note(struct experiment *experiment, struct trial *trial, char *note);
+
 /* Sets the trial's bytes and busy share from its session, and what it saves of the baseline's. */
 bool trial_read_session(sqlite3 *db, struct experiment *experiment, struct trial *trial,
                         struct error *error);

@@ -3,16 +3,13 @@
 #include "cli/record.h"
 #include "cli/try/conductor.h"
 #include "cli/try/progress.h"
-#include "schema/util/sentence.h"
 
 /* That is no reason to throw the trials away. */
 static void note_late_failure(struct conductor *conductor, const struct run_log *log)
 {
-    struct trial *baseline = &conductor->experiment->baseline;
-    struct sentence notes = {text_copy(baseline->notes)};
-    sentence_list(&notes, " ", "The unchanged command failed when it ran after the trials: %s",
-                  log->reason);
-    baseline->notes = experiment_keep(conductor->experiment, notes.text);
+    trial_add_note(
+        conductor->experiment, &conductor->experiment->baseline,
+        text_format("The unchanged command failed when it ran after the trials: %s", log->reason));
     conductor->has_late_failure = true;
 }
 

@@ -4,7 +4,6 @@
 #include "cli/try/output.h"
 #include "cli/try/print.h"
 #include "cli/try/progress.h"
-#include "schema/util/sentence.h"
 #include "schema/util/units.h"
 
 bool conductor_may_go_on(const struct conductor *conductor)
@@ -46,10 +45,8 @@ static void take_first_run(struct experiment *experiment, struct trial *trial,
     trial->warm_up_ns = log->warm_up_ns;
     ARRAY_EACH (line, &log->lines)
         *ARRAY_PUSH(&trial->lines) = *line;
-    struct sentence notes = {0};
     ARRAY_EACH (note, &log->notes)
-        sentence_list(&notes, " ", "%s", *note);
-    trial->notes = experiment_keep(experiment, notes.text);
+        trial_add_note(experiment, trial, text_copy(*note));
 }
 
 /* A trial is as bad as its worst run. But a repeat that we cut short says nothing about it. */
@@ -74,21 +71,27 @@ static void take_run(struct experiment *experiment, struct trial *trial, const s
     }
 }
 
-static bool is_programs_failure(enum trial_status status)
+/* A baseline's failure is the user's to debug. A trial's output explains only an early end. */
+static size_t lines_to_show(const struct run *run, bool is_baseline)
 {
-    return status == TRIAL_CRASHED || status == TRIAL_HUNG || status == TRIAL_OUT_OF_MEMORY ||
-           status == TRIAL_TOO_FEW_STEPS;
+    enum { TRACEBACK_LINES = 12 };
+    if (is_baseline)
+        return run_was_cut_short(run) ? 0 : SIZE_MAX;
+    return run->log.failure == TRIAL_CRASHED || run->log.failure == TRIAL_TOO_FEW_STEPS
+               ? TRACEBACK_LINES
+               : 0;
 }
 
-static void tell_result(const struct trial *trial, const char *title, const struct run *run)
+static void tell_result(const struct trial *trial, const struct run_request *request,
+                        const struct run *run)
 {
+    const char *title = request->title;
     const struct run_log *log = &run->log;
     if (log->failure) {
         char *status = status_words(trial_status_names[log->failure]);
         progress_say("%s: %s%s%s", title, status, log->reason ? ". " : "",
                      log->reason ? log->reason : "");
-        if (is_programs_failure(log->failure))
-            output_print(run->last_output);
+        output_print(run->last_output, lines_to_show(run, request->is_baseline));
         free(status);
         return;
     }
@@ -120,5 +123,5 @@ void conductor_run(struct conductor *conductor, struct trial *trial, struct run_
     if (is_known(run->session_id))
         conductor_check(conductor, trial_read_session(db, experiment, trial, conductor->error));
     trials_judge(experiment);
-    tell_result(trial, request.title, run);
+    tell_result(trial, &request, run);
 }

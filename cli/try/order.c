@@ -37,16 +37,32 @@ static bool has_time_for_runs(const struct conductor *conductor, int runs)
            conductor_time_left_ns(conductor) > runs * conductor->run_ns;
 }
 
-/* Under a budget, time is kept back to confirm a winner, and a hang may take half of the rest. */
-static void share_budget(const struct conductor *conductor, struct run_request *request)
+/* What it takes to combine the winners so far, and to confirm the result. */
+static double time_to_finish_ns(const struct conductor *conductor)
 {
-    struct experiment *experiment = conductor->experiment;
-    double run_ns = conductor->run_ns;
+    double longest_ns = 0;
+    int winners = 0;
+    ARRAY_EACH (trial, &conductor->experiment->trials) {
+        if (trial_is_winner(conductor->experiment, trial)) {
+            winners++;
+            longest_ns = fmax(longest_ns, trial->wall_ns);
+        }
+    }
+    return (winners ? 2 * conductor->run_ns : 0) + (winners > 1 ? longest_ns : 0);
+}
+
+/* Under a budget, up to half of what is left is kept back to finish, and so is half from a pause.
+ */
+static void share_budget(const struct conductor *conductor, struct run_request *request,
+                         bool is_combination)
+{
     if (!conductor->deadline_ns)
         return;
-    if (trials_best(experiment) && has_time_for_runs(conductor, 4))
-        request->deadline_ns = conductor->deadline_ns - llround(2 * run_ns);
-    request->longest_pause_ns = llround(fmax(conductor_time_left_ns(conductor) / 2, 2 * run_ns));
+    double half_ns = conductor_time_left_ns(conductor) / 2;
+    double kept_ns = is_combination ? 0 : fmin(time_to_finish_ns(conductor), half_ns);
+    request->deadline_ns = conductor->deadline_ns - llround(kept_ns);
+    request->longest_pause_ns = llround(fmax(half_ns, 2 * conductor->run_ns));
+    request->has_others_waiting = count_planned(conductor->experiment);
 }
 
 static void run_trial(struct conductor *conductor, struct trial *trial)
@@ -67,7 +83,7 @@ static void run_trial(struct conductor *conductor, struct trial *trial)
                                         : text_format("%s (%zu of %zu)", label, done + 1,
                                                       done + 1 + count_planned(experiment));
     struct run_request request = {.title = title, .session_name = name};
-    share_budget(conductor, &request);
+    share_budget(conductor, &request, trial->is_combination);
     struct run run;
     conductor_run(conductor, trial, request, &run);
     run_log_close(&run.log);

@@ -64,11 +64,15 @@ char *output_find_exception(const char *lines)
     return last;
 }
 
-void output_print(const char *lines)
+void output_print(const char *lines, size_t most_lines)
 {
-    for (const char *line = lines; line && *line;) {
+    size_t left = 1;
+    for (const char *next = lines; next && *next; next++)
+        left += *next == '\n';
+    for (const char *line = lines; line && *line; left--) {
         int length = (int)strcspn(line, "\n");
-        fprintf(stderr, "  | %.*s\n", length, line);
+        if (left <= most_lines)
+            fprintf(stderr, "  | %.*s\n", length, line);
         line += length + (line[length] != '\0');
     }
 }

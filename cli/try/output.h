@@ -1,6 +1,8 @@
 /* A program's own output, which is shown only when it fails. */
 #pragma once
 
+#include <stddef.h>
+
 /* The end of a file as a terminal would have shown it, without blank lines. NULL if that is
  * nothing. The caller frees it. */
 char *output_last_lines(const char *path);
@@ -9,5 +11,5 @@ char *output_last_lines(const char *path);
  * torchrun's for a failed worker, is passed over. The caller frees it. */
 char *output_find_exception(const char *lines);
 
-/* Prints such lines on stderr. NULL prints nothing. */
-void output_print(const char *lines);
+/* Prints the last of such lines on stderr. NULL prints nothing. */
+void output_print(const char *lines, size_t most_lines);

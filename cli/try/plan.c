@@ -109,6 +109,10 @@ static bool predict(sqlite3 *db, const struct planner *planner, const struct act
         take_prediction(planner->experiment, action);
         compile = text_is(action->remedy, REMEDY_COMPILE) ? action : compile;
     }
+    /* The advice counts only the launches that graphs save, but their trial compiles too. */
+    struct trial *graphs = find_trial(planner->experiment, REMEDY_GRAPHS);
+    if (graphs)
+        graphs->predicted_saved_bytes = compile ? compile->saved_bytes : NAN;
     return !compile || predict_for_blocks(db, planner, compile, error);
 }
 
@@ -225,7 +229,7 @@ void plan_fallback(const struct try_options *options, const struct run_log *base
 {
     static const struct {
         const char *remedy, *simpler;
-    } fallbacks[] = {{"cuda_graphs", REMEDY_COMPILE},
+    } fallbacks[] = {{REMEDY_GRAPHS, REMEDY_COMPILE},
                      {"max_autotune", REMEDY_COMPILE},
                      {REMEDY_COMPILE, REMEDY_COMPILE_BLOCKS}};
     const struct trial *trial = &experiment->trials.items[failed];

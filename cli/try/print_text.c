@@ -8,6 +8,9 @@
 enum { REMEDY, RESULT, STEP, SPREAD, SPEEDUP, SAVED, PREDICTED, MEMORY, STARTUP, OUTPUTS, SESSION };
 enum { COLUMN_COUNT = SESSION + 1 };
 
+/* Of a step's bytes. */
+static const double notable_share = 0.2;
+
 static const struct column columns[COLUMN_COUNT] = {
     [REMEDY] = {.heading = "REMEDY", AS_TEXT},
     [RESULT] = {.heading = "RESULT", AS_TEXT},
@@ -59,6 +62,11 @@ static bool has_run(const struct trial_summary *trial)
     return !isnan(trial->wall_ns);
 }
 
+static bool is_manual(const struct trial_summary *trial)
+{
+    return text_is(trial->status, "manual");
+}
+
 static char *figure_cell(int column, double value)
 {
     return isnan(value) ? NULL : text_copy(show(columns[column].quantity, value).text);
@@ -89,9 +97,10 @@ static struct row make_row(const struct trials *trials, const struct trial_summa
     row.cells[RESULT] = status_words(trial->status);
     row.cells[SPEEDUP] = isnan(trial->speedup) ? NULL : text_format("%.2fx", trial->speedup);
     row.cells[SAVED] = figure_cell(SAVED, trial->saved_bytes);
-    row.cells[PREDICTED] = trial->predicted_saved_bytes == 0 && trial->predicted_saved_ns > 0
-                               ? text_copy(show_ns(trial->predicted_saved_ns).text)
-                               : figure_cell(PREDICTED, trial->predicted_saved_bytes);
+    row.cells[PREDICTED] =
+        !(fabs(trial->predicted_saved_bytes) > 0) && trial->predicted_saved_ns > 0
+            ? text_copy(show_ns(trial->predicted_saved_ns).text)
+            : figure_cell(PREDICTED, trial->predicted_saved_bytes);
     row.cells[STARTUP] =
         isnan(trial->startup_ns) ? NULL : text_format("+%.1f s", trial->startup_ns / 1e9);
     row.cells[OUTPUTS] = outputs_cell(trial);
@@ -171,10 +180,10 @@ static char *remark_on(const struct trials *trials, const struct trial_summary *
     if (is_unchecked_gain(trials, trial))
         sentence_list(&remark, " ", "It is not recommended, since its outputs are unchecked.");
     if (text_is(trial->status, "no_change") && fabs(trial->speedup - 1) >= 0.05)
-        sentence_list(&remark, " ", "Noise alone could make a difference of %.0f%%.",
-                      trial->noise_percent);
-    if (text_is(trial->status, "faster") && trial->speedup_low <= 1)
-        sentence_list(&remark, " ", "Runs vary too much to recommend it: from %.2fx to %.2fx.",
+        sentence_list(&remark, " ", "%s, but runs vary: another pair may give %.2fx to %.2fx.",
+                      100 * (trial->speedup - 1) > trial->noise_percent ? "Probably a gain"
+                      : trial->speedup > 1                              ? "Perhaps a gain"
+                                                                        : "Perhaps a loss",
                       trial->speedup_low, trial->speedup_high);
     if (text_is(trial->basis, "estimated") && !text_is(trials->baseline.basis, "estimated"))
         sentence_list(&remark, " ", "A few of its bytes are estimated.");
@@ -211,13 +220,16 @@ static void print_unrun(FILE *out, const struct trials *trials, const char *stat
         struct sentence line = {0};
         ARRAY_EACH (other, &trials->list) {
             if (is_printed[other - first] || has_run(other) || !text_is(other->status, status) ||
-                other->reason != trial->reason)
+                other->reason != trial->reason || (is_manual(trial) && other != trial))
                 continue;
             char *label = label_of(trials, other);
             sentence_list(&line, ", ", "%s", label);
             is_printed[other - first] = true;
             free(label);
         }
+        if (line.text && is_manual(trial) && trial->predicted_saved_bytes > 0)
+            sentence_add(&line, " (predicted to save %s)",
+                         show_bytes(trial->predicted_saved_bytes).text);
         if (line.text && trial->reason)
             sentence_add(&line, ": %s", trial->reason);
         if (line.text && !has_title)
@@ -306,6 +318,30 @@ static void print_no_recommendation(FILE *out, const struct trials *trials)
     free(label);
 }
 
+/* The advice that memprof cannot apply may be worth more than all that it could. */
+static void print_better_by_hand(FILE *out, const struct trials *trials)
+{
+    const struct trial_summary *best = NULL;
+    double to_beat_bytes = fmax(notable_share * trials->baseline.bytes,
+                                trials->recommended ? trials->recommended->saved_bytes : NAN);
+    ARRAY_EACH (trial, &trials->list) {
+        if (is_manual(trial) && trial->predicted_saved_ns > 0 &&
+            trial->predicted_saved_bytes > to_beat_bytes) {
+            best = trial;
+            to_beat_bytes = trial->predicted_saved_bytes;
+        }
+    }
+    if (!best)
+        return;
+    fputc('\n', out);
+    text_print_paragraph(
+        out, "",
+        text_format(
+            "A change by hand may gain more: %s is predicted to save %s of the step's %s. %s",
+            best->remedy, show_bytes(best->predicted_saved_bytes).text,
+            show_bytes(trials->baseline.bytes).text, best->reason ? best->reason : ""));
+}
+
 void trials_print_text(FILE *out, const struct trials *trials)
 {
     print_head(out, trials);
@@ -320,4 +356,5 @@ void trials_print_text(FILE *out, const struct trials *trials)
         print_recommendation(out, trials);
     else
         print_no_recommendation(out, trials);
+    print_better_by_hand(out, trials);
 }

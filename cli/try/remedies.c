@@ -7,7 +7,7 @@
 const char *const try_remedies[] = {REMEDY_COMPILE,
                                     REMEDY_COMPILE_BLOCKS,
                                     "max_autotune",
-                                    "cuda_graphs",
+                                    REMEDY_GRAPHS,
                                     "fused_optimizer",
                                     "fused_attention",
                                     "last_token_logits",

@@ -7,6 +7,7 @@
 #define REMEDY_BATCH "batch"
 #define REMEDY_COMPILE "compile"
 #define REMEDY_COMPILE_BLOCKS "compile_blocks"
+#define REMEDY_GRAPHS "cuda_graphs"
 
 /* The value of --only, as help and completion know it. */
 #define REMEDY_LIST "ID,..."

@@ -67,6 +67,11 @@ static bool is_starting(const struct run_log *log)
     return !log->phase || text_is(log->phase, "startup");
 }
 
+static bool is_stepping(const struct run_log *log)
+{
+    return text_is(log->phase, "timing") || text_is(log->phase, "tracing");
+}
+
 static const char *activity(const struct run_log *log)
 {
     return log->end                        ? "ending"
@@ -78,10 +83,8 @@ static const char *activity(const struct run_log *log)
 static int64_t timeout_ns(const struct watch *watch)
 {
     const struct runner *runner = watch->runner;
-    bool is_stepping =
-        text_is(watch->log->phase, "timing") || text_is(watch->log->phase, "tracing");
     int64_t least_s = watch->request->is_baseline ? FIRST_TIMEOUT_S
-                      : is_stepping               ? STEP_TIMEOUT_S
+                      : is_stepping(watch->log)   ? STEP_TIMEOUT_S
                                                   : START_TIMEOUT_S;
     if (runner->timeout_ns)
         return runner->timeout_ns;
@@ -108,9 +111,14 @@ static void check_clock(struct watch *watch, int64_t now_ns)
     bool is_over_share = request->longest_pause_ns && pause_ns > request->longest_pause_ns;
     if (request->is_baseline)
         watch->runner->longest_pause_ns = MAX(watch->runner->longest_pause_ns, pause_ns);
-    if (pause_ns > timeout_ns(watch) || (is_over_share && !text_is(log->phase, "compiling")))
+    if (pause_ns > timeout_ns(watch) || (is_over_share && is_stepping(log)))
         run_log_fail(log, TRIAL_HUNG,
                      text_format("It made no progress for %.0f s while %s.",
+                                 (double)pause_ns / NS_PER_S, activity(log)));
+    else if (is_over_share && request->has_others_waiting && !text_is(log->phase, "compiling"))
+        run_log_fail(log, TRIAL_OUT_OF_TIME,
+                     text_format("It did no step for %.0f s while %s, and other trials needed the "
+                                 "rest of the budget.",
                                  (double)pause_ns / NS_PER_S, activity(log)));
     else if (request->deadline_ns && now_ns > request->deadline_ns)
         run_log_fail(log, TRIAL_OUT_OF_TIME,

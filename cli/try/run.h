@@ -35,7 +35,8 @@ struct run_request {
     const char *title;        /* for the progress line */
     const char *session_name; /* NULL for a run that is only timed */
     int64_t deadline_ns;      /* on CLOCK_MONOTONIC; 0 for none */
-    int64_t longest_pause_ns; /* shortens the timeout, unless 0 */
+    int64_t longest_pause_ns; /* that the budget allows; 0 for any */
+    bool has_others_waiting;
 };
 
 struct run {

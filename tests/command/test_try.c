@@ -117,8 +117,8 @@ TEST_CASE(recommends_no_gain_that_a_check_could_miss)
                                program("baseline) takes 100;; no_grad) takes 75;;\n"
                                        "compile) takes $((70 - run % 2 * 50));; *) exit 1;;"));
     assert_string_equal(sql_text("SELECT status, recommended, runs FROM trials WHERE id < 3"),
-                        "faster|0|5\nfaster|1|3");
-    assert_contains(out, "compile: Runs vary too much");
+                        "no_change|0|5\nfaster|1|3");
+    assert_contains(out, "compile: Probably a gain, but runs vary");
 }
 
 TEST_CASE(falls_back_when_a_model_or_a_combination_fails)
@@ -192,9 +192,14 @@ TEST_CASE(takes_the_program_along_when_killed)
 
 TEST_CASE(keeps_to_the_budget)
 {
-    shell_ok("memprof try --budget 4 --only compile,no_grad -- %s", program(WAITS_IN_COMPILE));
+    shell_ok("memprof try --budget 3 --only compile,no_grad -- %s", program(WAITS_IN_COMPILE));
     assert_string_equal(statuses(), "compile out_of_time, no_grad not_tried");
     assert_no_process_is_left();
+
+    /* Only a pause between steady steps is known to be a hang. */
+    shell_ok("memprof rm 1 && memprof try --budget 6 --only compile,tf32,no_grad -- %s",
+             program("compile) say phase warmup 0; sleep 600;; tf32) sleep 600;; *) takes 9;;"));
+    assert_string_equal(statuses(), "compile out_of_time, tf32 hung, no_grad no_change");
 }
 
 TEST_CASE(gives_every_run_the_same_input)

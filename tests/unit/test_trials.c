@@ -5,6 +5,7 @@
 
 #include "analyzers/trials/judge.h"
 #include "cli/try/plan.h"
+#include "cli/try/print.h"
 #include "schema/store.h"
 
 static sqlite3 *open_database(void)
@@ -70,6 +71,31 @@ TEST_CASE(plans_what_is_advised_and_lists_the_rest)
     char *only[] = {"channels_last", "no_grad"};
     assert_string_equal(plan((struct try_options){{only, 2}}, offers, COUNT_OF(offers), NULL),
                         "channels_last no_grad:not_applicable ");
+}
+
+TEST_CASE(points_out_a_better_change_that_it_cannot_make)
+{
+    sample_session("net", 1);
+    struct error error;
+    struct experiment experiment = experiment_on(1);
+    experiment.baseline.bytes = 44e9;
+    struct trial *manual = experiment_add(&experiment, "sparse_gradients");
+    manual->status = TRIAL_MANUAL;
+    manual->reason = "Pass sparse=True.";
+    manual->predicted_saved_bytes = 43e9;
+    manual->predicted_saved_ns = 4e6;
+    sqlite3 *db = open_database();
+    struct trials trials;
+    assert_true(experiment_store(db, &experiment, &error) && trials_load(db, 1, &trials, &error));
+    FILE *out = fopen(scratch_path("out"), "w");
+    trials_print(out, FORMAT_TEXT, &trials);
+    fclose(out);
+    assert_contains(
+        shell_ok("tr '\\n' ' ' < $SCRATCH/out"),
+        "may gain more: sparse_gradients is predicted to save 43.0 GB of the step's 44.0 GB.");
+    trials_free(&trials);
+    experiment_free(&experiment);
+    sqlite3_close(db);
 }
 
 TEST_CASE(finds_the_heaviest_blocks_of_a_resnet)
@@ -158,6 +184,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(plans_what_is_advised_and_lists_the_rest),
+        TEST(points_out_a_better_change_that_it_cannot_make),
         TEST(finds_the_heaviest_blocks_of_a_resnet),
         TEST(saved_bytes_are_for_the_baselines_samples),
         TEST(a_slow_baseline_run_hides_no_gain),
