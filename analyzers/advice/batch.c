@@ -1,11 +1,16 @@
 #include "analyzers/advice/batch.h"
 
+#include "analyzers/regions/floor.h"
+
 /* The least gains, for each sample, that are worth another batch size. */
 static const double LEAST_TIME_GAIN = 0.1;
 static const double LEAST_TRAFFIC_GAIN = 0.25;
 
 /* A batch that is slower gets a remark if it moves this much less for each sample. */
 static const double STRIKING_GAIN = 0.5;
+
+/* A profiler alone can leave a device that it otherwise fills idle for this share of a step. */
+static const double MOST_TRACED_GAPS = 0.2;
 
 struct landmarks {
     const struct batch_point *least_traffic;
@@ -64,14 +69,24 @@ static double traffic_gain(const struct batch_point *point, const struct batch_p
     return 1 - bytes_per_sample(point) / bytes_per_sample(current);
 }
 
+/* Its kernels are near their floor, and its short gaps may be the profiler's. */
+static bool gains_only_traced_gaps(const struct step_model *model)
+{
+    struct floor floor = floor_of_step(model->run, model->pace.step);
+    return isnan(model->kind->untraced_time_ns) &&
+           floor.least_ns >= REACHABLE_COMPUTE * floor.all_ns &&
+           model->pace.idle_share < MOST_TRACED_GAPS;
+}
+
 /* The knee if it lies ahead; else the least traffic that costs no time, where traffic matters. */
 static const struct batch_point *choose(const struct step_model *model, const struct curve *curve,
                                         const struct landmarks *marks)
 {
     const struct batch_point *current = curve->current, *chosen = current;
-    if (marks->knee > current)
+    bool is_compute_bound = step_bound(&model->pace) == BOUND_COMPUTE;
+    if (marks->knee > current && !(is_compute_bound && gains_only_traced_gaps(model)))
         return marks->knee;
-    if (step_bound(&model->pace) == BOUND_COMPUTE)
+    if (is_compute_bound)
         return current;
     for (const struct batch_point *point = curve->points.items; point <= marks->largest; point++)
         if (traffic_gain(point, chosen) >= LEAST_TRAFFIC_GAIN &&

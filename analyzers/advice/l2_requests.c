@@ -20,8 +20,8 @@ static const double GOOD_TILE = 128, SMALL_TILE = 80;
 /* One instruction of the tensor cores makes a tile of this side. Less activity is of other work. */
 static const double SMALLEST_TILE = 16;
 
-/* The share of its time that a kernel is taken to keep, where nothing shows its arithmetic. */
-static const double ASSUMED_ARITHMETIC = 0.5;
+/* The share of its time that a kernel is taken to keep, where nothing shows its FLOPs. */
+static const double ASSUMED_TIME = 0.5;
 
 /* The share of the peak bandwidth that a tiled transpose reaches. */
 static const double COALESCED_BANDWIDTH = 0.6;
@@ -32,7 +32,7 @@ static bool is_slowed_by_l2(const struct fetches *fetches)
     const struct load *load = &fetches->load;
     return load->l2 >= LEAST_L2_LOAD && load->dram < LIMITING_LOAD &&
            fmax(load->tensor_cores, load->flops) < LIMITING_LOAD &&
-           !(load->instructions >= LIMITING_LOAD);
+           !(load->instructions >= fmax(LIMITING_LOAD, load->l2));
 }
 
 static bool has_shapes(const struct fetches *fetches)
@@ -89,9 +89,12 @@ static bool has_room_for_larger_tiles(const struct step_model *model, int op,
                                       const struct fetches *fetches, double tile)
 {
     double cores = model->run->device.cores;
-    if (is_opaque(model, op, fetches))
-        return (!isnan(tile) && site_blocks(model->run, fetches->site) >= 4 * cores) ||
+    if (is_opaque(model, op, fetches)) {
+        /* Only the issue slots tell a slow matmul outside the tensor cores from a good one. */
+        bool is_judged = !isnan(tile) || !isnan(fetches->load.instructions);
+        return (is_judged && site_blocks(model->run, fetches->site) >= 4 * cores) ||
                excess(fetches) > MOST_PARTS_OF_SECTOR;
+    }
     struct matmul_size size = model->flow.ops.items[op].matmul;
     return op_class_at(model, op) == OP_MATMUL && fmin(size.m, size.n) >= 2 * tile &&
            size.batch * size.m * size.n >= cores * pow(2 * tile, 2);
@@ -101,11 +104,10 @@ static double retiled_ns(const struct step_model *model, int op, const struct fe
                          double tile)
 {
     const struct site *site = fetches->site;
-    double arithmetic = isnan(tile) ? fetches->load.instructions : fetches->load.tensor_cores;
-    double least_ns = least_compute_ns(model->run, site);
-    if (is_opaque(model, op, fetches) || isnan(least_ns))
-        least_ns = site->duration_ns * (isnan(arithmetic) ? ASSUMED_ARITHMETIC : arithmetic);
-    return fmax(least_ns / REACHABLE_COMPUTE,
+    double least_ns = is_opaque(model, op, fetches) ? site->duration_ns * fetches->load.tensor_cores
+                                                    : least_compute_ns(model->run, site);
+    return fmax(isnan(tile + least_ns) ? ASSUMED_TIME * site->duration_ns
+                                       : least_ns / REACHABLE_COMPUTE,
                 least_memory_ns(model->run, fetches->most_data_bytes) / REACHABLE_BANDWIDTH);
 }
 

@@ -160,7 +160,7 @@ static const struct wording {
      REQUESTS_WITHOUT_SHAPES " The tensor cores are {tensor_active_percent} busy, which implies "
      "output tiles of at most {tile} x {tile}, where {good_tile} x {good_tile} is usual." FETCHED},
     {&small_tiles_rule, NULL, "Reuse data on chip in {ops}" IN_PLACES,
-     REQUESTS_WITHOUT_SHAPES " Its tiles are too small, or it has none." FETCHED},
+     REQUESTS_WITHOUT_SHAPES " Its tiles are too small, or it has none. The gain assumes that its time halves." FETCHED},
     {&tiling_rule, "workspace", "Avoid the workspace of" TIMES_ITS_TENSORS, VECTOR_TRAFFIC},
     {&tiling_rule, "widened_weights", "Avoid the workspace of" TIMES_ITS_TENSORS, VECTOR_TRAFFIC},
     {&tiling_rule, "partial_sums", "Avoid the workspace of" TIMES_ITS_TENSORS,

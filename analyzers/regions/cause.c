@@ -2,8 +2,10 @@
 
 #include <string.h>
 
-/* An SM takes a 32-byte sector from L2 in a cycle, at about 2 GHz. Matmuls on an H200 reach that.
+/* The share of the peak of requests to L2 that matmuls reach on an H200. Where the counters did not
+ * give that peak, an SM is taken to get a 32-byte sector in each cycle of 2 GHz, which is as much.
  */
+static const double REACHABLE_L2 = 0.82;
 static const double L2_BYTES_PER_S_OF_SM = 64e9;
 static const double LEAST_L2_SPEEDUP = 1.5;
 
@@ -33,8 +35,11 @@ double site_blocks(const struct run *run, const struct site *site)
 double least_l2_ns(const struct run *run, double bytes)
 {
     const struct device *device = &run->device;
-    return ratio_of(1e9 * bytes, fmax(L2_BYTES_PER_S_OF_SM * (double)device->cores,
-                                      LEAST_L2_SPEEDUP * device->bandwidth_bytes_per_s));
+    double bytes_per_s = REACHABLE_L2 * device->l2_request_bandwidth_bytes_per_s;
+    if (bytes_per_s == 0)
+        bytes_per_s = fmax(L2_BYTES_PER_S_OF_SM * (double)device->cores,
+                           LEAST_L2_SPEEDUP * device->bandwidth_bytes_per_s);
+    return ratio_of(1e9 * bytes, bytes_per_s);
 }
 
 struct load site_load(const struct run *run, const struct site *site)
@@ -63,7 +68,7 @@ static enum cause limiting_part(const struct load *load)
         return CAUSE_TENSOR_CORES;
     if (load->dram >= LIMITING_LOAD)
         return CAUSE_DRAM;
-    if (load->instructions >= fmax(LIMITING_INSTRUCTIONS, LEAD * load->dram))
+    if (load->instructions >= fmax(LIMITING_INSTRUCTIONS, fmax(LEAD * load->dram, load->l2)))
         return CAUSE_INSTRUCTIONS;
     if (is_limited_by_l2(load))
         return CAUSE_L2;

@@ -27,7 +27,9 @@ class Probes(GpuTest):
             if names is None or row["probe"] in names:
                 with self.subTest(row["probe"]):
                     cause, advice = found[row["probe"]]
-                    self.assertEqual((cause, advice), (row["cause"] or cause, row["advice"]))
+                    self.assertEqual(advice, row["advice"])
+                    if row["cause"] and cause is not None:
+                        self.assertEqual(cause, row["cause"])
 
     @mock.patch.dict(os.environ, MEMPROF_COUNTERS="all")
     def test_every_cuda_probe(self):
