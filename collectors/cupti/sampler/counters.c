@@ -8,7 +8,7 @@ enum { RAW_SAMPLE_BYTES = 3 * 1024, WIDE_RAW_SAMPLE_BYTES = 18 * 1024 };
 enum { OLDEST_COMPUTE_CAPABILITY = 75, FIRST_WITH_TIME_TRIGGER = 86 };
 enum { FEWEST_TRIGGER_CYCLES = 20000, FINEST_TIME_TRIGGER_NS = 1000 };
 
-/* In an image, a sample of the wide set takes about seven times the room of a DRAM sample, so these
+/* In an image, a sample of the wide set takes about nine times the room of a DRAM sample, so these
  * fill the same memory. */
 enum { MOST_ROOM = BACKLOG_SAMPLES * 3 / 2, MOST_WIDE_ROOM = WIDE_BACKLOG_SAMPLES * 5 / 4 };
 

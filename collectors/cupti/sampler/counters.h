@@ -1,16 +1,16 @@
 /* PM sampling of one GPU's counters. They count every process's traffic.
  *
  * There are two sets: DRAM bytes alone, and the wide set, which adds further metrics and costs the
- * host about seven times as much for each sample. */
+ * host about nine times as much for each sample. */
 #pragma once
 
 #include "collectors/cupti/sampler/batch.h"
 
 /* The most samples that may wait between two drains. */
-enum { BACKLOG_SAMPLES = 32 * 1024, WIDE_BACKLOG_SAMPLES = 5 * 1024 };
+enum { BACKLOG_SAMPLES = 32 * 1024, WIDE_BACKLOG_SAMPLES = 4608 };
 
 /* What a recording samples at, where the host can keep up. */
-enum { STEADY_INTERVAL_NS = 8 * NS_PER_US, STEADY_WIDE_INTERVAL_NS = 64 * NS_PER_US };
+enum { STEADY_INTERVAL_NS = 8 * NS_PER_US, STEADY_WIDE_INTERVAL_NS = 80 * NS_PER_US };
 
 #define NO_SAMPLES                                                                                 \
     "the counters start but give no samples, as on some virtual machines; try a bare-metal host"

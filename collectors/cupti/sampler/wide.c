@@ -7,7 +7,7 @@
 enum { FINEST_INTERVAL_NS = 4 * NS_PER_US, FEWEST_BURST_SAMPLES = WIDE_BACKLOG_SAMPLES / 2 };
 
 /* The opening goes on while the mean task is this many samples long. */
-enum { SAMPLES_PER_LONG_TASK = 6 };
+enum { SAMPLES_PER_LONG_TASK = 5 };
 
 /* A set can be accepted and then give no samples, so it is tried first. */
 static bool gives_samples(struct counters *counters, int64_t interval_ns)
@@ -87,14 +87,16 @@ void wide_offer(struct sampler *sampler)
     sampler->device->offers_wide_burst = may_choose(sampler) && sampler->wide_bursts_left > 0;
 }
 
+static const int64_t LONGEST_QUEUE_NS = 2LL * NS_PER_S;
+
 /* The program is held back, but may have queued much work. Sampling goes on until that is done.
  * Gives how long it took. */
 static bool await_idle_gpu(struct sampler *sampler, int64_t *queued_ns, struct error *error)
 {
-    enum { QUIET_NS = NS_PER_MS, LONGEST_NS = 2 * NS_PER_S };
+    enum { QUIET_NS = NS_PER_MS };
     struct counters *counters = &sampler->counters;
     int64_t began_ns = clock_ns(CLOCK_REALTIME);
-    while (counters->running && clock_ns(CLOCK_REALTIME) - began_ns < LONGEST_NS &&
+    while (counters->running && clock_ns(CLOCK_REALTIME) - began_ns < LONGEST_QUEUE_NS &&
            counters->last_end_ns < MAX(sampler->busy_until_ns, began_ns) + QUIET_NS) {
         sleep_ns(2LL * QUIET_NS);
         if (!sampler_drain_whole(sampler, error))
@@ -162,8 +164,12 @@ static bool change_set(struct sampler *sampler, bool with_burst, int64_t period_
     ok = ok && (!with_burst || take_burst(sampler, period_ns, error));
     wide_end(sampler);
     wide_offer(sampler);
-    return ok && (!sampler->control->tracing ||
-                  sampler_start(sampler, sampler_steady_interval_ns(sampler), error));
+    bool is_unanswered = sampler->device->wide_request; /* the next may come right after the start */
+    ok = ok && (!sampler->control->tracing ||
+                sampler_start(sampler, sampler_steady_interval_ns(sampler), error));
+    if (is_unanswered)
+        sampler->device->wide_request = WIDE_REQUEST_NONE;
+    return ok;
 }
 
 bool wide_serve(struct sampler *sampler, struct error *error)
@@ -177,11 +183,17 @@ bool wide_serve(struct sampler *sampler, struct error *error)
                       (request == WIDE_REQUEST_BURST || request == WIDE_REQUEST_REVIEW_OR_BURST);
     bool changes = with_burst || device->is_opening || device->state == SAMPLER_CATCHING_UP;
     bool ok = !changes || await_idle_gpu(sampler, &queued_ns, error);
-    if (device->is_opening && is_review && !has_begun_loading && tasks_were_long(sampler))
+    /* A kernel that never ends would hold the program back at every review. */
+    bool ran_dry = queued_ns < LONGEST_QUEUE_NS * 3 / 4;
+    if (device->is_opening && is_review && !has_begun_loading && ran_dry &&
+        tasks_were_long(sampler))
         changes = false;
+    /* A host that runs ahead understates the period, and has queued the last two or three. */
+    period_ns += period_ns ? queued_ns / 2 : 0;
     if (ok && changes)
-        ok = change_set(sampler, with_burst, period_ns ? period_ns + queued_ns : 0, error);
-    device->wide_request = WIDE_REQUEST_NONE;
+        ok = change_set(sampler, with_burst, period_ns, error);
+    else
+        device->wide_request = WIDE_REQUEST_NONE;
     sampler_log_duration(changes ? "change of set" : "review", began_ns);
     return ok;
 }
