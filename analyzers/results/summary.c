@@ -292,12 +292,13 @@ static struct query select_curve(sqlite3 *db, const struct summary *summary)
 }
 
 /* The mean counts only as far as recurring stalls explain it, since a step's period may also hold
- * one pause for other work. */
+ * one pause for other work. Waits for memprof's own bursts do not recur in a longer run. */
 static bool load_mean_time(sqlite3 *db, struct summary *summary, struct error *error)
 {
     double stall_ns = 0;
     ARRAY_EACH (stall, &summary->stalls)
-        stall_ns += stall->steps > 1 ? stall->total_ns / stall->all_steps : 0;
+        if (stall->steps > 1 && strcmp(stall->cause, "profiler") != 0)
+            stall_ns += stall->total_ns / stall->all_steps;
     int64_t mean_ns = UNKNOWN;
     bool ok = stall_ns == 0 ||
               query_scalar(db, &mean_ns, error,
