@@ -164,7 +164,8 @@ static bool change_set(struct sampler *sampler, bool with_burst, int64_t period_
     ok = ok && (!with_burst || take_burst(sampler, period_ns, error));
     wide_end(sampler);
     wide_offer(sampler);
-    bool is_unanswered = sampler->device->wide_request; /* the next may come right after the start */
+    bool is_unanswered =
+        sampler->device->wide_request; /* the next may come right after the start */
     ok = ok && (!sampler->control->tracing ||
                 sampler_start(sampler, sampler_steady_interval_ns(sampler), error));
     if (is_unanswered)
