@@ -4,6 +4,9 @@
 
 #include "schema/query.h"
 
+/* A wider spread between runs is more than a program causes by itself. */
+enum { UNSTEADY_PERCENT = 25 };
+
 struct line_summary {
     const char *remedy, *file, *text;
     double before_line;

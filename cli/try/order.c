@@ -1,5 +1,6 @@
 #include "cli/try/order.h"
 
+#include "analyzers/results/trials.h"
 #include "analyzers/trials/judge.h"
 #include "cli/record.h"
 #include "cli/try/conductor.h"
@@ -126,6 +127,16 @@ static void repeat_baseline_late(struct conductor *conductor)
     conductor_store(conductor);
 }
 
+/* One stray run among two would hide every gain, and only more runs can outvote it. */
+static void settle_baseline(struct conductor *conductor)
+{
+    const struct trial *baseline = &conductor->experiment->baseline;
+    while (baseline->times.count > 1 && baseline->times.count < MOST_BASELINE_RUNS &&
+           100 * trial_spread(baseline) > UNSTEADY_PERCENT && !conductor->has_late_failure &&
+           has_time_for_runs(conductor, 3))
+        repeat_baseline_late(conductor);
+}
+
 static void settle_doubts(struct conductor *conductor)
 {
     ARRAY_EACH (trial, &conductor->experiment->trials) {
@@ -208,6 +219,7 @@ bool conduct_experiment(struct runner *runner, const struct try_options *options
         has_time_for_runs(&conductor, 2))
         baseline_repeat(&conductor, NULL);
     run_planned_trials(&conductor);
+    settle_baseline(&conductor);
     settle_doubts(&conductor);
     combine_winners(&conductor);
     confirm(&conductor, trials_best);

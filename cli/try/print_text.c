@@ -154,6 +154,9 @@ static void print_head(FILE *out, const struct trials *trials)
                      baseline->basis);
     if (baseline->notes)
         sentence_add(&head, " %s", baseline->notes);
+    if (baseline->runs > 1 && 100 * baseline->spread_ns > UNSTEADY_PERCENT * baseline->step_time_ns)
+        sentence_add(&head, " The baseline's runs differ widely, so only large gains can show. Is "
+                            "another job using this machine?");
     if (text_is(baseline->outputs, "differs"))
         sentence_add(&head, " Its own outputs differ from run to run, by %.1e.",
                      baseline->output_difference);

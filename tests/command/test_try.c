@@ -121,6 +121,15 @@ TEST_CASE(recommends_no_gain_that_a_check_could_miss)
     assert_contains(out, "compile: Probably a gain, but runs vary");
 }
 
+TEST_CASE(outvotes_a_stray_baseline)
+{
+    const char *out = shell_ok("memprof try --only compile -- %s",
+                               program("baseline) test $run = 1 && takes 400; takes 100;;\n"
+                                       "compile) takes 90;;"));
+    assert_string_equal(sql_text("SELECT runs >= 4, step_time_ns FROM baselines"), "1|100000000");
+    assert_contains(out, "widely");
+}
+
 TEST_CASE(falls_back_when_a_model_or_a_combination_fails)
 {
     const char *out = shell_ok(
@@ -297,6 +306,7 @@ int main(void)
         TEST(gives_scripts_the_lines_and_the_figures),
         TEST(does_not_take_luck_or_unchecked_outputs_for_a_gain),
         TEST(recommends_no_gain_that_a_check_could_miss),
+        TEST(outvotes_a_stray_baseline),
         TEST(falls_back_when_a_model_or_a_combination_fails),
         TEST(names_each_failure_and_leaves_no_process),
         TEST(prints_what_is_known_when_interrupted),
