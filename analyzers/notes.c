@@ -1,17 +1,11 @@
 #include "analyzers/notes.h"
 
-#include <stdarg.h>
-#include <stdio.h>
+#include "schema/util/format.h"
 
 void analysis_note(const struct run *run, enum severity severity, const char *format, ...)
 {
     char *text;
-    va_list values;
-    va_start(values, format);
-    int length = vasprintf(&text, format, values);
-    va_end(values);
-    if (length < 0)
-        memory_exhausted();
+    FORMAT_NEW(text, format);
     int64_t id = known_from_real(rows_take_real(
         run->rows,
         query_begin(run->db, "SELECT count(*) + 1 FROM derived_note WHERE session_id = ?", "i",

@@ -256,9 +256,7 @@ void run_free(struct run *run)
         free(mean_step->sites.items);
         free(mean_step->stalls);
     }
-    ARRAY_EACH (name, &run->rare_names)
-        free(*name);
-    free(run->rare_names.items);
+    text_list_free(&run->rare_names);
     intern_free(&run->shared_names);
     free(run->sources.items);
     free(run->layers.items);

@@ -141,7 +141,7 @@ struct run {
     ARRAY(struct mean_step) mean_steps; /* by kind, then rank */
 
     struct intern_table shared_names; /* these two own the names of kernels and signatures */
-    ARRAY(char *) rare_names;
+    text_list rare_names;
     struct intern_table layer_texts, kind_names;
 
     struct memory_demand *memory_demand; /* or NULL; see analyzers/memory/memory.h */

@@ -76,12 +76,7 @@ static void print_listing(const struct printer *printer, enum part part, const v
         json_rows(printer->json, listings[part].key, columns, count, rows, row_count, row_bytes);
         return;
     }
-    struct table *table = table_begin(stdout, printer->format, columns, count);
-    if (is_text)
-        table_fit(table, text_table_width());
-    for (size_t i = 0; i < row_count; i++)
-        table_row(table, (const char *)rows + i * row_bytes);
-    table_end(table);
+    table_print(stdout, printer->format, columns, count, rows, row_count, row_bytes);
 }
 
 #define PRINT_LISTING(printer, part, rows)                                                         \

@@ -37,10 +37,8 @@ static bool open_interface(sqlite3 *db, const struct diff_request *request, stru
 static void print_csv(const struct diff *diff, size_t shown_rows)
 {
     struct column columns[DIFF_MAX_COLUMNS];
-    struct table *table = table_begin(stdout, FORMAT_CSV, columns, diff_all_columns(diff, columns));
-    for (size_t i = 0; i < shown_rows; i++)
-        table_row(table, &diff->rows.items[i]);
-    table_end(table);
+    table_print(stdout, FORMAT_CSV, columns, diff_all_columns(diff, columns), diff->rows.items,
+                shown_rows, sizeof *diff->rows.items);
     ARRAY_EACH (warning, &diff->warnings)
         message("warning: %s", *warning);
 }

@@ -6,12 +6,12 @@
 #include "cli/output/table.h"
 #include "cli/output/text.h"
 #include "collectors/input/files.h"
+#include "schema/util/clock.h"
 #include "schema/util/sentence.h"
 
 #include <inttypes.h>
 #include <libgen.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { PROGRESS_PERIOD_MS = 250, PROGRESS_PATH_WIDTH = 50 };
@@ -31,9 +31,7 @@ static struct {
 
 static void show_progress(const char *path, int64_t done_bytes, int64_t total_bytes)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    int64_t now_ms = now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    int64_t now_ms = clock_ns(CLOCK_MONOTONIC) / NS_PER_MS;
     if (progress_line.due_ms && now_ms < progress_line.due_ms)
         return;
     if (progress_line.due_ms && total_bytes > 0 && isatty(STDERR_FILENO)) {

@@ -45,8 +45,7 @@ static bool print_sessions(sqlite3 *db, enum format format, struct error *error)
                               ? table_begin(stdout, format, text_columns, COUNT_OF(text_columns))
                               : table_begin(stdout, format, columns, COUNT_OF(columns));
     table_fit(table, text_terminal_width());
-    for (struct session_row row; query_next(&query);) {
-        query_read(&query, &row, NULL);
+    for (struct session_row row; query_read_next(&query, &row, NULL);) {
         char basis[32];
         if (format == FORMAT_TEXT && row.has_few_bytes)
             row.bytes = NAN;

@@ -64,10 +64,8 @@ static void print_csv(const struct report *report)
 {
     struct column columns[RANKING_COLUMN_COUNT];
     size_t column_count = ranking_all_columns(report->ranking.grouping, columns);
-    struct table *table = table_begin(stdout, FORMAT_CSV, columns, column_count);
-    for (size_t i = 0; i < report->shown_rows; i++)
-        table_row(table, &report->ranking.rows.items[i]);
-    table_end(table);
+    table_print(stdout, FORMAT_CSV, columns, column_count, report->ranking.rows.items,
+                report->shown_rows, sizeof(struct ranking_row));
     ARRAY_EACH (caveat, &report->caveats)
         message("%s%s", caveat->is_warning ? "warning: " : "", caveat->text);
 }

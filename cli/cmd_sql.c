@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 #include "cli/database.h"
 #include "cli/output/table.h"
+#include "schema/util/match.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -12,13 +13,8 @@ enum { MAX_QUERY_BYTES = 1000 * 1000 };
 
 static bool describes_schema(const char *pragma)
 {
-    static const char *const names[] = {"table_info",      "table_xinfo", "table_list",
-                                        "index_list",      "index_info",  "function_list",
-                                        "integrity_check", "quick_check"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (sqlite3_stricmp(pragma, names[i]) == 0)
-            return true;
-    return false;
+    return MATCH_ANY(pragma, nocase_is, "table_info", "table_xinfo", "table_list", "index_list",
+                     "index_info", "function_list", "integrity_check", "quick_check");
 }
 
 static int allow_reading(void *context, int action, const char *subject, const char *detail,

@@ -107,9 +107,7 @@ bool database_add_session(sqlite3 *db, const struct new_session *session, int64_
 bool database_print_notes(sqlite3 *db, int64_t session_id, struct error *error)
 {
     struct query notes = select_notes(db, session_id);
-    for (struct note_summary note; query_next(&notes);) {
-        query_read(&notes, &note, NULL);
+    for (struct note_summary note; query_read_next(&notes, &note, NULL);)
         message("%s%s", strcmp(note.severity, "warning") == 0 ? "warning: " : "", note.text);
-    }
     return query_end(&notes, error);
 }

@@ -1,17 +1,14 @@
 #include "cli/message.h"
 
 #include "cli/output/text.h"
+#include "schema/util/format.h"
 
-#include <stdarg.h>
 #include <stdlib.h>
 
 void message(const char *format, ...)
 {
     char text[4096];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
+    FORMAT_INTO(text, format);
     char *safe = text_safe(text);
     fprintf(stderr, "memprof: %s\n", safe);
     free(safe);

@@ -1,5 +1,6 @@
 #include "schema/vendor.h"
 
+#include "schema/util/match.h"
 #include "schema/util/memory.h"
 
 #include <string.h>
@@ -32,14 +33,6 @@ static const struct vendor vendors[] = {
      .needs_aligned_rows = true},
 };
 
-static bool has_any(const char *text, const char *const *words)
-{
-    for (; text && *words; words++)
-        if (strstr(text, *words))
-            return true;
-    return false;
-}
-
 bool vendor_fits(const struct vendor *vendor, const char *name)
 {
     return !name || (vendor->name && strcmp(vendor->name, name) == 0);
@@ -56,8 +49,9 @@ const struct vendor *vendor_named(const char *name)
 const struct vendor *vendor_of_session(const char *source, enum level level, const char *device)
 {
     for (const struct vendor *vendor = vendors; vendor < vendors + COUNT_OF(vendors); vendor++)
-        if (vendor->level == level && (level != LEVEL_DRAM || has_any(source, vendor->sources) ||
-                                       has_any(device, vendor->device_words)))
+        if (vendor->level == level &&
+            (level != LEVEL_DRAM || match_any(source, text_has, vendor->sources) ||
+             match_any(device, text_has, vendor->device_words)))
             return vendor;
     return &unknown_vendor;
 }
@@ -65,7 +59,7 @@ const struct vendor *vendor_of_session(const char *source, enum level level, con
 const struct vendor *vendor_of_kernel(const char *kernel_name)
 {
     for (size_t i = 0; i < COUNT_OF(vendors); i++)
-        if (has_any(kernel_name, vendors[i].kernel_words))
+        if (match_any(kernel_name, text_has, vendors[i].kernel_words))
             return &vendors[i];
     return &unknown_vendor;
 }

@@ -1,5 +1,7 @@
 #include "analyzers/collectives/operation.h"
 
+#include "schema/util/match.h"
+
 #include <ctype.h>
 #include <string.h>
 
@@ -74,10 +76,8 @@ double operation_message_bytes(const struct operation *operation, const struct s
 static const char *first_in(const char *name, const char *const *words)
 {
     /* Sends and receives have one kernel, whatever its name goes on to say. */
-    for (; strstr(name, "nccl") && !strstr(name, "SendRecv") && *words; words++)
-        if (strstr(name, *words))
-            return *words + strlen("_");
-    return NULL;
+    const char *word = match_any(name, text_has, words);
+    return word && strstr(name, "nccl") && !strstr(name, "SendRecv") ? word + strlen("_") : NULL;
 }
 
 const char *kernel_algorithm(const char *kernel_name)

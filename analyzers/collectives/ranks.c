@@ -1,6 +1,7 @@
 /* Tells a collective's transfer from its wait. The ranks of a group finish a call together, so the
  * one on which it is shortest arrived last. That needs no clock that hosts share. */
 #include "analyzers/collectives/calls.h"
+#include "schema/util/series.h"
 
 #include <string.h>
 
@@ -34,11 +35,6 @@ static int compare_sites(const void *left, const void *right)
     return order ? order : COMPARE(a->site->id, b->site->id); /* by rank, then position */
 }
 
-static int compare_durations(const void *left, const void *right)
-{
-    return COMPARE(*(const double *)left, *(const double *)right);
-}
-
 /* One call on each of `count` ranks. */
 struct peers {
     const struct collective_site *first;
@@ -63,7 +59,7 @@ static double typical_transfer_ns(struct peers peers)
         varies |= peer(peers, i)->site->collective->varies_in_size;
         least_mean_ns = fmin(least_mean_ns, peer(peers, i)->site->duration_ns);
     }
-    ARRAY_SORT(&all_ns, compare_durations);
+    ARRAY_SORT(&all_ns, compare_reals);
     /* The shortest of several sizes would be the smallest message. */
     double transfer_ns = varies || !all_ns.count
                              ? least_mean_ns

@@ -2,6 +2,7 @@
 
 #include "analyzers/ops/cost.h"
 #include "analyzers/regions/cause.h"
+#include "schema/util/match.h"
 
 #include <string.h>
 
@@ -150,15 +151,10 @@ static enum bound bound_by_pipes(const struct run *run, const struct site *site)
  * A bare "mma" or "conv" would match "gamma" and "convert". */
 static bool is_named_like_a_matmul(const struct run *run, const struct site *site)
 {
-    static const char *const words[] = {"gemm",   "xmma",   "wmma",    "hmma",    "gmma",   "imma",
-                                        "_mma",   "nvjet",  "cutlass", "cijk",    "matmul", "conv_",
-                                        "convol", "conv1d", "conv2d",  "conv3d",  "flash",  "fmha",
-                                        "fprop",  "dgrad",  "wgrad",   "winograd"};
     const char *name = run->kernels.items[site->kernel_id].name;
-    for (size_t i = 0; name && i < COUNT_OF(words); i++)
-        if (strcasestr(name, words[i]))
-            return true;
-    return false;
+    return MATCH_ANY(name, nocase_has, "gemm", "xmma", "wmma", "hmma", "gmma", "imma", "_mma",
+                     "nvjet", "cutlass", "cijk", "matmul", "conv_", "convol", "conv1d", "conv2d",
+                     "conv3d", "flash", "fmha", "fprop", "dgrad", "wgrad", "winograd");
 }
 
 bool looks_like_a_matmul(const struct run *run, const struct site *site)
@@ -195,9 +191,8 @@ static enum bound bound_by_rates(const struct run *run, const struct site *site)
 bool leaves_the_device(const struct run *run, const struct site *site)
 {
     const char *name = run->kernels.items[site->kernel_id].name;
-    return site->kind == TASK_MEMCPY && name &&
-           (strcmp(name, COPY_TO_DEVICE) == 0 || strcmp(name, COPY_TO_HOST) == 0 ||
-            strcmp(name, COPY_TO_PEER) == 0);
+    return site->kind == TASK_MEMCPY &&
+           MATCH_ANY(name, text_is, COPY_TO_DEVICE, COPY_TO_HOST, COPY_TO_PEER);
 }
 
 enum bound roofline_bound(const struct run *run, const struct site *site)

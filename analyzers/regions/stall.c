@@ -32,7 +32,7 @@ struct survey {
     struct intern_table finding_keys, texts;
 };
 
-const char *stall_cause_name(enum stall_cause cause)
+static const char *stall_cause_name(enum stall_cause cause)
 {
     static const char *const names[STALL_CAUSE_COUNT] = {
         [STALL_HOST_WORK] = "host_work", [STALL_UNKNOWN] = "unknown",

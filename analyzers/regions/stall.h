@@ -16,9 +16,6 @@ enum stall_cause {
     STALL_CAUSE_COUNT
 };
 
-/* As the views spell it. */
-const char *stall_cause_name(enum stall_cause cause);
-
 /* Whether the host was waiting for the device, so that faster tasks would end the wait sooner. */
 static inline bool stall_waits_for_device(enum stall_cause cause)
 {

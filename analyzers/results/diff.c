@@ -76,9 +76,7 @@ bool diff_load(sqlite3 *db, const struct diff_request *request, struct diff *dif
 
 void diff_free(struct diff *diff)
 {
-    ARRAY_EACH (warning, &diff->warnings)
-        free(*warning);
-    free(diff->warnings.items);
+    text_list_free(&diff->warnings);
     free(diff->predictions.items);
     free(diff->shifts.items);
     free(diff->rows.items);

@@ -80,7 +80,7 @@ struct diff {
     ARRAY(struct diff_prediction) predictions;
     bool predicts_by_layer; /* otherwise the first that was applied is set against the whole step */
     double curve_bytes; /* where the batch changed: the earlier batch curve at the later batch */
-    ARRAY(char *) warnings;
+    text_list warnings;
     struct intern_table texts;
 };
 

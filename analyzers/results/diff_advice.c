@@ -101,8 +101,7 @@ static bool find_change_in_layers(struct scorer *scorer, struct diff_prediction 
     struct query layers = select_items(scorer, fields,
                                        "SELECT kind, layer FROM earlier JOIN named USING "
                                        "(session_id, step_kind, id) WHERE NOT stands");
-    for (row read; query_next(&layers);) {
-        query_read(&layers, &read, &scorer->diff->texts);
+    for (row read; query_read_next(&layers, &read, &scorer->diff->texts);) {
         if (read.kind != prediction->kind)
             continue;
         uint32_t id = matching_find(scorer->matching, read.layer);

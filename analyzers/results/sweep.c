@@ -1,17 +1,16 @@
 #include "analyzers/results/sweep.h"
 
+#include "schema/util/match.h"
+
 #include <stdio.h>
-#include <strings.h>
 
 int64_t sweep_batch(const char *parameter, const char *value)
 {
-    static const char *const names[] = {"batch", "batch_size", "batch-size", "batchsize", "bs"};
     char *end;
     int64_t batch = strtoll(value, &end, 10);
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (strcasecmp(parameter, names[i]) == 0 && !*end && batch > 0 && batch <= INT32_MAX)
-            return batch;
-    return UNKNOWN;
+    bool is_batch =
+        MATCH_ANY(parameter, nocase_is, "batch", "batch_size", "batch-size", "batchsize", "bs");
+    return is_batch && !*end && batch > 0 && batch <= INT32_MAX ? batch : UNKNOWN;
 }
 
 static struct sweep_row row_without_figures(struct sweep *sweep, const struct sweep_run *run)

@@ -1,5 +1,7 @@
 #include "analyzers/steps/history.h"
 
+#include "schema/util/match.h"
+
 #include <ctype.h>
 #include <string.h>
 
@@ -54,10 +56,8 @@ static uint32_t token_without_digits(struct intern_table *tokens, const char *na
  * in other names, and whether an elementwise kernel is vectorized. */
 static uint32_t role_token(struct intern_table *tokens, const char *name)
 {
-    static const char *const matmul_words[] = {"gemm", "gemv", "nvjet", "cijk_", "xmma", "cutlass"};
-    for (size_t i = 0; i < COUNT_OF(matmul_words); i++)
-        if (strcasestr(name, matmul_words[i]))
-            return intern_text(tokens, matmul_words[0], NULL);
+    if (MATCH_ANY(name, nocase_has, "gemm", "gemv", "nvjet", "cijk_", "xmma", "cutlass"))
+        return intern_text(tokens, "gemm", NULL);
     const char *elementwise = strstr(name, "elementwise_kernel");
     return token_without_digits(tokens, elementwise ? elementwise : name);
 }

@@ -75,8 +75,7 @@ static void offer_sessions(const char *path, const char *typed)
         return;
     sqlite3_busy_timeout(db, 0); /* a shell must not wait for an import */
     struct query names = select_session_names(db);
-    for (struct session_match session; query_next(&names);) {
-        query_read(&names, &session, NULL);
+    for (struct session_match session; query_read_next(&names, &session, NULL);) {
         char *safe = text_safe(session.name);
         if (strcmp(safe, session.name) == 0)
             offer(typed, "", safe, "");

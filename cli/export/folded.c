@@ -43,8 +43,7 @@ bool export_folded(FILE *out, sqlite3 *db, const struct report *report, struct e
     struct lineage lineage;
     bool ok = lineage_load(db, summary->id, &lineage, error);
     struct query stacks = select_stacks(&(struct selection){db, summary});
-    for (struct stack_row row; ok && query_next(&stacks);) {
-        query_read(&stacks, &row, NULL);
+    for (struct stack_row row; ok && query_read_next(&stacks, &row, NULL);) {
         add_split_bytes(&row.figures);
         if (row.figures.bytes >= 0.5)
             print_stack(out, &lineage, &row);

@@ -150,8 +150,7 @@ static bool write_steps(struct trace *trace, sqlite3 *db, struct error *error)
 {
     struct query steps = select_steps(db, trace->summary->id, trace->rank);
     int64_t thread = 0, end_ns = 0;
-    for (struct step_row step; query_next(&steps);) {
-        query_read(&steps, &step, NULL);
+    for (struct step_row step; query_read_next(&steps, &step, NULL);) {
         int64_t own_start_ns = bounded_ns(step.start_ns);
         int64_t start_ns = MAX(own_start_ns, end_ns);
         end_ns = MAX(start_ns, own_start_ns + bounded_ns(step.time_ns));
@@ -258,8 +257,7 @@ bool export_perfetto(FILE *out, sqlite3 *db, const struct report *report, struct
     json_begin_object(trace.json, NULL);
     json_begin_array(trace.json, "traceEvents");
     struct query tasks = select_tasks(db, report->summary.id);
-    for (struct task_row task; ok && !ferror(out) && query_next(&tasks);) {
-        query_read(&tasks, &task, NULL);
+    for (struct task_row task; ok && !ferror(out) && query_read_next(&tasks, &task, NULL);) {
         ok = enter_process(&trace, db, task.rank, task.device, error) &&
              write_task(&trace, &task, error);
     }

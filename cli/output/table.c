@@ -178,3 +178,13 @@ void table_end(struct table *table)
     free(table->cells);
     free(table);
 }
+
+void table_print(FILE *out, enum format format, const struct column *columns, size_t column_count,
+                 const void *rows, size_t row_count, size_t row_bytes)
+{
+    struct table *table = table_begin(out, format, columns, column_count);
+    table_fit(table, text_table_width());
+    for (size_t i = 0; i < row_count; i++)
+        table_row(table, (const char *)rows + i * row_bytes);
+    table_end(table);
+}

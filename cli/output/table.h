@@ -13,7 +13,7 @@ struct table *table_begin(FILE *out, enum format format, const struct column *co
                           size_t column_count);
 
 /* Elides the widest text until lines fit in `width` columns, where that leaves them readable.
- * Without this, or with 0, nothing is elided. Only for FORMAT_TEXT. */
+ * Without this, or with 0, nothing is elided. Other formats than text ignore it. */
 void table_fit(struct table *table, int width);
 
 /* A struct that the columns' offsets describe, or else one cell for each column. */
@@ -22,3 +22,7 @@ void table_cells(struct table *table, const struct cell *cells);
 
 /* Prints what is left and frees the table. */
 void table_end(struct table *table);
+
+/* A whole table, from an array of rows. Text is fitted to text_table_width(). */
+void table_print(FILE *out, enum format format, const struct column *columns, size_t column_count,
+                 const void *rows, size_t row_count, size_t row_bytes);

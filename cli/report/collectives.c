@@ -78,11 +78,8 @@ void collectives_print(FILE *out, const struct collectives *collectives, bool al
         if (column_is_ever_known(&collective_columns[i], collectives->rows.items, shown,
                                  sizeof(struct collective_row)))
             columns[column_count++] = collective_columns[i];
-    struct table *table = table_begin(out, FORMAT_TEXT, columns, column_count);
-    table_fit(table, text_table_width());
-    for (size_t i = 0; i < shown; i++)
-        table_row(table, &collectives->rows.items[i]);
-    table_end(table);
+    table_print(out, FORMAT_TEXT, columns, column_count, collectives->rows.items, shown,
+                sizeof(struct collective_row));
     if (shown < count)
         fprintf(out, "    %zu more (--top 0 shows all).\n", count - shown);
 }

@@ -227,12 +227,7 @@ static void print_table(FILE *out, enum format format, const struct hierarchy_ta
     bool is_text = format == FORMAT_TEXT;
     size_t count =
         is_text ? columns_that_fit(rows, row_count, text_table_width()) : rows->column_count;
-    struct table *table = table_begin(out, format, rows->columns, count);
-    if (is_text)
-        table_fit(table, text_table_width());
-    for (size_t i = 0; i < row_count; i++)
-        table_row(table, rows->rows + i * rows->row_bytes);
-    table_end(table);
+    table_print(out, format, rows->columns, count, rows->rows, row_count, rows->row_bytes);
 }
 
 static struct json *begin_json(FILE *out, const struct summary *summary,

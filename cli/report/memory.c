@@ -209,12 +209,7 @@ static void print_table(FILE *out, enum format format, const char *title,
         return;
     if (format == FORMAT_TEXT)
         fprintf(out, "\n%s\n", title);
-    struct table *table = table_begin(out, format, columns, column_count);
-    if (format == FORMAT_TEXT)
-        table_fit(table, text_table_width());
-    for (size_t i = 0; i < row_count; i++)
-        table_row(table, (const char *)rows + i * row_bytes);
-    table_end(table);
+    table_print(out, format, columns, column_count, rows, row_count, row_bytes);
 }
 
 void memory_print(FILE *out, const struct memory_use *use, size_t top, enum format format)

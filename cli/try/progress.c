@@ -2,11 +2,11 @@
 
 #include "cli/message.h"
 #include "cli/output/text.h"
-#include "collectors/cupti/control.h"
+#include "schema/util/clock.h"
+#include "schema/util/format.h"
 #include "schema/util/memory.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -52,10 +52,7 @@ void progress_show(const char *title, const char *activity, int64_t steps, int64
 void progress_say(const char *format, ...)
 {
     char text[4096];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
+    FORMAT_INTO(text, format);
     progress_clear();
     message("%s", text);
     shown_at_ns = clock_ns(CLOCK_MONOTONIC);

@@ -1,9 +1,7 @@
 #include "cli/tui/app.h"
 
 #include "cli/tui/views/views.h"
-
-#include <stdarg.h>
-#include <stdio.h>
+#include "schema/util/format.h"
 
 /* About as many as can be summed while a key still feels instant. */
 enum { MOST_SITES_PER_KEY = 10000 };
@@ -169,10 +167,6 @@ struct ranking_filter app_site_filter(const struct app *app, const char *phase)
 
 void app_notify(struct app *app, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
     free(app->notice);
-    if (vasprintf(&app->notice, format, arguments) < 0)
-        memory_exhausted();
-    va_end(arguments);
+    FORMAT_NEW(app->notice, format);
 }

@@ -1,12 +1,14 @@
 #include "cli/tui/draw.h"
 
 #include "cli/output/text.h"
+#include "schema/util/format.h"
 #include "schema/util/memory.h"
 
 #include <curses.h>
 #include <math.h>
-#include <stdarg.h>
 #include <string.h>
+
+enum { LONGEST_LINE_BYTES = 4096 };
 
 #define ELLIPSIS "..."
 
@@ -48,17 +50,10 @@ void draw_text(struct area *line, enum style style, const char *text)
     free(safe);
 }
 
-/* Declares `text` as the formatted arguments of the function around it. It outlasts any line. */
-#define FORMAT_LINE(text, format)                                                                  \
-    char(text)[4096];                                                                              \
-    va_list arguments;                                                                             \
-    va_start(arguments, format);                                                                   \
-    vsnprintf(text, sizeof(text), format, arguments);                                              \
-    va_end(arguments)
-
 void draw_format(struct area *line, enum style style, const char *format, ...)
 {
-    FORMAT_LINE(text, format);
+    char text[LONGEST_LINE_BYTES];
+    FORMAT_INTO(text, format);
     draw_cut(line, style, text);
 }
 
@@ -107,7 +102,8 @@ void draw_tail(struct area *line, enum style style, const char *text)
 
 void draw_item(struct area *line, enum style style, const char *format, ...)
 {
-    FORMAT_LINE(text, format);
+    char text[LONGEST_LINE_BYTES];
+    FORMAT_INTO(text, format);
     if (text_width(" | ") + text_width(text) > line->width)
         return;
     draw_format(line, STYLE_FAINT, " %s ", glyph(GLYPH_SEPARATOR));
@@ -155,9 +151,16 @@ void draw_wrapped(struct area *area, enum style style, const char *text)
     free(copy);
 }
 
+void draw_owned(struct area *area, enum style style, char *text)
+{
+    draw_wrapped(area, style, text);
+    free(text);
+}
+
 void draw_heading(struct area *area, const char *format, ...)
 {
-    FORMAT_LINE(title, format);
+    char title[LONGEST_LINE_BYTES];
+    FORMAT_INTO(title, format);
     struct area line = take_top(area, 1);
     draw_elided(&line, STYLE_TITLE, title);
     take_left(&line, 1);

@@ -33,6 +33,9 @@ void draw_item(struct area *line, enum style style, const char *format, ...)
 /* Breaks at spaces and newlines, and uses up the rows that it draws on. NULL draws nothing. */
 void draw_wrapped(struct area *area, enum style style, const char *text);
 
+/* The same, and frees the text. */
+void draw_owned(struct area *area, enum style style, char *text);
+
 /* A title with a rule after it, on the top row, which it uses up. */
 void draw_heading(struct area *area, const char *format, ...) __attribute__((format(printf, 2, 3)));
 

@@ -28,17 +28,9 @@ const struct bound_style bound_styles[] = {
     [BOUND_UNKNOWN] = {STYLE_PLAIN, GLYPH_BLANK},
 };
 
-static enum basis basis_of(const char *name)
-{
-    for (enum basis basis = BASIS_ESTIMATED; name && basis <= BASIS_MEASURED; basis++)
-        if (strcmp(name, basis_name(basis)) == 0)
-            return basis;
-    return BASIS_NONE;
-}
-
 const char *basis_mark(const char *basis)
 {
-    return basis_signs[basis_of(basis)].mark;
+    return basis_signs[basis_from_name(basis)].mark;
 }
 
 struct shown show_with_basis(enum quantity quantity, double value, const char *basis)
@@ -60,7 +52,7 @@ struct shown basis_legend(const char *basis)
 
 enum glyph basis_point(const char *basis)
 {
-    return basis_signs[basis_of(basis)].point;
+    return basis_signs[basis_from_name(basis)].point;
 }
 
 /* Empty for a bound that is not worth naming. */

@@ -1,28 +1,20 @@
 #include "cli/tui/tui.h"
 
 #include "cli/tui/app.h"
+#include "schema/util/clock.h"
 
-#include <time.h>
-
-enum { IDLE_WAIT_MS = 1000, SQL_STEPS_PER_CHECK = 20000, PATIENCE_MS = 200 };
+enum { IDLE_WAIT_MS = 1000, SQL_STEPS_PER_CHECK = 20000, PATIENCE_NS = 200 * NS_PER_MS };
 
 /* A query that is under way. */
 struct wait {
-    int64_t start_ms;
+    int64_t start_ns;
     bool was_announced;
 };
-
-static int64_t now_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
 
 static int watch_query(void *context)
 {
     struct wait *wait = context;
-    if (!wait->was_announced && now_ms() - wait->start_ms > PATIENCE_MS) {
+    if (!wait->was_announced && clock_ns(CLOCK_MONOTONIC) - wait->start_ns > PATIENCE_NS) {
         wait->was_announced = true;
         app_draw_busy();
     }
@@ -32,7 +24,7 @@ static int watch_query(void *context)
 /* Ctrl-C ends a slow load instead of the program. */
 static void load_patiently(struct app *app)
 {
-    struct wait wait = {.start_ms = now_ms()};
+    struct wait wait = {.start_ns = clock_ns(CLOCK_MONOTONIC)};
     sqlite3_progress_handler(app->db, SQL_STEPS_PER_CHECK, watch_query, &wait);
     app_load_pane(app);
     sqlite3_progress_handler(app->db, 0, NULL, NULL);

@@ -4,7 +4,7 @@
 
 #include "collectors/ascend/forms.h"
 #include "collectors/ascend/notes.h"
-#include "collectors/ascend/text.h"
+#include "schema/util/match.h"
 #include <sys/param.h>
 
 /* A timeline takes up to a tenth of its size in memory, which limits those read at once. */
@@ -73,7 +73,7 @@ static void plan_work(struct import *import, struct work *work)
         ARRAY_EACH (part, &dump->host_parts) {
             work->total_bytes += (*part)->kind == PART_TIMELINE ? (*part)->size_bytes : 0;
             host_bytes +=
-                (*part)->size_bytes * (has_suffix((*part)->name, ".gz") ? GZIP_EXPANSION : 1);
+                (*part)->size_bytes * (nocase_ends((*part)->name, ".gz") ? GZIP_EXPANSION : 1);
         }
         most_host_bytes = MAX(most_host_bytes, host_bytes);
         if (!dump->leader)

@@ -2,8 +2,8 @@
  * a timeline, at the framework's level and at msprof's, and once more for each export. */
 #include "collectors/ascend/dump.h"
 
-#include "collectors/ascend/text.h"
 #include "collectors/input/files.h"
+#include "schema/util/match.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
@@ -50,7 +50,7 @@ static int64_t stated_rank(const struct part *part)
     int64_t rank = rank_in_file_name(part->name);
     text_list paths = files_in_folder(part->root, "*");
     ARRAY_EACH (path, &paths)
-        if (!is_known(rank) && has_prefix(basename(*path), "profiler_info"))
+        if (!is_known(rank) && nocase_starts(basename(*path), "profiler_info"))
             rank = number_after(basename(*path), "profiler_info");
     text_list_free(&paths);
     return is_known(rank) ? rank : number_after(basename(part->root), "rank");
@@ -75,13 +75,13 @@ static bool is_slice(const struct part *part)
 
 static bool is_loose(const struct part *part)
 {
-    return strcmp(part->folder, part->root) == 0 && !has_prefix(basename(part->root), "PROF_");
+    return strcmp(part->folder, part->root) == 0 && !nocase_starts(basename(part->root), "PROF_");
 }
 
 /* Whether `name` is `other`, or that gzipped. */
 static bool is_copy(const struct part *part, const struct part *other)
 {
-    const char *rest = without_prefix(part->name, other->name);
+    const char *rest = nocase_without(part->name, other->name);
     return rest != part->name && (!*rest || strcmp(rest, ".gz") == 0) &&
            strcmp(part->folder, other->folder) == 0;
 }
@@ -89,7 +89,7 @@ static bool is_copy(const struct part *part, const struct part *other)
 /* msprof numbers these by export, and older releases by iteration too. */
 static bool is_msprof_series(const struct part *part)
 {
-    return has_prefix(part->name, "op_summary_") || has_prefix(part->name, "msprof_");
+    return nocase_starts(part->name, "op_summary_") || nocase_starts(part->name, "msprof_");
 }
 
 /* Whether two parts of one kind hold tasks of the same dump. */
@@ -176,7 +176,7 @@ static int merit_for_tasks(const struct part *part)
         !part->is_companion,
         !part->is_inner,
         part->kind == PART_TASK_TABLE,
-        part->is_named || is_loose(part) || has_prefix(part->name, "kernel_details.csv"),
+        part->is_named || is_loose(part) || nocase_starts(part->name, "kernel_details.csv"),
     };
     int merit = 1;
     for (size_t i = 0; i < COUNT_OF(reasons); i++)

@@ -2,7 +2,7 @@
  * group, a file that has a row for each core. It has no shapes and no start times. */
 #include "collectors/ascend/forms.h"
 
-#include "collectors/ascend/text.h"
+#include "schema/util/match.h"
 
 #include <inttypes.h>
 
@@ -51,7 +51,7 @@ static bool read_cores(const char *path, struct counters *counters, struct short
         if (csv_excess_cells(file.csv) < 0)
             csv_fail(file.csv, "the row has fewer cells than the header");
         counter_csv_read(&file, &core);
-        bool is_vector = has_prefix(csv_text(file.csv, CORE_NAME), "vector");
+        bool is_vector = nocase_starts(csv_text(file.csv, CORE_NAME), "vector");
         counters_add_core(&total, &core, is_vector ? SIDE_VECTOR : SIDE_CUBE);
     }
     counters_fill(counters, &total);
@@ -117,7 +117,7 @@ static bool read_launch(const struct part *const *parts, size_t count, struct si
     const char *info_path = NULL;
     struct shortest_file shortest = {0};
     for (size_t i = 0; i < count; i++) {
-        if (has_prefix(parts[i]->name, "OpBasicInfo") ||
+        if (nocase_starts(parts[i]->name, "OpBasicInfo") ||
             csv_has_header(parts[i]->path, &kernel_info_layout))
             info_path = parts[i]->path;
         else if (!read_cores(parts[i]->path, &task.counters, &shortest, sink, error))

@@ -2,8 +2,8 @@
  * aicore_intermediate its mean time. There are no start times. */
 #include "collectors/ascend/forms.h"
 
-#include "collectors/ascend/text.h"
 #include "schema/util/intern.h"
+#include "schema/util/match.h"
 
 #include <stdio.h>
 #include <yajl/yajl_tree.h>
@@ -69,7 +69,7 @@ static char *list_field(yajl_val op_info, const char *direction, const char *fie
         memory_exhausted();
     const char *separator = "";
     for (size_t i = 0; i < op_info->u.object.len; i++) {
-        if (!has_prefix(op_info->u.object.keys[i], direction))
+        if (!nocase_starts(op_info->u.object.keys[i], direction))
             continue;
         fputs(separator, list);
         print_value(list, yajl_tree_get(op_info->u.object.values[i], (const char *[]){field, NULL},

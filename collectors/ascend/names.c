@@ -1,6 +1,6 @@
 #include "collectors/ascend/names.h"
 
-#include "collectors/ascend/text.h"
+#include "schema/util/match.h"
 #include "schema/util/memory.h"
 
 #include <ctype.h>
@@ -16,7 +16,8 @@ bool core_is_collective(const char *core_type)
 static bool has_scope(const char *task_name)
 {
     const char *last = strrchr(task_name, '/');
-    return last && last[1] && (last != strchr(task_name, '/') || has_prefix(task_name, "Default/"));
+    return last && last[1] &&
+           (last != strchr(task_name, '/') || nocase_starts(task_name, "Default/"));
 }
 
 char *name_of_kernel(const char *task_name, bool is_collective)
@@ -32,9 +33,9 @@ char *name_of_kernel(const char *task_name, bool is_collective)
 char *name_of_op_type(const char *kernel_name)
 {
     const char *last_part = strrchr(kernel_name, '_');
-    if (has_prefix(kernel_name, "aclnn") && last_part && last_part[1])
+    if (nocase_starts(kernel_name, "aclnn") && last_part && last_part[1])
         return text_copy(last_part + 1);
-    char *type = text_copy(without_prefix(kernel_name, "trans_"));
+    char *type = text_copy(nocase_without(kernel_name, "trans_"));
     char *end = strstr(type, "-op");
     if (!end) {
         end = type + strlen(type);
@@ -50,7 +51,7 @@ char *name_of_op_type(const char *kernel_name)
 /* The scope of one op's derivative: "gradMatMul", "Grad_MatMul" or "MatMul_grad". */
 static bool is_derivative(const char *part)
 {
-    return (has_prefix(part, "grad") && isupper((unsigned char)part[4 + (part[4] == '_')])) ||
+    return (nocase_starts(part, "grad") && isupper((unsigned char)part[4 + (part[4] == '_')])) ||
            strstr(part, "_grad");
 }
 
@@ -86,11 +87,11 @@ struct scope name_store_scope(const char *task_name, struct writer *writer)
     *strrchr(parts, '/') = '\0';
     /* MindSpore's two roots may carry a prefix, as in "recompute_Default". */
     for (char *part = strtok_r(parts, "/", &rest); part; part = strtok_r(NULL, "/", &rest)) {
-        if (has_suffix(part, "Gradients")) {
+        if (nocase_ends(part, "Gradients")) {
             scope.phase = PHASE_BACKWARD;
         } else if (scope.phase == PHASE_BACKWARD && is_derivative(part)) {
             break;
-        } else if (!has_suffix(part, "Default")) {
+        } else if (!nocase_ends(part, "Default")) {
             scope.layer_id = descend(path, part, previous, scope.layer_id, writer);
             previous = part;
         }

@@ -1,6 +1,6 @@
 #include "collectors/ascend/notes.h"
 
-#include "collectors/ascend/text.h"
+#include "schema/util/match.h"
 #include "schema/util/shell.h"
 
 #include <inttypes.h>
@@ -22,7 +22,7 @@ static bool starts_raw_dump(const struct part_set *parts, const struct part *par
 static void explain_export(const struct part *part, struct error *message)
 {
     const char *name = basename(part->root);
-    bool is_msprof = !part->is_inner && !has_prefix(part->name, "profiler_info") &&
+    bool is_msprof = !part->is_inner && !nocase_starts(part->name, "profiler_info") &&
                      strcmp(part->name, "FRAMEWORK") != 0;
     char *folder = shell_word(part->root);
     if (is_msprof)
@@ -31,7 +31,7 @@ static void explain_export(const struct part *part, struct error *message)
         error_set(message,
                   "python3 -c 'import sys; from %s.profiler.profiler import analyse; "
                   "analyse(sys.argv[1])' %s",
-                  has_suffix(name, "_ascend_ms") ? "mindspore" : "torch_npu", folder);
+                  nocase_ends(name, "_ascend_ms") ? "mindspore" : "torch_npu", folder);
     error_prefix(message, "%s is a raw dump that was never exported; where CANN is installed, run",
                  name);
     free(folder);

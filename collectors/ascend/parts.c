@@ -1,7 +1,7 @@
 #include "collectors/ascend/parts.h"
 
 #include "collectors/ascend/recognise.h"
-#include "collectors/ascend/text.h"
+#include "schema/util/match.h"
 
 #include <errno.h>
 #include <fts.h>
@@ -17,12 +17,10 @@ struct search {
 /* The folders inside a dump, at whatever depth. */
 static bool is_inner_folder(const char *name)
 {
-    static const char *const names[] = {"ASCEND_PROFILER_OUTPUT", "mindstudio_profiler_output",
-                                        "summary", "timeline", "host"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (strcmp(name, names[i]) == 0)
-            return true;
-    const char *number = without_prefix(name, "device_");
+    if (MATCH_ANY(name, text_is, "ASCEND_PROFILER_OUTPUT", "mindstudio_profiler_output", "summary",
+                  "timeline", "host"))
+        return true;
+    const char *number = nocase_without(name, "device_");
     return number != name && !number[strspn(number, "0123456789")];
 }
 
@@ -51,7 +49,7 @@ static void find_root(struct part *part)
     part->root = text_copy(part->folder);
     while (is_inner_folder(basename(part->root)))
         go_up(part->root);
-    if (!has_prefix(basename(part->root), "PROF_"))
+    if (!nocase_starts(basename(part->root), "PROF_"))
         return;
     char *outer = text_copy(part->root);
     go_up(outer);
@@ -97,7 +95,7 @@ static bool is_raw_folder(const FTSENT *entry)
     go_up(parent);
     bool is_raw = strcmp(name, "FRAMEWORK") == 0 ||
                   ((strcmp(name, "data") == 0 || strcmp(name, "sqlite") == 0) &&
-                   has_prefix(basename(parent), "device_")) ||
+                   nocase_starts(basename(parent), "device_")) ||
                   (strcmp(name, "sqlite") == 0 && strcmp(basename(parent), "host") == 0);
     free(parent);
     return is_raw;
@@ -106,19 +104,14 @@ static bool is_raw_folder(const FTSENT *entry)
 /* A file by itself brings along those that the profiler writes beside it, under their own names. */
 static bool may_be_companion(const char *name)
 {
-    static const char *const prefixes[] = {"kernel_details.", "trace_view.",        "l2_cache",
-                                           "msprof_",         "ascend_pytorch_",    "OpBasicInfo",
-                                           "Memory",          "PipeUtilization",    "L2Cache",
-                                           "framework_raw",   "aicore_intermediate"};
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (has_prefix(name, prefixes[i]))
-            return true;
-    return false;
+    return MATCH_ANY(name, nocase_starts, "kernel_details.", "trace_view.", "l2_cache", "msprof_",
+                     "ascend_pytorch_", "OpBasicInfo", "Memory", "PipeUtilization", "L2Cache",
+                     "framework_raw", "aicore_intermediate");
 }
 
 static bool is_named_like_an_export(const char *name)
 {
-    return (may_be_companion(name) || has_prefix(name, "op_summary")) &&
+    return (may_be_companion(name) || nocase_starts(name, "op_summary")) &&
            (strstr(name, ".csv") || strstr(name, ".json"));
 }
 

@@ -2,8 +2,8 @@
 
 #include "collectors/ascend/forms.h"
 #include "collectors/ascend/l2_cache.h"
-#include "collectors/ascend/text.h"
 #include "collectors/input/foreign_db.h"
+#include "schema/util/match.h"
 
 enum { HEAD_BYTES = 64 * 1024 };
 
@@ -44,7 +44,7 @@ static bool has_quoted_time(const char *head)
 static bool is_timeline(const char *head, const char *name)
 {
     /* These two repeat tracks of the full timeline, and have no tasks. */
-    if (has_prefix(name, "step_trace") || has_prefix(name, "msprof_tx"))
+    if (nocase_starts(name, "step_trace") || nocase_starts(name, "msprof_tx"))
         return false;
     return has_quoted_time(head) || strstr(head, "\"Ascend Hardware\"") ||
            strstr(head, "\"Task Type\"") || strstr(head, "\"torch_to_npu\"");
@@ -52,13 +52,13 @@ static bool is_timeline(const char *head, const char *name)
 
 static enum part_kind recognise_name(const char *path, const char *name)
 {
-    if (has_prefix(name, "trace_view.json"))
+    if (nocase_starts(name, "trace_view.json"))
         return PART_TIMELINE;
-    if (!has_suffix(name, ".csv") && !has_suffix(name, ".csv.gz"))
+    if (!nocase_ends(name, ".csv") && !nocase_ends(name, ".csv.gz"))
         return PART_NONE;
-    if (has_prefix(name, "kernel_details") || has_prefix(name, "op_summary"))
+    if (nocase_starts(name, "kernel_details") || nocase_starts(name, "op_summary"))
         return PART_TASK_TABLE;
-    bool is_kernel_file = has_prefix(name, "OpBasicInfo") || has_prefix(name, "Memory");
+    bool is_kernel_file = nocase_starts(name, "OpBasicInfo") || nocase_starts(name, "Memory");
     return is_kernel_file && strstr(path, "OPPROF") ? PART_KERNEL_PROFILE : PART_NONE;
 }
 
@@ -77,10 +77,11 @@ static bool database_is_export(const char *path)
 static enum part_kind recognise_head(const char *path, const char *name, const char *head)
 {
     if (strcmp(head, "SQLite format 3") == 0) {
-        bool has_export_name = has_prefix(name, "msprof_") || has_prefix(name, "ascend_pytorch_");
+        bool has_export_name =
+            nocase_starts(name, "msprof_") || nocase_starts(name, "ascend_pytorch_");
         return has_export_name || database_is_export(path) ? PART_DATABASE : PART_NONE;
     }
-    if (has_prefix(name, "profiler_info") || has_prefix(name, "info.json"))
+    if (nocase_starts(name, "profiler_info") || nocase_starts(name, "info.json"))
         return strstr(head, "_config\"") || strstr(head, "\"DeviceInfo\"") ? PART_RAW : PART_NONE;
 
     char opening = head[strspn(head, "\xef\xbb\xbf \t\r\n")];

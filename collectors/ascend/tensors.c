@@ -1,7 +1,7 @@
 #include "collectors/ascend/tensors.h"
 
-#include "collectors/ascend/text.h"
 #include "collectors/input/csv.h"
+#include "schema/util/match.h"
 #include "schema/util/memory.h"
 
 enum { MAX_SLOTS = 4096 }; /* far more tensors than a task can take */
@@ -25,9 +25,9 @@ static const struct {
 
 enum dtype tensors_dtype(const char *name)
 {
-    name = without_prefix(without_prefix(name, "DT_"), "NUMBER_TYPE_");
+    name = nocase_without(nocase_without(name, "DT_"), "NUMBER_TYPE_");
     for (size_t i = 0; i < COUNT_OF(dtype_names); i++)
-        if (has_prefix(name, dtype_names[i].prefix))
+        if (nocase_starts(name, dtype_names[i].prefix))
             return dtype_names[i].dtype;
     return DTYPE_UNKNOWN;
 }
@@ -62,7 +62,7 @@ static void set_format(struct operand *operand, const char *name)
 {
     if (csv_is_missing(name) || strcmp(name, "NULL") == 0)
         return;
-    operand_set_format(operand, without_prefix(name, "FORMAT_"));
+    operand_set_format(operand, nocase_without(name, "FORMAT_"));
     operand->format[strcspn(operand->format, ":")] = '\0';
 }
 

@@ -4,7 +4,7 @@
 #include "collectors/trace/reader.h"
 
 #include "collectors/ascend/names.h"
-#include "collectors/ascend/text.h"
+#include "schema/util/match.h"
 
 enum { MAX_COLLECTIVE_PROCESSES = 1024 };
 
@@ -23,11 +23,9 @@ struct reading {
  * chips give them all the type "Other", and then only the name tells: "EVENT_WAIT". */
 bool timeline_is_kernel(const char *name, const char *task_type)
 {
-    static const char *const kernel_types[] = {"AI_", "AIV", "MIX_", "DSA", "KERNEL_"};
-    for (size_t i = 0; i < COUNT_OF(kernel_types); i++)
-        if (has_prefix(task_type, kernel_types[i]))
-            return true;
-    return strcasecmp(task_type, "Other") == 0 && !has_prefix(name, "Memcopy") &&
+    if (MATCH_ANY(task_type, nocase_starts, "AI_", "AIV", "MIX_", "DSA", "KERNEL_"))
+        return true;
+    return strcasecmp(task_type, "Other") == 0 && !nocase_starts(name, "Memcopy") &&
            name[strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")] && !strchr(name, ' ');
 }
 

@@ -3,7 +3,7 @@
 #include "schema/util/search.h"
 
 #include "collectors/ascend/names.h"
-#include "collectors/ascend/text.h"
+#include "schema/util/match.h"
 
 #include <sys/param.h>
 
@@ -18,9 +18,10 @@ struct collective_span {
 
 static bool carries_a_collective(const struct dump_task *task)
 {
-    return has_suffix(task->name, "AicpuKernel") || has_suffix(task->name, "AivKernel") ||
-           has_prefix(task->name, "aiv_") || has_prefix(task->name, "RunAicpuRpcSrvLaunchV2") ||
-           (has_prefix(task->op_type, "hcom_") && !has_prefix(task->name, "hcom_"));
+    return nocase_ends(task->name, "AicpuKernel") || nocase_ends(task->name, "AivKernel") ||
+           nocase_starts(task->name, "aiv_") ||
+           nocase_starts(task->name, "RunAicpuRpcSrvLaunchV2") ||
+           (nocase_starts(task->op_type, "hcom_") && !nocase_starts(task->name, "hcom_"));
 }
 
 bool twins_hold(struct twins *twins, const struct dump_task *task)

@@ -15,19 +15,18 @@
 #pragma once
 
 #include "collectors/samples/sample.h"
+#include "schema/util/clock.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
-#include <time.h>
 
 #define CAPTURE_VARIABLE "MEMPROF_CAPTURE"
 #define CONTROL_FILE "control"
 #define MODEL_FILE "model"
 
 enum { CONTROL_BYTES = 4096, MAX_DEVICES = 32 };
-enum { NS_PER_US = 1000, NS_PER_MS = 1000000, NS_PER_S = 1000000000 };
 
 enum sampler_state {
     SAMPLER_ASLEEP, /* or not yet started; a launch wakes it, and waits */
@@ -101,18 +100,6 @@ static inline uint64_t device_key(const char uuid[16])
     uint64_t key;
     memcpy(&key, uuid, sizeof key);
     return key | 1;
-}
-
-static inline int64_t clock_ns(clockid_t clock)
-{
-    struct timespec time;
-    clock_gettime(clock, &time);
-    return (int64_t)time.tv_sec * NS_PER_S + time.tv_nsec;
-}
-
-static inline void sleep_ns(int64_t duration_ns)
-{
-    nanosleep(&(struct timespec){duration_ns / NS_PER_S, duration_ns % NS_PER_S}, NULL);
 }
 
 /* Maps the control file of a capture folder, CONTROL_BYTES of it, or gives NULL. */

@@ -1,10 +1,11 @@
 #include "collectors/input/csv.h"
 
 #include "collectors/input/csv_rows.h"
+#include "schema/util/format.h"
+#include "schema/util/match.h"
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <stdarg.h>
 #include <string.h>
 
 enum {
@@ -225,13 +226,8 @@ const char *csv_text(const struct csv *csv, size_t column)
 
 bool csv_is_missing(const char *text)
 {
-    static const char *const spellings[] = {"", "N/A", "NA", "#N/A", "NaN", "null", "-"};
-    if (isdigit((unsigned char)*text))
-        return false;
-    for (size_t i = 0; i < COUNT_OF(spellings); i++)
-        if (strcasecmp(text, spellings[i]) == 0)
-            return true;
-    return false;
+    return !isdigit((unsigned char)*text) &&
+           MATCH_ANY(text, nocase_is, "", "N/A", "NA", "#N/A", "NaN", "null", "-");
 }
 
 void csv_fail(struct csv *csv, const char *format, ...)
@@ -239,10 +235,7 @@ void csv_fail(struct csv *csv, const char *format, ...)
     if (csv->failed)
         return;
     csv->failed = true;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(csv->failure.message, sizeof csv->failure.message, format, arguments);
-    va_end(arguments);
+    FORMAT_INTO(csv->failure.message, format);
     error_prefix(&csv->failure, "%s: line %" PRId64, csv->rows.path, csv->rows.line);
 }
 

@@ -1,5 +1,6 @@
 #include "collectors/input/gpu.h"
 
+#include "schema/util/match.h"
 #include "schema/util/memory.h"
 
 #include <stdio.h>
@@ -7,13 +8,10 @@
 
 enum task_kind gpu_kernel_kind(const char *name)
 {
-    static const char *const marks[] = {"ncclKernel",  "ncclDevKernel",       "ncclSymk",
-                                        "rcclGeneric", "mscclKernel",         "cross_device_reduce",
-                                        "deep_ep::",   "multimem_all_reduce", "_shot_all_reduce"};
-    for (size_t i = 0; i < COUNT_OF(marks); i++)
-        if (strstr(name, marks[i]))
-            return TASK_COLLECTIVE;
-    return TASK_KERNEL;
+    bool is_collective = MATCH_ANY(name, text_has, "ncclKernel", "ncclDevKernel", "ncclSymk",
+                                   "rcclGeneric", "mscclKernel", "cross_device_reduce",
+                                   "deep_ep::", "multimem_all_reduce", "_shot_all_reduce");
+    return is_collective ? TASK_COLLECTIVE : TASK_KERNEL;
 }
 
 /* CUDA writes "Memcpy HtoD (Pinned -> Device)", older ROCm "CopyHostToDevice", and rocprofv3

@@ -120,3 +120,11 @@ size_t stream_peek(const char *path, char *text, size_t capacity)
     text[count] = '\0';
     return count;
 }
+
+bool stream_head_has(const char *path, size_t head_bytes, const char *text)
+{
+    char *head = allocate(head_bytes, 1);
+    bool found = memmem(head, stream_peek(path, head, head_bytes), text, strlen(text));
+    free(head);
+    return found;
+}

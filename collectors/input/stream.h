@@ -39,3 +39,6 @@ int64_t stream_offset(const struct stream *stream);
 /* For judging a file by content: fills `text` with its first decompressed bytes and a NUL, and
  * gives their number, which is 0 for a folder or a file that cannot be read. */
 size_t stream_peek(const char *path, char *text, size_t capacity);
+
+/* Whether `text` lies within the file's first `head_bytes`. */
+bool stream_head_has(const char *path, size_t head_bytes, const char *text);

@@ -2,16 +2,13 @@
 
 #include "collectors/join/spans.h"
 #include "collectors/join/torch_sizes.h"
+#include "schema/util/match.h"
 #include "schema/util/utf8.h"
 
 bool nvtx_is_library_domain(const char *text)
 {
-    static const char *const domains[] = {"NCCL",  "CCCL",  "NVSHMEM", "cuBLAS",
-                                          "cuDNN", "cuFFT", "cuSPARSE"};
-    for (size_t i = 0; i < COUNT_OF(domains); i++)
-        if (strncasecmp(text, domains[i], strlen(domains[i])) == 0)
-            return true;
-    return false;
+    return MATCH_ANY(text, nocase_starts, "NCCL", "CCCL", "NVSHMEM", "cuBLAS", "cuDNN", "cuFFT",
+                     "cuSPARSE");
 }
 
 static void add_named(struct timeline *timeline, struct host_span span, enum span_kind kind,

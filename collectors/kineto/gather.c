@@ -3,6 +3,7 @@
 #include "collectors/input/gpu.h"
 #include "collectors/kineto/collectives.h"
 #include "collectors/trace/host_events.h"
+#include "schema/util/match.h"
 
 #include <string.h>
 
@@ -142,15 +143,10 @@ static void take_api_call(struct trace_file *file, const struct trace_event *eve
 /* These are half of a trace's ops, and they never launch anything. */
 static bool only_makes_a_view(const char *name)
 {
-    static const char *const ops[] = {"as_strided", "empty",  "empty_strided", "empty_like",
-                                      "view",       "t",      "transpose",     "_unsafe_view",
-                                      "slice",      "select", "expand",        "unsqueeze"};
-    if (strncmp(name, "aten::", strlen("aten::")) != 0)
-        return false;
-    for (size_t i = 0; i < COUNT_OF(ops); i++)
-        if (strcmp(name + strlen("aten::"), ops[i]) == 0)
-            return true;
-    return false;
+    return text_starts_with(name, "aten::") &&
+           MATCH_ANY(name + strlen("aten::"), text_is, "as_strided", "empty", "empty_strided",
+                     "empty_like", "view", "t", "transpose", "_unsafe_view", "slice", "select",
+                     "expand", "unsqueeze");
 }
 
 static void add_op_call(struct trace_process *process, const struct trace_event *event)

@@ -7,6 +7,7 @@
 #include "schema/migrate.h"
 #include "schema/store.h"
 #include "schema/util/intern.h"
+#include "schema/util/match.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -23,11 +24,6 @@ struct ranks {
     ARRAY(int64_t) list;            /* of processes, rising */
     struct intern_table of_devices; /* as copy_facts() takes them */
 };
-
-/* Nodes run side by side, so these counters do not add up. */
-static const char *const counters_of_largest[] = {COUNTER_CLOCK_OFFSET_NS, COUNTER_RUN_NS,
-                                                  COUNTER_TRACED_NS, COUNTER_PEAK_MEMORY_BYTES,
-                                                  COUNTER_SAMPLE_INTERVAL_NS};
 
 /* A folder is not searched, since it may well hold the database that is being written. */
 static bool recognises(const char *path)
@@ -149,13 +145,12 @@ static bool copy_device(struct merge *merge, sqlite3 *db, int64_t session_id, st
 
 static void take_counter(struct merge *merge, const char *name, int64_t value)
 {
-    for (size_t i = 0; i < COUNT_OF(counters_of_largest); i++) {
-        if (strcmp(name, counters_of_largest[i]) == 0) {
-            writer_count_largest(merge->writer, name, value);
-            return;
-        }
-    }
-    writer_count(merge->writer, name, value);
+    /* Nodes run side by side, so these counters do not add up. */
+    if (MATCH_ANY(name, text_is, COUNTER_CLOCK_OFFSET_NS, COUNTER_RUN_NS, COUNTER_TRACED_NS,
+                  COUNTER_PEAK_MEMORY_BYTES, COUNTER_SAMPLE_INTERVAL_NS))
+        writer_count_largest(merge->writer, name, value);
+    else
+        writer_count(merge->writer, name, value);
 }
 
 static bool copy_remarks(struct merge *merge, sqlite3 *db, int64_t session_id, struct error *error)

@@ -112,9 +112,7 @@ double nsys_describe_gpu(const struct nsys_export *export, int64_t gpu_id)
     struct device *device = writer_device(export->writer);
     struct query rows = foreign_db_rows(export->db, "TARGET_INFO_GPU", fields, NULL);
     double bytes_per_s = 0;
-    while (query_next(&rows)) {
-        row found = {.gpu.likely_name = ""};
-        query_read(&rows, &found, NULL);
+    for (row found = {.gpu.likely_name = ""}; query_read_next(&rows, &found, NULL);) {
         if (found.id != gpu_id || !found.gpu.name)
             continue;
         bytes_per_s = found.bytes_per_s > 1e9 && found.bytes_per_s < 1e15 ? found.bytes_per_s : 0;
@@ -142,9 +140,7 @@ void nsys_export_free(struct nsys_export *export)
 {
     ARRAY_EACH (process, &export->processes)
         host_calls_free(&process->calls);
-    ARRAY_EACH (text, &export->strings)
-        free(*text);
-    free(export->strings.items);
+    text_list_free(&export->strings);
     free(export->processes.items);
     free(export->gpu_uses.items);
     intern_free(&export->string_ids);

@@ -44,7 +44,7 @@ struct nsys_export {
     int64_t epoch_ns;          /* when the capture began, or UNKNOWN */
     int64_t first_ns, last_ns; /* of its tasks */
     struct intern_table string_ids;
-    ARRAY(char *) strings;
+    text_list strings;
     ARRAY(struct nsys_process) processes; /* by rising id */
     ARRAY(struct nsys_gpu_use) gpu_uses;
 };

@@ -1,6 +1,7 @@
 /* Turns the percentages of `nsys profile --gpu-metrics-devices` into samples like a recording's. */
 #include "collectors/nsys/export.h"
 #include "collectors/samples/measure.h"
+#include "schema/util/match.h"
 #include "schema/util/series.h"
 
 #include <string.h>
@@ -32,11 +33,6 @@ bool nsys_has_gpu_metrics(const struct nsys_export *export)
            foreign_db_has_column(export->db, "TARGET_INFO_GPU_METRICS", "metricName");
 }
 
-static bool has_prefix(const char *name, const char *prefix)
-{
-    return strncasecmp(name, prefix, strlen(prefix)) == 0;
-}
-
 /* Names are like "DRAM Read Bandwidth [Throughput %]", or "DRAM Read Throughput" before they had
  * units. Gives CHANNELS for a metric that is not wanted. */
 static int channel_of(const char *name)
@@ -45,11 +41,11 @@ static int channel_of(const char *name)
         return CHANNELS;
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
         SPELLINGS_EACH (spelling, metric)
-            if (spelling->source == FROM_NSYS && has_prefix(name, spelling->counter))
+            if (spelling->source == FROM_NSYS && nocase_starts(name, spelling->counter))
                 return FIRST_METRIC + (int)metric;
-    return has_prefix(name, "DRAM Read ")    ? READS
-           : has_prefix(name, "DRAM Write ") ? WRITES
-                                             : CHANNELS;
+    return nocase_starts(name, "DRAM Read ")    ? READS
+           : nocase_starts(name, "DRAM Write ") ? WRITES
+                                                : CHANNELS;
 }
 
 static bool find_metrics(sqlite3 *db, struct gpu_readings *gpus, struct error *error)

@@ -43,9 +43,7 @@ typedef void row_reader(struct host_reader *reader, struct nsys_process *process
 static bool each_row(struct host_reader *reader, struct query rows, row_reader *take,
                      struct error *error)
 {
-    while (query_next(&rows)) {
-        row event;
-        query_read(&rows, &event, NULL);
+    for (row event; query_read_next(&rows, &event, NULL);) {
         struct nsys_process *process = nsys_process_of(reader->export, event.thread);
         event.start = nsys_time(reader->export, event.start);
         if (process && is_known(event.start))

@@ -17,22 +17,13 @@ struct import {
     int64_t latest_first_ns, earliest_last_ns;
 };
 
-/* The list of tables mostly lies near the start, which saves unpacking a gzipped file. */
-static bool starts_as_export(const char *path)
-{
-    static const char mark[] = "CREATE TABLE StringIds";
-    char *head = allocate(HEAD_BYTES, 1);
-    bool matches = memmem(head, stream_peek(path, head, HEAD_BYTES), mark, strlen(mark));
-    free(head);
-    return matches;
-}
-
 /* A damaged database goes by its name, so that reading it can say what is wrong. */
 static bool is_export(const char *path)
 {
     if (!foreign_db_is_sqlite(path))
         return false;
-    if (starts_as_export(path))
+    /* The list of tables mostly lies near the start, which saves unpacking a gzipped file. */
+    if (stream_head_has(path, HEAD_BYTES, "CREATE TABLE StringIds"))
         return true;
     sqlite3 *db;
     struct error ignored;

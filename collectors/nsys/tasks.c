@@ -175,9 +175,7 @@ struct cursor {
 
 static void advance(struct cursor *cursor)
 {
-    cursor->has_next = query_next(&cursor->rows);
-    if (cursor->has_next)
-        query_read(&cursor->rows, &cursor->next, NULL);
+    cursor->has_next = query_read_next(&cursor->rows, &cursor->next, NULL);
 }
 
 /* Each table is roughly in order of time, and merging them keeps the stored tasks so too. */

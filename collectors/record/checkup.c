@@ -2,9 +2,9 @@
 
 #include "collectors/record/command.h"
 #include "collectors/record/parts.h"
+#include "schema/util/format.h"
 
 #include <limits.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,10 +12,7 @@ void checkup_report(struct checkup *checkup, const char *check, const char *resu
                     const char *format, ...)
 {
     char detail[PATH_MAX];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(detail, sizeof detail, format, arguments);
-    va_end(arguments);
+    FORMAT_INTO(detail, format);
     checkup->failures += strcmp(result, "failed") == 0;
     checkup->show(checkup->context, (struct finding){check, result, detail});
 }

@@ -1,5 +1,6 @@
 #include "collectors/rocprof/counters.h"
 
+#include "schema/util/match.h"
 #include "schema/util/memory.h"
 
 #include <string.h>
@@ -56,10 +57,8 @@ const struct architecture *architecture_named(const char *name)
 const struct architecture *architecture_of_chip(const char *chip_name)
 {
     const struct architecture *row = architectures;
-    for (; *row->prefix; row++)
-        for (const char *const *word = row->chip_words; *word; word++)
-            if (strstr(chip_name, *word))
-                return row;
+    while (*row->prefix && !match_any(chip_name, text_has, row->chip_words))
+        row++;
     return row;
 }
 

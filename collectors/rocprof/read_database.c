@@ -201,11 +201,7 @@ static bool read_process(struct reading *reading, struct error *error)
 bool rocprof_is_database(const char *path)
 {
     enum { HEAD_BYTES = 256 * 1024 };
-    char *head = allocate(HEAD_BYTES, 1);
-    size_t count = foreign_db_is_sqlite(path) ? stream_peek(path, head, HEAD_BYTES) : 0;
-    bool has_tables = memmem(head, count, "rocpd_info_", strlen("rocpd_info_"));
-    free(head);
-    return has_tables;
+    return foreign_db_is_sqlite(path) && stream_head_has(path, HEAD_BYTES, "rocpd_info_");
 }
 
 bool rocprof_read_database(struct profile *profile, const struct rocprof_file *file,

@@ -1,5 +1,6 @@
 #include "collectors/trace/repair.h"
 
+#include "schema/util/match.h"
 #include "schema/util/memory.h"
 
 #include <ctype.h>
@@ -105,11 +106,7 @@ static bool may_end_value(const struct repairer *repairer, const char *quote, co
 
 static bool is_event_key(const char *key)
 {
-    static const char *const keys[] = {"ph\"", "cat\"", "tid\"", "ts\"", "dur\"", "args\""};
-    for (size_t i = 0; i < COUNT_OF(keys); i++)
-        if (text_starts_with(key, keys[i]))
-            return true;
-    return false;
+    return MATCH_ANY(key, text_starts_with, "ph\"", "cat\"", "tid\"", "ts\"", "dur\"", "args\"");
 }
 
 /* A name can be any Python source, a dictionary included, but Kineto writes "pid" right after it.
@@ -206,12 +203,10 @@ static const char *pass_string(struct repairer *repairer, const char *opening, c
 /* The length of a word that C++ or Python prints in place of a number, or 0. */
 static size_t non_number_length(const char *text)
 {
-    static const char *const words[] = {"N/A", "nan", "NaN", "inf", "Infinity"};
     size_t sign_length = *text == '-';
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        if (text_starts_with(text + sign_length, words[i]))
-            return sign_length + strlen(words[i]);
-    return 0;
+    const char *word =
+        MATCH_ANY(text + sign_length, text_starts_with, "N/A", "nan", "NaN", "inf", "Infinity");
+    return word ? sign_length + strlen(word) : 0;
 }
 
 /* Steps over one byte outside strings, unless a value is missing there. */

@@ -1,7 +1,7 @@
 #include "schema/util/memory.h"
 
-#include <stdarg.h>
-#include <stdio.h>
+#include "schema/util/format.h"
+
 #include <string.h>
 
 static void (*exhaustion_handler)(void);
@@ -43,11 +43,8 @@ char *text_copy(const char *text)
 char *text_format(const char *format, ...)
 {
     char *text;
-    va_list arguments;
-    va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
-    va_end(arguments);
-    return checked(length < 0 ? NULL : text);
+    FORMAT_NEW(text, format);
+    return text;
 }
 
 bool text_is(const char *text, const char *other)

@@ -1,17 +1,13 @@
 #include "schema/util/sentence.h"
 
-#include "schema/util/memory.h"
+#include "schema/util/format.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
-static void append(struct sentence *sentence, const char *separator, const char *format,
-                   va_list arguments)
+/* Frees `part`. */
+static void append(struct sentence *sentence, const char *separator, char *part)
 {
-    char *part, *start = sentence->text;
-    if (vasprintf(&part, format, arguments) < 0)
-        memory_exhausted();
+    char *start = sentence->text;
     sentence->text = start ? text_format("%s%s%s", start, separator, part) : text_copy(part);
     free(start);
     free(part);
@@ -19,18 +15,16 @@ static void append(struct sentence *sentence, const char *separator, const char 
 
 void sentence_add(struct sentence *sentence, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    append(sentence, "", format, arguments);
-    va_end(arguments);
+    char *part;
+    FORMAT_NEW(part, format);
+    append(sentence, "", part);
 }
 
 void sentence_list(struct sentence *sentence, const char *separator, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    append(sentence, separator, format, arguments);
-    va_end(arguments);
+    char *part;
+    FORMAT_NEW(part, format);
+    append(sentence, separator, part);
 }
 
 char *text_replace(const char *text, const char *part, const char *replacement)

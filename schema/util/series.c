@@ -8,7 +8,7 @@ void series_add(struct series *series, double value)
         *ARRAY_PUSH(&series->values) = value;
 }
 
-static int compare_reals(const void *a, const void *b)
+int compare_reals(const void *a, const void *b)
 {
     return COMPARE(*(const double *)a, *(const double *)b);
 }

@@ -24,9 +24,7 @@ static void draw(struct app *app, struct pane *pane, struct area area)
     const struct collective_row *selected = grid_selected_fields(&pane->grid);
     draw_heading(&area, "%s", pane->view->title);
     if (area.height >= LEAST_ROWS_FOR_TEXT) {
-        char *description = collectives_describe(&app->report.collectives);
-        draw_wrapped(&area, STYLE_PLAIN, description);
-        free(description);
+        draw_owned(&area, STYLE_PLAIN, collectives_describe(&app->report.collectives));
         if (selected && selected->source)
             draw_sources(take_bottom(&area, SOURCE_ROWS), selected->source, NULL,
                          selected->source_kind);

@@ -130,20 +130,14 @@ static void draw_legend(const struct memory_use *use, struct area *area)
     }
 }
 
-static void draw_sentence(struct area *area, enum style style, char *text)
-{
-    draw_wrapped(area, style, text);
-    free(text);
-}
-
 static void draw(struct app *app, struct pane *pane, struct area area)
 {
     (void)app;
     const struct memory_use *use = &((const struct memory_state *)pane->state)->use;
     draw_heading(&area, "%s", pane->view->title);
-    draw_sentence(&area, isnan(use->peak->failed_bytes) ? STYLE_PLAIN : STYLE_BAD,
-                  memory_describe_peak(use));
-    draw_sentence(&area, STYLE_PLAIN, memory_describe_limits(use));
+    draw_owned(&area, isnan(use->peak->failed_bytes) ? STYLE_PLAIN : STYLE_BAD,
+               memory_describe_peak(use));
+    draw_owned(&area, STYLE_PLAIN, memory_describe_limits(use));
     ARRAY_EACH (tensor, &use->oversized)
         if (tensor == use->oversized.items || area.height >= TALL_ROWS - LEAST_PLOT_ROWS)
             draw_wrapped(&area, STYLE_WARNING, tensor->summary);

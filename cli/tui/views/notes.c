@@ -1,23 +1,17 @@
 /* What ran, and what a reader should know before trusting the figures. */
 #include "cli/tui/views/views.h"
 
-static void draw_description(struct area *area, char *text)
-{
-    draw_wrapped(area, STYLE_PLAIN, text);
-    free(text);
-}
-
 static void draw(struct app *app, struct pane *pane, struct area area)
 {
     const struct summary *summary = &app->report.summary;
     struct area text = scroller_begin_page(&pane->page, area);
     draw_heading(&text, "Session");
-    draw_description(&text, report_describe_run(summary));
-    draw_description(&text, report_describe_step(summary));
-    draw_description(&text, report_describe_peaks(summary));
+    draw_owned(&text, STYLE_PLAIN, report_describe_run(summary));
+    draw_owned(&text, STYLE_PLAIN, report_describe_step(summary));
+    draw_owned(&text, STYLE_PLAIN, report_describe_peaks(summary));
     draw_wrapped(&text, STYLE_PLAIN, summary->kind->verdict);
     ARRAY_EACH (stall, &summary->stalls)
-        draw_description(&text, report_describe_stall(stall));
+        draw_owned(&text, STYLE_PLAIN, report_describe_stall(stall));
     draw_wrapped(&text, STYLE_CODE, summary->command);
     take_top(&text, 1);
     draw_heading(&text, "Notes");

@@ -44,10 +44,9 @@ static void unload(struct pane *pane)
 static void draw(struct app *app, struct pane *pane, struct area area)
 {
     draw_heading(&area, "%s", pane->view->title);
-    char *caption = hierarchy_caption(&app->report.summary, pane->state, part_of(pane));
     if (area.height >= LEAST_ROWS_FOR_CAPTION)
-        draw_wrapped(&area, STYLE_FAINT, caption);
-    free(caption);
+        draw_owned(&area, STYLE_FAINT,
+                   hierarchy_caption(&app->report.summary, pane->state, part_of(pane)));
     grid_draw(&pane->grid, area);
 }
 

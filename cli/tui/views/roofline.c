@@ -62,8 +62,7 @@ static bool load_points(struct app *app, struct roofline *roofline, struct error
     struct query query =
         select_flops(&(struct selection){app->db, &app->report.summary}, ranking->grouping);
     roofline->undrawn_percent = 100;
-    for (struct flops_row row; query_next(&query);) {
-        query_read(&query, &row, NULL);
+    for (struct flops_row row; query_read_next(&query, &row, NULL);) {
         uint32_t id = row.name ? intern_text(&names, row.name, NULL) : 0;
         if (id && id <= ranking->rows.count)
             add_point(roofline, &ranking->rows.items[id - 1], row.flops, row.peak_flops_per_s);

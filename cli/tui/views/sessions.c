@@ -30,8 +30,7 @@ static bool load(struct app *app, struct pane *pane, struct error *error)
     struct sessions *sessions = pane->state;
     int64_t shown_id = app->report.summary.id;
     struct query query = select_sessions(app->db);
-    for (struct session_row row; query_next(&query);) {
-        query_read(&query, &row, &sessions->texts);
+    for (struct session_row row; query_read_next(&query, &row, &sessions->texts);) {
         row.bytes = row.has_few_bytes ? NAN : row.bytes;
         if (!picks_before(pane) || row.id != shown_id)
             *ARRAY_PUSH(&sessions->rows) = row;

@@ -1,12 +1,12 @@
 #include "collectors/ascend/record/capture.h"
 
-#include "collectors/ascend/text.h"
 #include "collectors/importer.h"
 #include "collectors/input/files.h"
 #include "collectors/input/stream.h"
 #include "collectors/record/lines.h"
+#include "schema/util/format.h"
+#include "schema/util/match.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -30,10 +30,7 @@ bool npu_log_begin(const char *folder, struct error *error)
 void npu_log_add(const char *folder, const char *keyword, const char *format, ...)
 {
     char text[2 * sizeof(struct error)];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
+    FORMAT_INTO(text, format);
     for (char *separator = text; (separator = strpbrk(separator, "\t\n"));)
         *separator = ' ';
     char *line = text_format("%s\t%s\n", keyword, text);
@@ -65,12 +62,12 @@ static void take_log_line(void *context, struct fields *fields)
 
 static bool is_process_log(const char *path)
 {
-    return has_suffix(path, ".torch");
+    return nocase_ends(path, ".torch");
 }
 
 static bool is_log(const char *path)
 {
-    return is_process_log(path) || has_suffix(path, "/" RUN_FILE);
+    return is_process_log(path) || nocase_ends(path, "/" RUN_FILE);
 }
 
 struct npu_log npu_log_read(const char *folder)
@@ -107,8 +104,9 @@ text_list npu_capture_dumps(const char *folder, const char *window)
 static bool is_task_table(const char *path)
 {
     const char *name = basename(path);
-    return strstr(path, "_ascend_pt/") ? strcmp(name, "kernel_details.csv") == 0
-                                       : has_prefix(name, "op_summary") && has_suffix(name, ".csv");
+    return strstr(path, "_ascend_pt/")
+               ? strcmp(name, "kernel_details.csv") == 0
+               : nocase_starts(name, "op_summary") && nocase_ends(name, ".csv");
 }
 
 struct dump_counts npu_capture_count(const char *folder, const char *window)

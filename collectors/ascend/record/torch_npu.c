@@ -4,8 +4,8 @@
 #include "collectors/ascend/record/check.h"
 #include "collectors/ascend/record/export.h"
 #include "collectors/ascend/record/machine.h"
-#include "collectors/ascend/text.h"
 #include "collectors/input/files.h"
+#include "schema/util/match.h"
 #include "schema/util/shell.h"
 
 #include <ftw.h>
@@ -36,7 +36,7 @@ static bool run_program(const struct recorder_options *options, const struct cap
 /* The profiler writes this file last, as a window closes. */
 static bool is_closing_file(const char *path)
 {
-    return has_prefix(basename(path), "profiler_info");
+    return nocase_starts(basename(path), "profiler_info");
 }
 
 static int forbid_others_to_write(const char *path, const struct stat *status, int type,

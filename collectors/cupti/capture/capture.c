@@ -185,7 +185,8 @@ static bool store_tasks(struct capture *capture, struct error *error)
            FAIL(error, "%s: the capture holds no GPU work", capture->folder);
 }
 
-bool capture_store(const char *folder, struct writer *writer, struct error *error)
+/* Fails for a capture that holds no task. */
+static bool store_capture(const char *folder, struct writer *writer, struct error *error)
 {
     struct capture capture = {folder, writer};
     writer_source(writer, "cupti", LEVEL_DRAM);
@@ -246,7 +247,7 @@ static bool import_capture(const struct import_request *request, struct error *e
 {
     if (request->path_count > 1)
         return FAIL(error, "import one capture folder at a time");
-    return capture_store(request->paths[0], request->writer, error);
+    return store_capture(request->paths[0], request->writer, error);
 }
 
 const struct importer capture_importer = {"a capture folder that `memprof record` kept", is_capture,

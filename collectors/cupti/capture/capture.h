@@ -11,8 +11,5 @@
 #define CAPTURE_RUN_FILE "run"
 #define CAPTURE_HEADER "memprof-capture\t1\n"
 
-/* Fails for a capture that holds no task. */
-bool capture_store(const char *folder, struct writer *writer, struct error *error);
-
 /* Why a capture holds no task, as far as its files say. The caller frees it. */
 char *capture_explain_emptiness(const char *folder);
