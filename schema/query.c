@@ -71,21 +71,15 @@ bool query_next(struct query *query)
     return query->status == SQLITE_ROW;
 }
 
-static bool rewind_for_writing(struct query *query)
+void query_repeat(struct query *query, const struct named_value *values)
 {
     /* A full disk ends the transaction, and a later row would then be committed on its own. */
     if (!has_failed(query) && sqlite3_get_autocommit(query->db))
         query->status = SQLITE_ABORT;
-    if (!has_failed(query))
-        query->status = sqlite3_reset(query->statement);
-    return !has_failed(query);
-}
-
-void query_repeat(struct query *query, const struct named_value *values)
-{
-    if (!rewind_for_writing(query))
+    if (has_failed(query))
         return;
     sqlite3_stmt *statement = query->statement;
+    query->status = sqlite3_reset(statement);
     for (int i = 0; values[i].column && query->status == SQLITE_OK; i++) {
         if (values[i].type == SQL_TEXT)
             query->status = bind_text(statement, i + 1, values[i].text);
@@ -94,15 +88,6 @@ void query_repeat(struct query *query, const struct named_value *values)
         else
             query->status = bind_integer(statement, i + 1, values[i].integer);
     }
-    query_next(query);
-}
-
-void query_repeat_integers(struct query *query, const int64_t *values, size_t count)
-{
-    if (!rewind_for_writing(query))
-        return;
-    for (size_t i = 0; i < count && query->status == SQLITE_OK; i++)
-        query->status = bind_integer(query->statement, (int)i + 1, values[i]);
     query_next(query);
 }
 

@@ -127,6 +127,5 @@ static inline struct named_value named_real(const char *column, double real)
 #define SET_ROUNDED(column, real) named_integer(#column, known_from_real(real))
 #define NAMED_VALUES(...) ((struct named_value[]){__VA_ARGS__, {0}})
 
-/* Run a begun statement with new values, for writing rows in a loop. They need a transaction. */
+/* Runs a begun statement with new values, for writing rows in a loop. Needs a transaction. */
 void query_repeat(struct query *query, const struct named_value *values);
-void query_repeat_integers(struct query *query, const int64_t *values, size_t count);

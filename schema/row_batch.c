@@ -11,7 +11,10 @@ enum { MAX_VALUES = 999 };
 static struct query prepare(const struct row_batch *batch)
 {
     struct sentence sql = {0};
-    sentence_add(&sql, "INSERT OR FAIL INTO %s VALUES (?", batch->table);
+    sentence_add(&sql, "INSERT OR FAIL INTO %s", batch->table);
+    for (size_t i = 0; i < batch->column_count; i++)
+        sentence_add(&sql, "%c%s", i ? ',' : '(', batch->values[i].column);
+    sentence_add(&sql, ") VALUES (?");
     for (size_t i = 1; i < batch->value_count; i++)
         sentence_add(&sql, "%s", i % batch->column_count ? ",?" : "),(?");
     sentence_add(&sql, ")");
@@ -20,20 +23,22 @@ static struct query prepare(const struct row_batch *batch)
     return insert;
 }
 
-void row_batch_add(struct row_batch *batch, const int64_t *row, size_t column_count)
+void row_batch_add(struct row_batch *batch, const struct named_value *row)
 {
     if (batch->rows->failed)
         return;
     if (!batch->values)
-        batch->values = allocate(MAX_VALUES, sizeof *row);
-    batch->column_count = column_count;
-    memcpy(batch->values + batch->value_count, row, column_count * sizeof *row);
-    batch->value_count += column_count;
-    if (batch->value_count + column_count <= MAX_VALUES)
+        batch->values = allocate(MAX_VALUES + 1, sizeof *row);
+    while (row[batch->column_count].column)
+        batch->column_count++;
+    /* With the row's end, which ends the batch until another row follows. */
+    memcpy(batch->values + batch->value_count, row, (batch->column_count + 1) * sizeof *row);
+    batch->value_count += batch->column_count;
+    if (batch->value_count + batch->column_count <= MAX_VALUES)
         return;
     if (!batch->full.statement)
         batch->full = prepare(batch);
-    query_repeat_integers(&batch->full, batch->values, batch->value_count);
+    query_repeat(&batch->full, batch->values);
     batch->value_count = 0;
     if (batch->full.status != SQLITE_DONE)
         rows_end_query(batch->rows, &batch->full);
@@ -44,7 +49,7 @@ void row_batch_end(struct row_batch *batch)
     sqlite3_finalize(batch->full.statement);
     if (!batch->rows->failed && batch->value_count) {
         struct query last = prepare(batch);
-        query_repeat_integers(&last, batch->values, batch->value_count);
+        query_repeat(&last, batch->values);
         rows_end_query(batch->rows, &last);
     }
     free(batch->values);

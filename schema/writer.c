@@ -6,12 +6,11 @@
 #include "schema/memory_window.h"
 #include "schema/metric_columns.h"
 #include "schema/row_batch.h"
+#include "schema/util/format.h"
 #include "schema/util/intern.h"
 #include "schema/util/utf8.h"
 
 #include <malloc.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 struct writer {
@@ -52,15 +51,10 @@ struct writer *writer_begin(sqlite3 *db, const char *name, const char *command, 
     return writer;
 }
 
-static int64_t zero_as_unknown(int64_t value)
-{
-    return value ? value : UNKNOWN;
-}
-
 static void store_device(struct session_rows *rows, const struct device *device)
 {
 #define SET_FIGURE(name) SET(name, device->name ? device->name : NAN)
-#define SET_SIZE(name) SET(name, zero_as_unknown(device->name))
+#define SET_SIZE(name) SET_ID(name, device->name)
     ROW_INSERT(rows, "device", SET(name, *device->name ? device->name : NULL),
                SET(assumed, device->assumed), SET_FIGURE(bandwidth_bytes_per_s),
                SET_FIGURE(matrix_flops_per_s), SET_FIGURE(vector_flops_per_s),
@@ -156,10 +150,7 @@ struct device *writer_device(struct writer *writer)
 void writer_note(struct writer *writer, enum severity severity, const char *format, ...)
 {
     char text[2048];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
+    FORMAT_INTO(text, format);
 
     bool added;
     uint32_t id = intern_text(&writer->notes, text, &added);
@@ -205,10 +196,7 @@ uint32_t writer_layer(struct writer *writer, const char *path, const char *class
 
 static void key_append(struct writer *writer, const void *data, size_t size_bytes)
 {
-    if (writer->key.count + size_bytes > writer->key.capacity) {
-        writer->key.capacity = 2 * (writer->key.count + size_bytes);
-        writer->key.items = reallocate(writer->key.items, writer->key.capacity, 1);
-    }
+    ARRAY_RESERVE(&writer->key, writer->key.count + size_bytes);
     memcpy(writer->key.items + writer->key.count, data, size_bytes);
     writer->key.count += size_bytes;
 }
@@ -302,9 +290,8 @@ uint32_t writer_op(struct writer *writer, uint32_t signature_id, uint32_t layer_
                    const int64_t *addresses, size_t address_count)
 {
     uint32_t id = ++writer->op_count;
-    int64_t row[] = {writer->rows.session_id, id, zero_as_unknown(signature_id),
-                     zero_as_unknown(layer_id)};
-    row_batch_add(&writer->ops, row, COUNT_OF(row));
+    ROW_BATCH_ADD(&writer->ops, SET(id, id), SET_ID(signature_id, signature_id),
+                  SET_ID(layer_id, layer_id));
     for (size_t i = 0; i < address_count; i++)
         if (addresses[i])
             ROW_INSERT(&writer->rows, "operand_address", SET(op_id, id), SET(position, i),
@@ -352,8 +339,8 @@ void writer_op_source(struct writer *writer, uint32_t op_id, struct source sourc
 {
     if (!source.user && !source.library)
         return;
-    int64_t row[] = {writer->rows.session_id, op_id, source_id(writer, source)};
-    row_batch_add(&writer->op_sources, row, COUNT_OF(row));
+    uint32_t id = source_id(writer, source);
+    ROW_BATCH_ADD(&writer->op_sources, SET(op_id, op_id), SET(source_id, id));
 }
 
 void writer_layer_source(struct writer *writer, uint32_t layer_id, struct source source)
@@ -381,29 +368,14 @@ void writer_task(struct writer *writer, const struct task *task)
         writer->origin_ns = task->start_ns;
     device_ranks_add(&writer->device_ranks, task);
 
-    int64_t row[] = {writer->rows.session_id,
-                     id,
-                     task->rank,
-                     task->device,
-                     task->stream,
-                     task->start_ns,
-                     task->duration_ns,
-                     task->launch_ns,
-                     task->kind,
-                     zero_as_unknown(task->kernel_id),
-                     zero_as_unknown(task->op_id),
-                     zero_as_unknown(layer_id),
-                     zero_as_unknown(task->phase),
-                     task->step_mark,
-                     zero_as_unknown(task->pass),
-                     zero_as_unknown(task->graph),
-                     (int)task->stretch,
-                     task->instrumented,
-                     task->copy_bytes,
-                     task->read_bytes,
-                     task->write_bytes,
-                     task->total_bytes};
-    row_batch_add(&writer->tasks, row, COUNT_OF(row));
+#define SET_OWN(name) SET(name, task->name)
+    ROW_BATCH_ADD(&writer->tasks, SET(id, id), SET_OWN(rank), SET_OWN(device), SET_OWN(stream),
+                  SET_OWN(start_ns), SET_OWN(duration_ns), SET_OWN(launch_ns), SET_OWN(kind),
+                  SET_ID(kernel_id, task->kernel_id), SET_ID(op_id, task->op_id),
+                  SET_ID(layer_id, layer_id), SET_ID(phase, task->phase), SET_OWN(step_mark),
+                  SET_ID(pass, task->pass), SET_ID(graph, task->graph),
+                  SET(stretch, (int)task->stretch), SET_OWN(instrumented), SET_OWN(copy_bytes),
+                  SET_OWN(read_bytes), SET_OWN(write_bytes), SET_OWN(total_bytes));
     if (task->collective_id)
         ROW_INSERT(&writer->rows, "task_collective", SET(task_id, id),
                    SET(collective_id, task->collective_id));
