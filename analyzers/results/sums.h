@@ -1,5 +1,7 @@
 /* How the tasks of a step are selected, grouped and summed. Every reader takes the mean over ranks
- * and the basis of a sum from here. */
+ * and the basis of a sum from here. The analysis has a mean of its own (analyzers/steps/sums.h) for
+ * the rows that it stores: it works in memory, before the views exist, while a reader may ask for
+ * any grouping, phase or rank. Both divide by the counts that count_ranks() stores. */
 #pragma once
 
 #include "analyzers/bound.h"
