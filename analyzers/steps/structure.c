@@ -144,8 +144,11 @@ static void join_optimizer_steps(struct joiner *joiner)
     for (const struct step *step = steps->items + 1; step < steps->items + steps->count; step++) {
         struct member *own = &joiner->members[step->kind_id];
         const struct member *before = &joiner->members[step[-1].kind_id];
-        if (step->has_optimizer && !step[-1].has_optimizer && own->family &&
-            own->family == before->family && before->joins < own->joins &&
+        bool are_related =
+            step->graph ? step->graph == step[-1].graph && before->joins >= FIRST_STEADY_GROUP
+                        : own->family && own->family == before->family;
+        if (step->has_optimizer && !step[-1].has_optimizer && are_related &&
+            before->joins < own->joins &&
             count_shared(steps->history, model_span(step - 1), model_span(step),
                          closest_likeness(step - 1, step)) >= SAME_SHAPES * step[-1].model_count)
             own->joins = before->joins;

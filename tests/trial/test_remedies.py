@@ -103,6 +103,7 @@ class Compiling(Trials):
             run = self.trial(remedy, MEMPROF_TRIAL_LAYERS=layers)
             self.assertEqual((run.pasted, run.verdict), (lines, "same"))
             self.assertIn("compiled", run.output)
+            self.assertIn(["compiling", "0"], run.lines["phase"])
         self.trial("compile_blocks", fails="not_applicable", MEMPROF_TRIAL_LAYERS="tail")
 
     def test_a_model_that_recompiles_in_every_step(self):

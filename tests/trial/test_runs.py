@@ -125,7 +125,7 @@ class Runs(Trials):
         self.write(LOOP.format(steps=1000, line="print(step)"))
         (self.folder / "capture").mkdir()
         run = self.trial("", MEMPROF_CAPTURE=str(self.folder / "capture"))
-        (log,) = (self.folder / "capture").iterdir()
+        (log,) = self.folder.glob("capture/*.torch")
         lines = [line.split("\t") for line in log.read_text().splitlines()]
         (first_traced,) = [int(step) for phase, step in run.lines["phase"] if phase == "tracing"]
         passes = [fields for fields in lines if fields[0] == "pass"]

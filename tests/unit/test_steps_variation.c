@@ -254,6 +254,18 @@ TEST_CASE(graphs_of_different_sizes_stay_apart)
     assert_string_equal(sql_text("SELECT count(*), max(varies_in_size) FROM step_kinds"), "5|0");
 }
 
+TEST_CASE(micro_steps_that_replay_one_graph_share_the_optimizer_too)
+{
+    struct model m = marked_model(8, false, true);
+    m.length = 100;
+    for (int step = 1; step <= 16; step++, m.b->task.step_mark++) {
+        m.b->task.graph = 1;
+        train(&m, step % 2 ? 0 : 60);
+    }
+    builder_end(m.b);
+    assert_string_equal(sql_text("SELECT is_graph, micro_steps FROM step_kinds"), "1|2");
+}
+
 TEST_CASE(an_optimizer_of_many_kernels_is_shared_among_its_micro_steps)
 {
     struct model m = marked_model(8, false, true);
@@ -435,6 +447,7 @@ int main(void)
         TEST(prompts_of_any_length_are_one_prefill_and_never_join_decode),
         TEST(a_loop_over_sizes_keeps_a_kind_for_each),
         TEST(graphs_of_different_sizes_stay_apart),
+        TEST(micro_steps_that_replay_one_graph_share_the_optimizer_too),
         TEST(an_optimizer_of_many_kernels_is_shared_among_its_micro_steps),
         TEST(replicas_of_the_busiest_stage_are_averaged_and_other_stages_are_not),
         TEST(a_wider_stage_is_not_averaged_and_a_slow_replica_is),

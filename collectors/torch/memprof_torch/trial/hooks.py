@@ -64,6 +64,7 @@ def install(stock_call: ModuleCall) -> None:
             graph_class.capture_begin = _preceded(graph_class.capture_begin, _on_capture)
             graph_class.capture_end = _preceded(graph_class.capture_end, _on_capture_end)
     when_imported("transformers.generation.utils", _follow_generate)
+    when_imported("torch._dynamo.output_graph", _follow_compiler)
     process.before_abrupt_exit(lambda: _run.phases.on_exit())
 
 
@@ -278,6 +279,17 @@ def _wrap_compile(compile_function: Callable[..., Any]) -> Callable[..., Any]:
         return call
 
     return compile_and_wrap
+
+
+def _follow_compiler() -> None:
+    """Dynamo makes a graph as it starts on a frame. Its own callbacks do not outlive reset()."""
+    graph_class = sys.modules["torch._dynamo.output_graph"].OutputGraph
+    graph_class.__init__ = _preceded(graph_class.__init__, _on_compilation)
+
+
+@guarded
+def _on_compilation(_: Any) -> None:
+    _run.phases.on_compilation()
 
 
 def _follow_generate() -> None:

@@ -6,7 +6,7 @@ import atexit
 import enum
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import NoReturn
 
 from . import outputs, places, plan, report, results, settings, timing, tracing
@@ -88,6 +88,14 @@ class Phases:
                 self._save_course(self.pace.course(True, self.step))
             results.write("end", "finished")
 
+    def note_call(self, callee: Hashable, shapes: list[tuple[int, ...]]) -> None:
+        """While steps are timed."""
+        step = self.pace.steps[-1]
+        step.callees.append(callee)
+        step.shapes += shapes
+        if callee == step.callees[0] and step.callees.count(callee) == 2:
+            self._clock.mark_second_pass()
+
     def _is_due(self, decision: int, is_ready: bool, last_chance: int) -> bool:
         """Every rank knows when a short program ends, so that needs no agreement."""
         baseline = self.pace.baseline
@@ -97,7 +105,7 @@ class Phases:
 
     def _time_step(self, begins_generation: bool) -> None:
         pace = self.pace
-        self._clock.mark()
+        self._clock.mark_step()
         pace.begin_step(begins_generation)
         if self.program.is_surveyed and self.step.bit_length() != (self.step - 1).bit_length():
             places.note_returns()
@@ -106,9 +114,10 @@ class Phases:
         if reason := pace.restlessness():
             results.write("failed", "recompiles", reason)
             stop_process()
-        self._show_progress(
-            "compiling" if pace.is_compiling else "timing" if pace.is_warm() else "warmup"
-        )
+        if pace.is_compiling:
+            self._show_progress("compiling")
+        else:
+            self._show_progress("timing" if pace.is_warm() else "warmup")
         is_ready = not self._awaits_training() and pace.has_enough()
         if self._is_due(TRACE, is_ready, pace.baseline.trace_from if pace.baseline else 0):
             self._end_timing()
@@ -118,6 +127,11 @@ class Phases:
         is_expected = self.program.has_made_optimizer and not self.program.optimizers
         is_hidden = self.program.compiled_functions or self.program.replays_graphs
         return is_expected and not is_hidden and waited_s < LONGEST_EVALUATION_S
+
+    def on_compilation(self) -> None:
+        """No step may end for minutes now."""
+        if self.is_timing:
+            self._show_progress("compiling")
 
     def _show_progress(self, phase: str) -> None:
         now_s = time.monotonic()
@@ -140,8 +154,7 @@ class Phases:
 
     def _report(self, has_finished: bool) -> timing.Figure | None:
         steps = self.pace.steps
-        for step, duration_ns in zip(steps, self._clock.durations_ns()):
-            step.duration_ns = duration_ns
+        self._clock.read_into(steps)
         steps[-1].is_steady = False  # it has only begun
         baseline = self.pace.baseline
         figure = timing.compare(steps, baseline.steps) if baseline else timing.summarize(steps)

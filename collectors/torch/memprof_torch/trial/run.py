@@ -56,13 +56,11 @@ class Run:
         self._awaits_call = False
         if not self.phases.is_timing:
             return None
-        step = self.phases.pace.steps[-1]
-        step.callees.append(key)
-        step.shapes += [tuple(tensor.shape) for tensor in tensors]
+        self.phases.note_call(key, [tuple(tensor.shape) for tensor in tensors])
         if self.phases.step >= self._compared_until:
             if not is_new:
                 return None
-            step.is_steady = False
+            self.phases.pace.steps[-1].is_steady = False
         inputs = dict([*enumerate(args), *kwargs.items()])
         if not self._record.begin_call(self.phases.step, inputs, self.program.device):
             return None

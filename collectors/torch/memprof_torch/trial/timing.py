@@ -27,6 +27,7 @@ class Step:
     def __init__(self, begins_generation: bool = False) -> None:
         self.begins_generation = begins_generation
         self.duration_ns = 0  # on the device, which is read only when the timing is over
+        self.first_pass_ns = 0  # of a step with several micro-batches
         self.host_ns = 0
         self.is_steady = True
         self.callees: list[Hashable] = []
@@ -43,28 +44,37 @@ class Clock:
     def __init__(self, device: torch.device) -> None:
         self._backend = getattr(torch, device.type) if device.type in ("cuda", "npu") else None
         self._marks: list[Any] = []
+        self._second_passes: dict[int, Any] = {}  # by step
         self._device = device
 
-    def mark(self) -> None:
+    def _now(self) -> Any:
         if not self._backend:
-            self._marks.append(time.perf_counter_ns())
-            return
+            return time.perf_counter_ns()
         event = self._backend.Event(enable_timing=True)
         event.record(self._backend.current_stream(self._device))
-        self._marks.append(event)
-        if len(self._marks) % MOST_STEPS_AHEAD == 1 and len(self._marks) > 1:
+        return event
+
+    def _between_ns(self, start: Any, end: Any) -> int:
+        return int(start.elapsed_time(end) * 1e6 if self._backend else end - start)
+
+    def mark_step(self) -> None:
+        self._marks.append(self._now())
+        if self._backend and len(self._marks) % MOST_STEPS_AHEAD == 0:
             self._marks[-MOST_STEPS_AHEAD].synchronize()
+
+    def mark_second_pass(self) -> None:
+        self._second_passes[len(self._marks) - 1] = self._now()
 
     def wait_for_device(self) -> None:
         if self._backend:
             self._backend.synchronize(self._device)
 
-    def durations_ns(self) -> list[int]:
+    def read_into(self, steps: list[Step]) -> None:
         self.wait_for_device()
-        pairs = zip(self._marks, self._marks[1:])
-        if self._backend:
-            return [round(start.elapsed_time(end) * 1e6) for start, end in pairs]
-        return [end - start for start, end in pairs]
+        for step, start, end in zip(steps, self._marks, self._marks[1:]):
+            step.duration_ns = self._between_ns(start, end)
+        for index, end in self._second_passes.items():
+            steps[index].first_pass_ns = self._between_ns(self._marks[index], end)
 
     def peak_bytes(self) -> int | None:
         return int(self._backend.max_memory_allocated(self._device)) if self._backend else None

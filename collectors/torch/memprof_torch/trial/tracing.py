@@ -25,15 +25,16 @@ def begin(program: Program, steps: list[Step], figure: Figure | None) -> None:
 
 
 def _write_periods(program: Program, steps: list[Step], figure: Figure) -> None:
-    """Gives the session its untraced step time, as the time between calls of each model."""
+    """Gives the session its untraced step time, as the median time between calls of each model.
+    With micro-batches, that leaves out the optimizer, whose share the analysis adds."""
     steady = [step for step in steps if step.is_steady]
     for model in program.models:
         calls = statistics.median_low(step.callees.count(model.number) for step in steady)
-        if calls:
+        first_pass_ns = statistics.median_low(step.first_pass_ns for step in steady)
+        period_ns = figure.step_ns if calls == 1 else first_pass_ns
+        if calls and period_ns:
             layer_id = layers.id_of(layers.of_outermost(model.target))
-            capture.write(
-                f"period\t{layer_id}\t{figure.steps * calls}\t{figure.step_ns // calls}\n"
-            )
+            capture.write(f"period\t{layer_id}\t{figure.steps * calls}\t{period_ns}\n")
 
 
 def has_enough(has_planned_steps: bool) -> bool:
