@@ -311,11 +311,25 @@ static bool *find_sharp_sites(const struct sharing *sharing)
     return is_sharp;
 }
 
+/* The GPU sends each sample to the host over PCIe, where it is counted: 13.8 kB on an H200. The
+ * least that any sample shows is that, unless the program kept the link busy throughout. */
+static int64_t own_pcie_bytes(struct sample_reader *reader)
+{
+    enum { LARGEST_SAMPLE_BYTES = 32 * 1024 };
+    int64_t least_bytes = INT64_MAX;
+    while (sample_reader_next(reader))
+        least_bytes = MIN(least_bytes, reader->sample.read_bytes);
+    sample_reader_begin_metric(reader, reader->file, METRIC_PCIE_WRITE_BYTES);
+    return least_bytes <= LARGEST_SAMPLE_BYTES ? least_bytes : 0;
+}
+
 /* A blurred share of its neighbours' activity would give a task the wrong cause, so it gets none.
  * A further metric is shared as if it were the bytes read. */
 static void attribute_metric(struct sample_reader *reader, enum metric metric,
                              struct task *const *tasks, size_t task_count)
 {
+    int64_t own_bytes = metric == METRIC_PCIE_WRITE_BYTES ? own_pcie_bytes(reader) : 0;
+    reader->baseline = own_bytes;
     struct sharing sharing = share_samples(reader, tasks, task_count);
     for (size_t i = 0; i < task_count; i++) {
         if (!is_covered(&sharing, i) || is_blurred(&sharing, i))

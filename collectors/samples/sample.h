@@ -32,6 +32,7 @@ struct sample_reader {
     FILE *file;
     size_t further_count; /* of metrics in the file */
     int chosen;           /* the place among them of the one to read, or -1 for DRAM bytes */
+    int64_t baseline;     /* is taken off each value of the chosen metric */
     struct dram_sample sample;
 };
 

@@ -21,7 +21,7 @@ TEST_CASE(a_model_that_repeats_gets_every_metric)
 {
     record("", "calls:12");
     assert_has_l2_and_sms();
-    assert_string_equal(sql_text(OF_BIG, "pcie_read_bytes"), "0");
+    assert_string_equal(sql_text(OF_BIG, "pcie_read_bytes, pcie_write_bytes"), "0|0");
     assert_near(sql_number("SELECT l2_bandwidth_bytes_per_s FROM devices"), 6e12, 0.01);
 }
 

@@ -191,11 +191,13 @@ cuptiPmSamplingCounterDataGetSampleInfo(CUpti_PmSampling_CounterData_GetSampleIn
 /* Each follows from the DRAM bytes. Kernels read 1,000 bytes a nanosecond at the most. */
 static double further_value(const char *name, struct dram_sample sample)
 {
+    enum { SAMPLE_BYTES = 13824 }; /* which crosses PCIe itself */
     double busy_percent = sample.read_bytes / 10.0 / (double)(sample.end_ns - sample.start_ns);
     return strstr(name, "peak_sustained_elapsed.per_second") ? 6e12
            : strstr(name, "lts__t_bytes")                    ? 3.0 * sample.read_bytes
            : strstr(name, "srcunit_tex")                     ? 2.0 * sample.read_bytes / 32
            : strstr(name, "sm__cycles_active")               ? busy_percent
+           : strstr(name, "pcie__write")                     ? SAMPLE_BYTES
            : strstr(name, "tensor")                          ? busy_percent / 2
                                                              : 0;
 }
