@@ -8,7 +8,7 @@ import statistics
 import sys
 from pathlib import Path
 
-from harness import SCRATCH, WORKLOADS, GpuTest, memprof, run
+from harness import SCRATCH, WORKLOADS, GpuTest, memprof, python, run
 
 TOLERANCE = 0.05
 PLAIN_RUNS = int(os.environ.get("PLAIN_RUNS", "3"))
@@ -74,8 +74,17 @@ class Try(GpuTest):
     def test_recommender(self):
         self.check_recommendation(*self.try_on("recommend"))
 
-    def test_encoder_which_may_lose_by_compiling(self):
+    def test_encoder(self):
         self.check_whatever_is_recommended(*self.try_on("encode", "--only", "compile"))
+
+    def test_bert_without_a_mask_loses_by_compiling(self):
+        """When compiled, its attention is no longer fused, and runs in 32 bits."""
+        command = python("other_models.py", "bert")
+        done = memprof("try", "--only", "compile", "--format", "json", "--", *command)
+        result = json.loads(done.stdout)
+        self.figure("speed-up", result["trials"][0]["speedup"])
+        self.assertEqual(result["trials"][0]["status"], "slower")
+        self.assertIsNone(result["recommended"])
 
     def test_diffusion_which_loses_by_channels_last(self):
         script, result = self.try_on("unet", "--only", "compile,channels_last")
