@@ -79,6 +79,8 @@ void store_actions(const struct step_model *model, struct action_list *actions, 
         const struct item *lead = action->places.list.items;
         while (!is_own_place(action, lead))
             lead++;
+        double scale =
+            action->range.low_bytes < action->range.high_bytes ? bytes_scale(model) : NAN;
         ROW_INSERT(
             model->run->rows, "derived_action", SET(step_kind, model->kind->name),
             SET(remedy, action->remedy_id), SET(priority, ++priority),
@@ -87,6 +89,8 @@ void store_actions(const struct step_model *model, struct action_list *actions, 
             SET(includes, action->kind->includes), SET(is_alone, !action->needs_others),
             SET(lead_id, first_id + (lead - action->places.list.items)),
             SET(framework, model->framework == FRAMEWORK_MINDSPORE ? "mindspore" : "pytorch"),
-            SET_ID(batch, lead->other_batch));
+            SET_ROUNDED(saved_bytes_low, scale * action->range.low_bytes),
+            SET_ROUNDED(saved_bytes_high, scale * action->range.high_bytes),
+            SET(risk, action->range.risk), SET_ID(batch, lead->other_batch));
     }
 }

@@ -4,12 +4,19 @@
 #include "analyzers/advice/items.h"
 #include "analyzers/advice/remedy_kinds.h"
 
+/* The least and the most that a step may save. */
+struct gain_range {
+    double low_bytes, high_bytes; /* equal where there is no range */
+    const char *risk;             /* a sentence on what would make it so low; or NULL */
+};
+
 struct action {
     const char *remedy_id;
     const struct remedy_kind *kind;
     struct items places; /* with the gains of this action done alone */
     bool needs_others;   /* alone it gains nothing, so the gains are on top of the other actions' */
-    double merit;        /* for ranking */
+    struct gain_range range;
+    double merit; /* for ranking */
 };
 
 struct action_list {

@@ -3,6 +3,7 @@
 #include "analyzers/advice/actions.h"
 #include "analyzers/advice/apply.h"
 #include "analyzers/advice/batch.h"
+#include "analyzers/advice/compiler.h"
 #include "analyzers/advice/heaviest.h"
 #include "analyzers/advice/heavy_ops.h"
 #include "analyzers/advice/remedies.h"
@@ -110,10 +111,13 @@ static void predict_alone(const struct step_model *original, const struct items 
     if (action->kind->takes_leftovers)
         keep_to_items(&model, items, action->remedy_id);
     const char *remedy_ids[] = {action->kind->includes, action->remedy_id};
-    for (size_t i = 0; i < COUNT_OF(remedy_ids); i++)
+    for (size_t i = 0; i < COUNT_OF(remedy_ids); i++) {
         for (size_t j = 0; j < COUNT_OF(rules); j++)
             if (has_item(items, rules[j], remedy_ids[i]))
                 apply_rule(&model, rules[j], remedy_ids[i], &action->places);
+        if (remedy_ids[i] && strcmp(remedy_ids[i], "compile") == 0)
+            add_other_compiled_kernels(&model, &action->places);
+    }
     step_model_drop(&model);
 }
 
@@ -143,6 +147,19 @@ static struct action_list gather_actions(const struct step_model *original, stru
     return actions;
 }
 
+/* Fusion and epilogues take all of this gain, so only an action has it. */
+static void add_folding(const struct step_model *original, struct action_list *actions)
+{
+    struct action action = {.remedy_id = "fold_batch_norm", .kind = remedy_kind("fold_batch_norm")};
+    if (find_action(actions, action.remedy_id))
+        return;
+    struct step_model model = step_model_fork(original);
+    apply_rule(&model, &folding_rule, action.remedy_id, &action.places);
+    if (action.places.list.count)
+        *ARRAY_PUSH(&actions->list) = action;
+    step_model_drop(&model);
+}
+
 static void advise_step(struct step_model *model, int64_t *last_id)
 {
     struct step_model original = step_model_fork(model);
@@ -165,6 +182,9 @@ static void advise_step(struct step_model *model, int64_t *last_id)
     store_curve(model, &curve);
     store_items(model, &items, NULL, last_id);
     struct action_list actions = gather_actions(&original, &items);
+    if (has_bytes)
+        add_folding(&original, &actions);
+    find_compiler_ranges(&original, &actions);
     rank_actions(model, &items, &actions);
     store_actions(model, &actions, last_id);
     store_heaviest_layers(&original, &actions);

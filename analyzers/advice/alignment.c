@@ -33,6 +33,23 @@ static const struct flow_access *misaligned_matrix(const struct step_model *mode
     return NULL;
 }
 
+double misaligned_input_bytes(const struct step_model *model, int op)
+{
+    const struct flow_access *matrix =
+        op_class_at(model, op) == OP_MATMUL ? misaligned_matrix(model, op) : NULL;
+    if (!matrix || !model->run->vendor->needs_aligned_rows)
+        return 0;
+    int64_t size = misaligned_row(&model->flow.ops.items[op].matmul, matrix);
+    double bytes = 0;
+    OP_EACH_ACCESS (access, &model->flow, op) {
+        const int64_t *end = access->view->shape.dims + access->view->shape.rank;
+        if (!access->is_write && access->view->shape.rank >= 2 &&
+            (end[-1] == size || end[-2] == size))
+            bytes += access->bytes;
+    }
+    return op_site(model, op)->calls * bytes;
+}
+
 static double aligned_ns(const struct step_model *model, int op)
 {
     return fmax(model->ops[op].compute_ns / REACHABLE_COMPUTE,

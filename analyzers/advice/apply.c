@@ -68,8 +68,6 @@ static struct item item_of(const struct step_model *model, const struct rule *ru
                         .site = op_site(model, change->example),
                         .places = change->places,
                         .saved_bytes = change->saved_bytes,
-                        .saved_bytes_low = change->saved_bytes_low,
-                        .saved_bytes_high = change->saved_bytes_high,
                         .saved_ns = change->saved_ns,
                         .basis = change->basis};
     ARRAY_EACH (op, &change->ops)
@@ -99,7 +97,8 @@ static void apply_plan(struct step_model *model, const struct rule *rule, const 
     bool is_one_item = rule->is_one_item || model->op_count > LONG_STEP_OPS;
     struct changes changes = plan_changes(model, &plan, is_one_item ? 1 : MAX_ITEMS_PER_RULE);
     ARRAY_EACH (change, &changes.list) {
-        if (!rule->saves_only_time && change->removed_bytes < SMALL_GAIN / 2 * model->step_bytes)
+        if (!rule->saves_only_time && !rule->saves_only_in_cache &&
+            change->removed_bytes < SMALL_GAIN / 2 * model->step_bytes)
             continue; /* not worth a replay */
         struct op_state *predicted = change_predict(model, &plan, change);
         struct item item = item_of(model, rule, change);

@@ -139,3 +139,50 @@ static const char *measure_epilogue(const struct step_model *model, const struct
 
 const struct rule epilogue_rule = {
     .id = "epilogue", .kind = "epilogue", .plan = plan_epilogue, .measure = measure_epilogue};
+
+/* The op whose result is the op's main input, or NO_OP. */
+static int main_producer(const struct step_model *model, int op)
+{
+    const struct flow_access *input = largest_access(&model->flow, op, false);
+    const struct flow_tensor *tensor = input ? &model->flow.tensors.items[input->tensor] : NULL;
+    return tensor && tensor->readers == 1 ? tensor->producer : NO_OP;
+}
+
+/* A folded convolution has a bias, which PyTorch on a GPU adds in a kernel of its own. That pass
+ * takes BatchNorm's place, and only works in place, unless the convolution had one already. */
+static void plan_folding(const struct step_model *model, struct plan *plan)
+{
+    for (int op = 0; op < model->op_count && model->run->level == LEVEL_DRAM; op++) {
+        if (op_class_at(model, op) != OP_NORM || !is_pointwise(model, op))
+            continue;
+        int producer = main_producer(model, op);
+        if (producer == NO_OP)
+            continue;
+        bool has_bias = model->flow.ops.items[producer].adds_bias;
+        if (!has_bias && op_class_at(model, producer) != OP_CONVOLUTION)
+            continue;
+        plan->ops[op].place = op;
+        plan->ops[op].is_generated = true;
+        struct flow_access *input = largest_access(&plan->flow, op, false);
+        input->may_be_overwritten = true;
+        if (has_bias) {
+            plan_removal(plan, producer);
+            plan->ops[producer].place = op;
+            input->tensor = largest_access(&model->flow, producer, false)->tensor;
+        }
+    }
+}
+
+static const char *measure_folding(const struct step_model *model, const struct change *change,
+                                   struct figures *out)
+{
+    (void)model, (void)change, (void)out;
+    return "folded";
+}
+
+const struct rule folding_rule = {.id = "epilogue",
+                                  .kind = "epilogue",
+                                  .is_one_item = true,
+                                  .saves_only_in_cache = true,
+                                  .plan = plan_folding,
+                                  .measure = measure_folding};

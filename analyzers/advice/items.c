@@ -9,11 +9,7 @@
 
 struct item item_begin(const struct step_model *model, const struct rule *rule)
 {
-    return (struct item){.rule = rule,
-                         .places = 1,
-                         .saved_bytes_low = NAN,
-                         .saved_bytes_high = NAN,
-                         .basis = model->basis};
+    return (struct item){.rule = rule, .places = 1, .basis = model->basis};
 }
 
 void items_add(const struct step_model *model, struct items *items, struct item *item)
@@ -47,8 +43,7 @@ static int by_gain(const void *a, const void *b)
     return order ? order : strcmp(first->summary, second->summary);
 }
 
-/* Reports show the mean over ranks, so a saving on a rank that moves more is scaled down to it. */
-static double bytes_scale(const struct step_model *model)
+double bytes_scale(const struct step_model *model)
 {
     return model->kind->ranks > 1 ? fmin(1, round(model->kind->bytes) / model->step_bytes) : 1;
 }
@@ -80,8 +75,6 @@ static void store_item(const struct step_model *model, const struct item *item, 
         SET(summary, item->summary), SET(evidence, item->evidence),
         SET(remedy_id, item->remedy->id), SET(remedy, item->remedy->text),
         SET(check_command, check), SET_ROUNDED(saved_bytes, bytes_scale(model) * item->saved_bytes),
-        SET_ROUNDED(saved_bytes_low, bytes_scale(model) * item->saved_bytes_low),
-        SET_ROUNDED(saved_bytes_high, bytes_scale(model) * item->saved_bytes_high),
         SET(saved_percent, 100 * item->saved_bytes / model->step_bytes),
         SET_ROUNDED(saved_ns, item->saved_ns), SET(basis, basis_name(item->basis)));
     free(check);

@@ -17,6 +17,9 @@ void items_add(const struct step_model *model, struct items *items, struct item 
 void item_free(struct item *item);
 void items_free(struct items *items);
 
+/* Reports show the mean over ranks, so a saving on a rank that moves more is scaled down to it. */
+double bytes_scale(const struct step_model *model);
+
 /* Sorts the items by the time that they save. Ids go on from `*last_id`. They are the places of the
  * action with that remedy id, or rows of the view `advice` if it is NULL. */
 void store_items(const struct step_model *model, struct items *items, const char *action,

@@ -14,6 +14,8 @@ static const double NORM_BANDWIDTH = 0.2, SHORTEST_NORM_NS = 50e3;
 /* The format changes other kernels too, so a smaller share of the step is no safe gain. */
 #define LEAST_TIME_SHARE 0.03
 
+static const char *const transposes[] = {"nchwToNhwc", "nhwcToNchw", "batched_transpose", NULL};
+
 struct cost {
     double bytes, time_ns;
 };
@@ -67,6 +69,15 @@ static struct cost kernels_cost(const struct step_model *model, int op, const ch
     return cost;
 }
 
+struct op_gain image_transposes(const struct step_model *model, int op)
+{
+    int carrier = model->flow.ops.items[op].carrier;
+    if (!convolves_images(model, carrier) || uses_channels_last(model, carrier))
+        return (struct op_gain){carrier};
+    struct cost cost = kernels_cost(model, op, transposes);
+    return (struct op_gain){carrier, cost.bytes, cost.time_ns};
+}
+
 static void remove_cost(struct op_state *state, struct cost cost, struct cost *removed)
 {
     state->bytes -= fmin(state->bytes, cost.bytes);
@@ -111,7 +122,6 @@ static void speed_up_norm(const struct step_model *model, int op, struct op_stat
 static bool edit_transposes(const struct step_model *model, struct op_state *after,
                             struct item *item)
 {
-    static const char *const transposes[] = {"nchwToNhwc", "nhwcToNchw", "batched_transpose", NULL};
     if (step_uses_channels_last(model) || step_runs_kernel(model, "triton_poi_"))
         return false;
     struct cost removed = {0};

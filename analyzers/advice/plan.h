@@ -8,6 +8,7 @@ struct op_plan {
     int kernel;          /* as in op_state; NO_OP where the op is no longer run at all */
     double wasted_bytes; /* measured traffic that goes, though the tensors stay as they are */
     double busy_ns;      /* its new time; NAN lets that follow from its bytes */
+    bool is_generated;   /* a compiler's kernel takes the place of its own */
 };
 
 struct plan {
@@ -29,7 +30,6 @@ struct change {
     double busy_ns;       /* likewise */
     double removed_bytes; /* of tensor_bytes, and those wasted */
     double saved_bytes;
-    double saved_bytes_low, saved_bytes_high; /* NAN where the prediction has no range */
     double saved_ns;
     double saved_busy_ns; /* more than saved_ns where the device would only wait longer */
     enum basis basis;

@@ -40,6 +40,18 @@ static double trusted_share(const struct step_model *model, const struct flow *c
     return saved_bytes > 0 ? fmin(1, (1 + fmax(0, roomy_bytes) / saved_bytes) / 2) : 1;
 }
 
+/* An op of several kernels may pass temporaries between them, which its shapes do not show and a
+ * compiler's kernel does not have. */
+static double temporary_bytes(const struct step_model *model, const struct plan *plan, int op)
+{
+    const struct flow_op *call = &model->flow.ops.items[op];
+    if (!plan->ops[op].is_generated || call->site_count < 2 || model->run->level == LEVEL_GM)
+        return 0;
+    double own_bytes = fmax(1, call->read_passes) * step_touched_bytes(model, &model->flow, op);
+    return fmax(0, model->ops[op].bytes - own_bytes -
+                       op_site(model, op)->calls * cache_effective_bytes(&model->run->device));
+}
+
 /* The replay gives the change in each op's bytes, and the changed ops' own bytes give its scale. */
 static void predict_bytes(const struct step_model *model, const struct plan *plan,
                           const struct change *change, struct op_state *after)
@@ -48,10 +60,12 @@ static void predict_bytes(const struct step_model *model, const struct plan *pla
     copy_accesses(&flow, plan, change);
     double *replayed_bytes = replay_by_op(model, &flow);
 
-    double modelled = MODEL_FLOOR * change->tensor_bytes;
-    ARRAY_EACH (op, &change->ops)
+    double modelled = MODEL_FLOOR * change->tensor_bytes, measured = change->bytes;
+    ARRAY_EACH (op, &change->ops) {
         modelled += model->ops[*op].replayed_bytes;
-    double scale = modelled > 0 ? change->bytes / modelled : 0;
+        measured -= temporary_bytes(model, plan, *op);
+    }
+    double scale = modelled > 0 ? measured / modelled : 0;
 
     double replayed_saving = 0;
     for (int op = 0; op < model->op_count; op++) {
@@ -110,7 +124,8 @@ struct op_state *change_predict(const struct step_model *model, const struct pla
 
     bool edits_tensors = false;
     ARRAY_EACH (op, &change->ops)
-        edits_tensors |= touched_bytes(&plan->flow, *op) != touched_bytes(&model->flow, *op);
+        edits_tensors |= plan->ops[*op].is_generated ||
+                         touched_bytes(&plan->flow, *op) != touched_bytes(&model->flow, *op);
     if (edits_tensors)
         predict_bytes(model, plan, change, after.ops);
 
@@ -125,7 +140,6 @@ struct op_state *change_predict(const struct step_model *model, const struct pla
         state->is_changed = true;
     }
     change->saved_bytes = fmax(0, step_bytes(model) - step_bytes(&after));
-    change->saved_bytes_low = change->saved_bytes_high = NAN;
     change->saved_ns = time_saved_ns(model, &after, change->saved_busy_ns);
     return after.ops;
 }

@@ -91,13 +91,14 @@ static const struct remedy remedies[] = {
 
     {"epilogue", NULL, "compile", .framework = FRAMEWORK_MINDSPORE, .text =
      "Run the network in graph mode, whose compiler can fold these ops into the one before."},
-    {"epilogue", "batch_norm", "fold_batch_norm", .vendor = "nvidia", .text = FOLD_BATCH_NORM
-     ". To gain more, let cuDNN apply what follows: torch.cudnn_convolution_relu and _add_relu."},
-    {"epilogue", "batch_norm", "fold_batch_norm", .vendor = "amd", .text = FOLD_BATCH_NORM
-     ". To gain more, let MIOpen apply what follows: torch.miopen_convolution_relu and _add_relu."},
+    {"epilogue", "batch_norm", "fused_epilogue", .vendor = "nvidia", .text = FOLD_BATCH_NORM
+     ", and let cuDNN apply the bias and what follows: torch.cudnn_convolution_relu and _add_relu."},
+    {"epilogue", "batch_norm", "fused_epilogue", .vendor = "amd", .text = FOLD_BATCH_NORM
+     ", and let MIOpen apply the bias and what follows: torch.miopen_convolution_relu and _add_relu."},
     {"epilogue", "batch_norm", "fold_batch_norm", .vendor = "ascend", .text = FOLD_BATCH_NORM
      ", or compile the model as a graph."},
     {"epilogue", "batch_norm", "fold_batch_norm", FOLD_BATCH_NORM "."},
+    {"epilogue", "folded", "fold_batch_norm", FOLD_BATCH_NORM "."},
     {"epilogue", "bias", "fused_epilogue", .vendor = "ascend", .text =
      "Pass the bias to the matmul itself, with torch.addmm or torch.nn.Linear."},
     {"epilogue", NULL, "compile", .vendor = "ascend", .text =

@@ -9,10 +9,13 @@
 #define OWN_KERNEL .discount = 0.75
 
 static const struct remedy_kind kinds[] = {
-    {"compile", "Compile the model, to fuse its small ops", .is_general = true},
-    {"max_autotune", "Compile with max-autotune, which also tunes matmuls", .includes = "compile"},
-    {"fix_graph_breaks", "Compile the ops that still run one by one", .is_general = true},
-    {"compile_optimizer", "Compile the optimizer's step"},
+    {"compile", "Compile the model, to fuse its small ops", .is_general = true,
+     .depends_on_compiler = true},
+    {"max_autotune", "Compile with max-autotune, which also tunes matmuls", .includes = "compile",
+     .depends_on_compiler = true},
+    {"fix_graph_breaks", "Compile the ops that still run one by one", .is_general = true,
+     .depends_on_compiler = true},
+    {"compile_optimizer", "Compile the optimizer's step", .depends_on_compiler = true},
     {"fused_optimizer", "Use the fused optimizer"},
     {"fused_attention", "Use fused attention"},
     {"fused_operator", "Call the library's fused operators"},

@@ -15,6 +15,7 @@ struct remedy_kind {
     bool is_standard_practice; /* so it ranks as if it had no side effect */
     bool is_general;      /* it ranks without the work that the remedies of earlier rules remove */
     bool takes_leftovers; /* even alone, it keeps to the ops that no other remedy deals with */
+    bool depends_on_compiler; /* so its gain is a range */
 };
 
 /* Never NULL: a remedy that has no row gets one of zeros. */

@@ -21,7 +21,6 @@ struct item {
     ARRAY(int) ops; /* those that it changes, if any */
     int64_t places;
     double saved_bytes, saved_ns;
-    double saved_bytes_low, saved_bytes_high; /* NAN where the prediction has no range */
     int64_t other_batch; /* for the batch rule, the size to compare with; else 0 */
     enum basis basis;
 
@@ -37,7 +36,8 @@ struct rule {
     const char *kind; /* the wider class that the `advice` view shows */
     bool is_one_item; /* all its places are one piece of advice, about the whole step */
     bool saves_only_time;
-    bool finds_slow_kernels; /* said for the device's time, even where the host hides the gain */
+    bool saves_only_in_cache; /* its ops touch as many bytes as before */
+    bool finds_slow_kernels;  /* said for the device's time, even where the host hides the gain */
     double least_bytes_share, least_time_share; /* where the change must gain more than most */
     bool is_always_said; /* its gain may lie in memory, or outside the typical step */
     bool needs_no_bytes; /* it goes by times alone, so it also holds where bytes are unknown */
@@ -56,7 +56,7 @@ struct rule {
     bool (*edit)(const struct step_model *model, struct op_state *after, struct item *item);
 };
 
-extern const struct rule batch_rule, launches_rule, optimizer_chains_rule;
+extern const struct rule batch_rule, folding_rule, launches_rule, optimizer_chains_rule;
 extern const struct rule small_tiles_rule, uncoalesced_rule, overfetch_rule, parallelism_rule;
 extern const struct rule embedding_gradients_rule, channels_last_rule, default_format_rule,
     autograd_rule, weight_gather_rule, kv_gather_rule, needless_copies_rule, tf32_rule,
@@ -74,6 +74,12 @@ bool is_pointwise(const struct step_model *model, int op);
 
 /* The time that its traffic, or its tensors if they are larger, take at the peak bandwidth. */
 double least_streaming_ns(const struct step_model *model, int op);
+
+/* The size of the inputs that padding would copy to align a matmul, per step; else 0. */
+double misaligned_input_bytes(const struct step_model *model, int op);
+
+/* What a convolution spends on transposing images that are not in channels_last, per step. */
+struct op_gain image_transposes(const struct step_model *model, int op);
 
 /* Whether counters saw its reads. An estimate cannot show waste. */
 bool is_measured(const struct step_model *model, int op);

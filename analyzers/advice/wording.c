@@ -64,6 +64,10 @@ static const struct wording {
     {&formats_rule, NULL, "Avoid the format conversions of TransData" IN_PLACES,
      "These tasks only change a tensor's format, yet move {bytes} in {time_ns}."
      "[ They convert between {formats}.] The gain is that of removing them all."},
+    {&fusion_rule, "other_kernels", "Let the compiler replace {places:other kernel}",
+     "Its kernels can overwrite their inputs, and it may store a result in 32 bits."
+     "[ It pads misaligned matmuls, with copies that move {padding_bytes}.]"
+     "[ It keeps images in channels_last, without transposes that move {transposed_bytes}.]"},
     {&fusion_rule, NULL, CHAINS},
     {&optimizer_chains_rule, NULL, CHAINS},
     {&optimizer_rule, NULL, "Fuse the optimizer's {ops} into one kernel",
@@ -79,6 +83,9 @@ static const struct wording {
     {&epilogue_rule, NULL, "Fold {epilogues} into {matmuls}" IN_PLACES,
      "Results of {result_bytes} are written, only to be read back by elementwise work."
      "[{?follows_fusion} This gain comes on top of that from fusion.]"},
+    {&folding_rule, NULL, "Fold BatchNorm into convolutions" IN_PLACES,
+     "These ops move {bytes}. PyTorch adds a convolution's bias in a kernel of its own, so one pass "
+     "over each result stays."},
     {&layout_rule, NULL, "Avoid the data movement of {ops}" IN_PLACES,
      "These ops compute nothing, yet move {bytes}. The gain is that of removing them all."},
     {&scalar_rule, NULL, "Vectorise the scalar-bound {ops}" IN_PLACES,

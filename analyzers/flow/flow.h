@@ -39,6 +39,7 @@ struct flow_access {
     enum tensor_part part;
     int deferred_ops;        /* it happens this many ops later, where its fused kernel runs */
     bool may_be_overwritten; /* a result of its kernel can take this input's memory */
+    bool is_widened;         /* a compiler keeps the tensor in 32 bits, which `bytes` allows for */
 };
 
 /* Neighbouring sites of one call. Every site is in one op, so an op may have no accesses. */

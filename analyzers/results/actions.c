@@ -1,21 +1,31 @@
 #include "analyzers/results/actions.h"
 
-#define GAIN_FIELDS(row)                                                                           \
-    GET(row, saved_bytes), GET(row, saved_bytes_low), GET(row, saved_bytes_high),                  \
-        GET(row, saved_percent), GET(row, saved_ns)
+#define GAIN_FIELDS(row) GET(row, saved_bytes), GET(row, saved_percent), GET(row, saved_ns)
 #define OF_KIND " WHERE session_id = ? AND step_kind = ?"
 
 static struct query select_actions(sqlite3 *db, int64_t session_id, const char *step_kind)
 {
     typedef struct action_summary row;
-    static const struct field fields[] = {
-        GET(row, remedy),    GET(row, summary),     GET(row, how),
-        GET(row, layer),     GET(row, source),      GET(row, check_command),
-        GET(row, basis),     GET(row, input_basis), GET(row, level),
-        GET(row, changes),   GET(row, includes),    GET(row, is_alone),
-        GET(row, framework), GET(row, priority),
-
-        GET(row, batch),     GAIN_FIELDS(row),      {0}};
+    static const struct field fields[] = {GET(row, remedy),
+                                          GET(row, summary),
+                                          GET(row, how),
+                                          GET(row, layer),
+                                          GET(row, source),
+                                          GET(row, check_command),
+                                          GET(row, basis),
+                                          GET(row, input_basis),
+                                          GET(row, level),
+                                          GET(row, changes),
+                                          GET(row, includes),
+                                          GET(row, is_alone),
+                                          GET(row, framework),
+                                          GET(row, priority),
+                                          GET(row, saved_bytes_low),
+                                          GET(row, saved_bytes_high),
+                                          GET(row, risk),
+                                          GET(row, batch),
+                                          GAIN_FIELDS(row),
+                                          {0}};
     return query_select(db, fields, "FROM actions" OF_KIND " ORDER BY priority", "it", session_id,
                         step_kind);
 }

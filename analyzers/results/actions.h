@@ -14,7 +14,7 @@ struct place_summary {
     int64_t id;
     const char *rule, *kind, *summary, *evidence, *how, *layer, *source;
     double is_included; /* 1 if it is a place of the remedy that the action includes */
-    double places, saved_bytes, saved_bytes_low, saved_bytes_high, saved_percent, saved_ns;
+    double places, saved_bytes, saved_percent, saved_ns;
     ARRAY(struct figure_summary) figures;
 };
 
@@ -25,6 +25,7 @@ struct action_summary {
     const char *changes;     /* "results" or "job"; NULL if it changes neither */
     const char *includes;    /* a remedy that comes with it, and whose gain is part of its own */
     const char *try_command; /* left for a command to fill in */
+    const char *risk;        /* what would make the gain as low as saved_bytes_low */
     double is_alone;         /* 0 if the gain comes only on top of the other actions' */
     double priority;
     double saved_bytes, saved_bytes_low, saved_bytes_high, saved_percent, saved_ns;

@@ -49,7 +49,8 @@ struct diff_prediction {
     const char *remedies; /* their ids, with commas between them */
     double items, priority;
     double predicted_bytes, predicted_percent, predicted_ns; /* changes, like the rest */
-    bool applied;        /* otherwise the actual change is unknown */
+    double predicted_bytes_low, predicted_bytes_high; /* for the whole step; NAN without a range */
+    bool applied;                                     /* otherwise the actual change is unknown */
     bool is_side_effect; /* it is no longer given, but other layers changed far more */
     double actual_bytes, actual_percent, actual_ns;
     const char *overlaps; /* an earlier kind under which some of its layers count, or NULL */

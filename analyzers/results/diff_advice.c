@@ -15,14 +15,16 @@ static const double LARGE_CHANGE = 0.2, DWARFING_RATIO = 10;
 #define OF_BOTH " session_id IN (?1, ?3)"
 static const char as_actions[] =
     "items AS (SELECT session_id, step_kind, remedy AS id, remedy AS what, remedy, summary,"
+    "  saved_bytes_low AS low, saved_bytes_high AS high,"
     "  saved_bytes, saved_percent, saved_ns, kind, rule, priority FROM actions JOIN"
-    "  (SELECT session_id, step_kind, remedy_id AS remedy, kind, rule, min(priority)"
-    "   FROM advice GROUP BY 1, 2, 3) USING (session_id, step_kind, remedy) WHERE" OF_BOTH "),"
+    "  (SELECT session_id, step_kind, remedy, kind, rule, min(id) FROM action_places"
+    "   WHERE NOT is_included GROUP BY 1, 2, 3)"
+    "  USING (session_id, step_kind, remedy) WHERE" OF_BOTH "),"
     " named AS (SELECT session_id, step_kind, remedy AS id, layer FROM action_layers WHERE" OF_BOTH
     ")";
 static const char as_findings[] =
     "items AS (SELECT session_id, step_kind, id, remedy_id AS remedy, summary, saved_bytes,"
-    "  saved_percent, saved_ns, kind, rule, priority,"
+    "  NULL AS low, NULL AS high, saved_percent, saved_ns, kind, rule, priority,"
     "  CASE WHEN rule GLOB '*_precision' THEN summary ELSE rule END AS what"
     "  FROM advice WHERE" OF_BOTH "),"
     " named AS (SELECT session_id, step_kind, id, layer FROM items"
@@ -201,6 +203,8 @@ static bool load_scores(struct scorer scorer, struct error *error)
                                           GET(row, remedies),
                                           GET(row, items),
                                           GET(row, predicted_bytes),
+                                          GET(row, predicted_bytes_low),
+                                          GET(row, predicted_bytes_high),
                                           GET(row, predicted_percent),
                                           GET(row, predicted_ns),
                                           GET(row, applied),
@@ -211,6 +215,8 @@ static bool load_scores(struct scorer scorer, struct error *error)
         &scorer, fields,
         "SELECT kind, summary, group_concat(DISTINCT remedy) AS remedies, count(*) AS items,"
         " -sum(1.0 * saved_bytes) AS predicted_bytes, -sum(saved_percent) AS predicted_percent,"
+        " CASE count(*) WHEN 1 THEN -high END AS predicted_bytes_low,"
+        " CASE count(*) WHEN 1 THEN -low END AS predicted_bytes_high,"
         " -sum(1.0 * saved_ns) AS predicted_ns, NOT stands AS applied, min(priority) AS priority"
         " FROM (SELECT *, min(stands) OVER (PARTITION BY kind) AS all_stand FROM earlier)"
         " WHERE stands = all_stand GROUP BY kind");

@@ -33,6 +33,8 @@ static struct query select_trials(sqlite3 *db, int64_t baseline_id)
                                           GET(row, predicted_saved_ns),
                                           GET(row, saved_bytes),
                                           GET(row, predicted_saved_bytes),
+                                          GET(row, predicted_saved_bytes_low),
+                                          GET(row, predicted_saved_bytes_high),
                                           GET(row, startup_ns),
                                           GET(row, output_tolerance),
                                           {0}};

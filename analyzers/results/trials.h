@@ -19,6 +19,7 @@ struct trial_summary {
     double id, session_id, baseline_id, batch, runs;
     double step_time_ns, spread_ns, speedup, speedup_low, speedup_high, noise_percent;
     double saved_ns, predicted_saved_ns, bytes, saved_bytes, predicted_saved_bytes;
+    double predicted_saved_bytes_low, predicted_saved_bytes_high;
     double peak_memory_bytes, startup_ns, wall_ns, output_difference, output_tolerance;
     ARRAY(struct line_summary) lines;
 };

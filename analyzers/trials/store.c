@@ -19,6 +19,8 @@ static void store_trial(struct session_rows *rows, const struct experiment *expe
         SET(noise_percent, 100 * expm1(trial->noise)),
         SET_ROUNDED(predicted_saved_ns, trial->predicted_saved_ns),
         SET_ROUNDED(predicted_saved_bytes, trial->predicted_saved_bytes),
+        SET_ROUNDED(predicted_saved_bytes_low, trial->predicted_saved_bytes_low),
+        SET_ROUNDED(predicted_saved_bytes_high, trial->predicted_saved_bytes_high),
         SET_ROUNDED(bytes, trial->bytes), SET_ROUNDED(saved_bytes, trial->saved_bytes),
         SET(basis, trial->basis), SET_ROUNDED(peak_memory_bytes, trial->peak_memory_bytes),
         SET_ROUNDED(warm_up_ns, trial->warm_up_ns), SET_ROUNDED(wall_ns, trial->wall_ns),

@@ -39,6 +39,8 @@ struct trial trial_new(const char *remedy)
         .remedy = remedy,
         .batch = UNKNOWN,
         .predicted_saved_bytes = NAN,
+        .predicted_saved_bytes_low = NAN,
+        .predicted_saved_bytes_high = NAN,
         .predicted_saved_ns = NAN,
         .session_id = UNKNOWN,
         .outputs = {OUTPUTS_NOT_SEEN, NAN, NAN},

@@ -62,6 +62,7 @@ struct trial {
     const char *layers; /* patterns or paths, one on each line; NULL for the whole model */
     int64_t batch;      /* the value of {batch} */
     double predicted_saved_bytes, predicted_saved_ns;
+    double predicted_saved_bytes_low, predicted_saved_bytes_high;
     bool is_combination;
     bool is_planned; /* and has not run yet */
 

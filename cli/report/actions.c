@@ -13,14 +13,9 @@ static const double ALIKE_SHARE = 0.1;
 static void say_bytes(struct sentence *out, const struct kind_summary *kind,
                       const struct action_summary *action, double parts)
 {
-    bool has_range = action->saved_bytes_low < action->saved_bytes_high;
-    sentence_add(out, "about %s (%.0f%%%s", show_bytes(action->saved_bytes / parts).text,
+    sentence_add(out, "about %s (%.0f%%%s)", show_bytes(action->saved_bytes / parts).text,
                  action_is_batch(action) ? fmin(action->saved_percent, 99) : action->saved_percent,
                  kind_is_partial(kind) ? " of the known bytes" : "");
-    if (has_range)
-        sentence_add(out, "; likely %s to %s", show_bytes(action->saved_bytes_low).text,
-                     show_bytes(action->saved_bytes_high).text);
-    sentence_add(out, ")");
 }
 
 char *action_describe_gain(const struct kind_summary *kind, const struct action_summary *action)
@@ -58,8 +53,32 @@ char *action_describe(const struct kind_summary *kind, const struct action_summa
     char *gain = action_describe_gain(kind, action);
     if (gain)
         sentence_add(&line, ": saves %s", gain);
+    if (!isnan(action->saved_bytes_low))
+        sentence_add(&line, " (range %s)",
+                     show_byte_range(action->saved_bytes_low, action->saved_bytes_high).text);
     free(gain);
     return line.text;
+}
+
+/* NULL where the gain does not depend on a compiler. */
+static char *describe_range(const struct action_summary *action)
+{
+    double low = action->saved_bytes_low, high = action->saved_bytes_high;
+    if (isnan(low))
+        return NULL;
+    struct sentence text = {0};
+    sentence_add(&text, "Depending on the compiler, ");
+    if (low < 0 && high > 0)
+        sentence_add(&text, "it saves up to %s or adds up to %s.", show_bytes(high).text,
+                     show_bytes(-low).text);
+    else if (low < 0)
+        sentence_add(&text, "it adds %s.", show_byte_range(-high, -low).text);
+    else
+        sentence_add(&text, "it saves %s.", show_byte_range(low, high).text);
+    if (action->risk)
+        sentence_add(&text, " %s", action->risk);
+    sentence_add(&text, " The time is rough and has no range.");
+    return text.text;
 }
 
 /* Takes over the text, and adds nothing for NULL. */
@@ -88,6 +107,8 @@ static char *describe_place(const struct action_summary *action, const struct pl
         sentence_add(&line, " (");
         if (place->saved_bytes > 0)
             sentence_add(&line, "%s, ", show_bytes(place->saved_bytes).text);
+        else if (place->saved_bytes < 0)
+            sentence_add(&line, "adds %s, saves ", show_bytes(-place->saved_bytes).text);
         sentence_add(&line, "%s)", show_ns(place->saved_ns).text);
     }
     return line.text;
@@ -107,6 +128,7 @@ struct action_fields action_fields(const struct kind_summary *kind,
 {
     struct action_fields fields = {0};
     add_field(&fields, "Saves", action_describe_gain(kind, action));
+    add_field(&fields, "Range", describe_range(action));
     struct sentence how = {0};
     ARRAY_EACH (place, &action->places)
         if (!place->is_included && !repeats_how(action, place))
@@ -248,19 +270,28 @@ void heaviest_print(FILE *out, const struct actions *actions)
 #define HEAVY(field, quantity) COLUMN(struct heavy_layer, field, NULL, quantity, NULL)
 #define ACTION(field, quantity) COLUMN(struct action_summary, field, NULL, quantity, NULL)
 #define PLACE(field, quantity) COLUMN(struct place_summary, field, NULL, quantity, NULL)
-#define GAIN(ROW)                                                                                  \
-    ROW(saved_bytes, AS_BYTES), ROW(saved_bytes_low, AS_BYTES), ROW(saved_bytes_high, AS_BYTES),   \
-        ROW(saved_percent, AS_PERCENT), ROW(saved_ns, AS_NS)
+#define GAIN(ROW) ROW(saved_bytes, AS_BYTES), ROW(saved_percent, AS_PERCENT), ROW(saved_ns, AS_NS)
 
 const struct column action_columns[] = {
-    ACTION(priority, AS_ID),        ACTION(remedy, AS_TEXT),
-    ACTION(summary, AS_TEXT),       ACTION(how, AS_TEXT),
-    ACTION(changes, AS_TEXT),       ACTION(includes, AS_TEXT),
-    ACTION(is_alone, AS_ID),        GAIN(ACTION),
-    ACTION(layer, AS_TEXT),         ACTION(source, AS_TEXT),
-    ACTION(batch, AS_ID),           ACTION(try_command, AS_TEXT),
-    ACTION(check_command, AS_TEXT), ACTION(basis, AS_TEXT),
-    ACTION(input_basis, AS_TEXT),   ACTION(level, AS_TEXT),
+    ACTION(priority, AS_ID),
+    ACTION(remedy, AS_TEXT),
+    ACTION(summary, AS_TEXT),
+    ACTION(how, AS_TEXT),
+    ACTION(changes, AS_TEXT),
+    ACTION(includes, AS_TEXT),
+    ACTION(is_alone, AS_ID),
+    GAIN(ACTION),
+    ACTION(saved_bytes_low, AS_BYTES),
+    ACTION(saved_bytes_high, AS_BYTES),
+    ACTION(risk, AS_TEXT),
+    ACTION(layer, AS_TEXT),
+    ACTION(source, AS_TEXT),
+    ACTION(batch, AS_ID),
+    ACTION(try_command, AS_TEXT),
+    ACTION(check_command, AS_TEXT),
+    ACTION(basis, AS_TEXT),
+    ACTION(input_basis, AS_TEXT),
+    ACTION(level, AS_TEXT),
 };
 
 static const struct column place_columns[] = {

@@ -50,4 +50,4 @@ char *action_try_command(const struct kind_summary *kind, const struct action_su
 /* Adds the members "actions" and "heaviest_layers" to the open object. */
 void actions_write_json(struct json *json, const struct summary *summary);
 
-extern const struct column action_columns[20];
+extern const struct column action_columns[21];

@@ -22,6 +22,8 @@ static const struct column prediction_columns[] = {
     PREDICTION(actual_ns, AS_NS),
     PREDICTION(overlaps, AS_TEXT),
     PREDICTION(remedies, AS_TEXT),
+    PREDICTION(predicted_bytes_low, AS_BYTES),
+    PREDICTION(predicted_bytes_high, AS_BYTES),
 };
 
 #define SHIFT(field, heading, quantity) COLUMN(struct diff_shift, field, heading, quantity, NULL)
@@ -131,6 +133,19 @@ static char *describe_change(double bytes, double percent, double ns)
                        show(AS_CHANGE, percent).text, show_ns(ns).text);
 }
 
+char *diff_describe_range(const struct diff *diff, const struct diff_prediction *item)
+{
+    double low = item->predicted_bytes_low, high = item->predicted_bytes_high;
+    const struct diff_total *total =
+        &diff->totals[diff->by_token ? DIFF_BYTES_AT_EQUAL_TOKENS : DIFF_BYTES];
+    double change = total->after - total->before;
+    if (!item->applied || isnan(low) || isnan(change))
+        return NULL;
+    return text_format("%s for the whole step, whose %s is %s it", show_byte_range(low, high).text,
+                       show_bytes(change).text,
+                       low <= change && change <= high ? "within" : "outside");
+}
+
 static void print_prediction(FILE *out, const struct diff_prediction *item)
 {
     struct sentence line = {0};
@@ -171,6 +186,7 @@ static void print_predictions(FILE *out, const struct diff *diff)
             fprintf(out, "\nAdvice that seems to have been applied, and the change in %s\n",
                     diff->predicts_by_layer ? "the layers that it named" : "the whole step");
         print_prediction(out, item);
+        text_print_paragraph(out, "    range      ", diff_describe_range(diff, item));
         sum.predicted_bytes += or_zero(item->predicted_bytes);
         sum.predicted_percent += or_zero(item->predicted_percent);
         sum.predicted_ns += item->predicted_ns;

@@ -60,6 +60,8 @@ static void take_prediction(struct experiment *experiment, const struct action_s
     if (!trial || trial->layers)
         return;
     trial->predicted_saved_bytes = action->saved_bytes;
+    trial->predicted_saved_bytes_low = action->saved_bytes_low;
+    trial->predicted_saved_bytes_high = action->saved_bytes_high;
     trial->predicted_saved_ns = action->saved_ns;
     int64_t batch = known_from_real(action->batch);
     if (trial->is_planned && text_is(trial->remedy, REMEDY_BATCH) && batch > 0 &&
@@ -83,6 +85,8 @@ static bool predict_for_blocks(sqlite3 *db, const struct planner *planner,
                           whole->layers.count, &share, error))
             return false;
         trial->predicted_saved_bytes = share * whole->saved_bytes;
+        trial->predicted_saved_bytes_low = share * whole->saved_bytes_low;
+        trial->predicted_saved_bytes_high = share * whole->saved_bytes_high;
         trial->predicted_saved_ns = share * whole->saved_ns;
     }
     return true;

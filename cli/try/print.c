@@ -23,6 +23,8 @@ static const struct column trial_columns[] = {
     FIELD(bytes, AS_BYTES),
     FIELD(saved_bytes, AS_BYTES),
     FIELD(predicted_saved_bytes, AS_BYTES),
+    FIELD(predicted_saved_bytes_low, AS_BYTES),
+    FIELD(predicted_saved_bytes_high, AS_BYTES),
     FIELD(basis, AS_TEXT),
     FIELD(level, AS_TEXT),
     FIELD(peak_memory_bytes, AS_BYTES),

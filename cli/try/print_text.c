@@ -72,6 +72,17 @@ static char *figure_cell(int column, double value)
     return isnan(value) ? NULL : text_copy(show(columns[column].quantity, value).text);
 }
 
+static char *predicted_cell(const struct trial_summary *trial)
+{
+    if (!isnan(trial->predicted_saved_bytes_low))
+        return text_copy(
+            show_byte_range(trial->predicted_saved_bytes_low, trial->predicted_saved_bytes_high)
+                .text);
+    return !(fabs(trial->predicted_saved_bytes) > 0) && trial->predicted_saved_ns > 0
+               ? text_copy(show_ns(trial->predicted_saved_ns).text)
+               : figure_cell(PREDICTED, trial->predicted_saved_bytes);
+}
+
 static char *outputs_cell(const struct trial_summary *trial)
 {
     if (!trial->outputs || isnan(trial->output_difference))
@@ -97,10 +108,7 @@ static struct row make_row(const struct trials *trials, const struct trial_summa
     row.cells[RESULT] = status_words(trial->status);
     row.cells[SPEEDUP] = isnan(trial->speedup) ? NULL : text_format("%.2fx", trial->speedup);
     row.cells[SAVED] = figure_cell(SAVED, trial->saved_bytes);
-    row.cells[PREDICTED] =
-        !(fabs(trial->predicted_saved_bytes) > 0) && trial->predicted_saved_ns > 0
-            ? text_copy(show_ns(trial->predicted_saved_ns).text)
-            : figure_cell(PREDICTED, trial->predicted_saved_bytes);
+    row.cells[PREDICTED] = predicted_cell(trial);
     row.cells[STARTUP] =
         isnan(trial->startup_ns) ? NULL : text_format("+%.1f s", trial->startup_ns / 1e9);
     row.cells[OUTPUTS] = outputs_cell(trial);

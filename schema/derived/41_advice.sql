@@ -19,8 +19,6 @@ CREATE TABLE derived_advice (
     remedy        TEXT NOT NULL,
     check_command TEXT NOT NULL,
     saved_bytes   INTEGER,
-    saved_bytes_low  INTEGER,
-    saved_bytes_high INTEGER,
     saved_percent REAL,
     saved_ns      INTEGER,
     basis         TEXT,
@@ -55,6 +53,9 @@ CREATE TABLE derived_action (
     lead_id    INTEGER NOT NULL,  -- its place that gains most
     batch      INTEGER,
     framework  TEXT NOT NULL,
+    saved_bytes_low  INTEGER,
+    saved_bytes_high INTEGER,
+    risk       TEXT,
     PRIMARY KEY (session_id, step_kind, remedy)
 ) WITHOUT ROWID;
 
@@ -115,10 +116,8 @@ SELECT a.session_id, a.step_kind,
        a.includes,  -- a remedy that comes with it, and whose gain is part of its own
        a.is_alone,  -- 0 where it gains only on top of the other actions
        sum(p.saved_bytes) AS saved_bytes,
-       CASE WHEN count(p.saved_bytes_low) THEN sum(coalesce(p.saved_bytes_low, p.saved_bytes)) END
-           AS saved_bytes_low,
-       CASE WHEN count(p.saved_bytes_high) THEN sum(coalesce(p.saved_bytes_high, p.saved_bytes)) END
-           AS saved_bytes_high,
+       a.saved_bytes_low, a.saved_bytes_high,  -- NULL unless the gain depends on a compiler
+       a.risk,      -- what would make the gain as low as that
        sum(p.saved_percent) AS saved_percent,
        sum(p.saved_ns) AS saved_ns,
        sum(p.places) AS places,
@@ -142,7 +141,7 @@ SELECT a.session_id, a.id, a.step_kind, a.action AS remedy, a.rule, a.kind, a.su
        a.remedy AS how,
        a.remedy_id <> a.action AS is_included,  -- it comes from the remedy that the action includes
        a.places, l.path AS layer, a.source,
-       a.saved_bytes, a.saved_bytes_low, a.saved_bytes_high, a.saved_percent, a.saved_ns
+       a.saved_bytes, a.saved_percent, a.saved_ns
 FROM derived_advice a
 LEFT JOIN layer l ON l.session_id = a.session_id AND l.id = a.layer_id
 WHERE a.action IS NOT NULL;

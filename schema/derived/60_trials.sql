@@ -15,6 +15,7 @@ SELECT own.id AS session_id,  -- NULL where it has none, or that has been remove
        CAST(round(b.step_time_ns * (1 - 1 / t.speedup)) AS INTEGER) AS saved_ns,
        t.output_difference, t.id, t.layers, t.batch, t.recommended, t.reason, t.runs,
        t.step_time_ns, t.spread_ns, t.speedup, t.speedup_low, t.speedup_high, t.noise_percent,
+       t.predicted_saved_bytes_low, t.predicted_saved_bytes_high,
        t.predicted_saved_ns, t.bytes, t.basis,
        CASE WHEN t.bytes NOT NULL THEN s.level END AS level,
        t.peak_memory_bytes, max(t.warm_up_ns - b.warm_up_ns, 0) AS startup_ns, t.wall_ns,

@@ -132,6 +132,8 @@ CREATE TABLE trial (
     noise_percent         REAL,
     predicted_saved_ns    INTEGER,
     predicted_saved_bytes INTEGER,
+    predicted_saved_bytes_low INTEGER,
+    predicted_saved_bytes_high INTEGER,
     bytes                 INTEGER,
     saved_bytes           INTEGER,
     basis                 TEXT,

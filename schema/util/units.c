@@ -62,6 +62,14 @@ struct shown show_bytes(double bytes)
     return show(AS_BYTES, bytes);
 }
 
+struct shown show_byte_range(double low, double high)
+{
+    struct shown shown;
+    snprintf(shown.text, sizeof shown.text, "%.13s to %.13s", show_bytes(low).text,
+             show_bytes(high).text);
+    return shown;
+}
+
 struct shown show_ns(double ns)
 {
     return show(AS_NS, ns);

@@ -27,6 +27,7 @@ struct shown {
 
 struct shown show(enum quantity quantity, double value);
 struct shown show_bytes(double bytes);
+struct shown show_byte_range(double low, double high); /* -120 MB to 1.50 GB */
 struct shown show_ns(double ns);
 struct shown show_percent(double percent);
 

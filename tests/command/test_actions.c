@@ -34,13 +34,13 @@ TEST_CASE(each_remedy_is_one_row_with_the_gain_of_doing_it_alone)
 {
     const double tensor_bytes = 2.0 * 64 * 64 * 256 * 256;
     script_run((struct script){SCRIPT_OPS(cnn)});
-    assert_string_equal(remedies(1), "compile fold_batch_norm");
+    assert_string_equal(remedies(1), "compile fused_epilogue");
     assert_string_equal(sql_text("SELECT count(*) FROM action_places WHERE remedy = 'compile'"),
                         "2");
     assert_near(saved_bytes("actions", "remedy = 'compile'"), 6 * tensor_bytes, 3);
-    assert_near(saved_bytes("actions", "remedy = 'fold_batch_norm'"), 2 * tensor_bytes, 3);
+    assert_near(saved_bytes("actions", "remedy = 'fused_epilogue'"), 2 * tensor_bytes, 3);
     assert_string_equal(sql_text("SELECT group_concat(layer) FROM (SELECT layer FROM action_layers"
-                                 " WHERE remedy = 'fold_batch_norm' ORDER BY 1)"),
+                                 " WHERE remedy = 'fused_epilogue' ORDER BY 1)"),
                         "net.0.conv,net.0.norm");
     assert_contains(sql_text("SELECT summary FROM advice WHERE kind = 'epilogue'"), "relu");
 
@@ -51,21 +51,21 @@ TEST_CASE(each_remedy_is_one_row_with_the_gain_of_doing_it_alone)
     assert_string_equal(json_at(json, "$.actions[1].layers[1]"), "net.0.norm");
     assert_string_equal(json_at(json, "$.heaviest_layers[0].layer"), "net.0.head");
     assert_string_equal(json_at(json, "$.heaviest_layers[0].remedy"), "compile");
-    assert_contains(shell_ok("memprof advise --show actions --format csv"), "\n2,fold_batch_norm,");
+    assert_contains(shell_ok("memprof advise --show actions --format csv"), "\n2,fused_epilogue,");
     assert_contains(shell_ok("memprof report"), "head: Try compile (action 1), to save about");
     assert_contains(shell_ok("memprof export --to html"), "head: Try compile (action 1)");
 }
 
 TEST_CASE(diff_scores_one_action_although_its_rule_finds_more)
 {
-    script_run((struct script){SCRIPT_OPS(cnn)});
-    const struct script_op folded[] = {
-        {"aten::convolution", "x:" BIG " w:64,64,1,1 > b:" BIG, 400, "conv"},
-        cnn[2],
-        cnn[3],
-        cnn[4],
-        cnn[5],
-        cnn[6]};
+    const struct script_op convolution = {"aten::convolution",
+                                          "x:" BIG " w:64,64,1,1 wb:64 > a:" BIG, 400, "conv"};
+    const struct script_op bias = {"elementwise_kernel<CUDAFunctor_add>", SAME_CALL, 400, "conv"};
+    const struct script_op biased[] = {convolution, bias,   cnn[1], cnn[2],
+                                       cnn[3],      cnn[4], cnn[5], cnn[6]};
+    script_run((struct script){SCRIPT_OPS(biased)});
+    const struct script_op relu = {"aten::relu", "a:" BIG " > c:" BIG, 400, "act"};
+    const struct script_op folded[] = {convolution, bias, relu, cnn[3], cnn[4], cnn[5], cnn[6]};
     script_run((struct script){SCRIPT_OPS(folded)});
     const char *json = shell_ok("memprof diff 1 2 --format json");
     assert_string_equal(json_at(json, "$.predictions[0].applied"), "0");

@@ -12,9 +12,13 @@ static char *describe_gain(const struct kind_summary *kind, const struct action_
     bool is_batch = action_is_batch(item);
     double parts = is_batch ? kind->samples : 1;
     struct sentence gain = {0};
-    if (item->saved_bytes > 0)
+    bool has_range = !isnan(item->saved_bytes_low);
+    if (has_range)
+        sentence_add(&gain, "%s",
+                     show_byte_range(item->saved_bytes_low, item->saved_bytes_high).text);
+    else if (item->saved_bytes > 0)
         sentence_add(&gain, "%s", show_bytes(item->saved_bytes / parts).text);
-    if (item->saved_bytes > 0 && !isnan(item->saved_percent))
+    if (!has_range && item->saved_bytes > 0 && !isnan(item->saved_percent))
         sentence_add(&gain, " (%.*f%%%s)", item->saved_percent < 9.5,
                      is_batch ? fmin(item->saved_percent, 99) : item->saved_percent,
                      kind_is_partial(kind) ? " of known" : "");
@@ -30,7 +34,8 @@ struct area draw_advice_briefly(struct area area, const struct summary *summary,
 {
     const struct action_summary *item = &summary->actions.list.items[index];
     char *gain = describe_gain(summary->kind, item);
-    char *saving = text_format("%s%s", gain ? "saves ~" : "", gain ? gain : "");
+    char *saving = gain ? text_format("saves %s%s", isnan(item->saved_bytes_low) ? "~" : "", gain)
+                        : text_copy("");
     struct area title = take_top(&area, 1), line = title;
     line.width = MIN(line.width, READABLE_CELLS);
     draw_format(&line, STYLE_KEY, "%zu ", index + 1);

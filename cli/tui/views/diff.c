@@ -1,4 +1,5 @@
 /* The session on show against an earlier one: totals, predictions, and the rows that changed. */
+#include "cli/report/diff.h"
 #include "cli/output/diff_columns.h"
 #include "cli/tui/views/views.h"
 
@@ -194,6 +195,13 @@ static void draw_predictions(const struct diff *diff, struct area *area, size_t 
         else
             draw_change(actual, "actual", item->actual_bytes, item->actual_percent,
                         item->actual_ns);
+        char *range = diff_describe_range(diff, item);
+        if (range) {
+            struct area below = take_top(area, 1);
+            take_left(&below, KIND_CELLS);
+            draw_format(&below, STYLE_FAINT, " range %s", range);
+        }
+        free(range);
         if (line.width < CHANGE_CELLS)
             continue;
         if (item->overlaps)
