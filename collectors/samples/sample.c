@@ -50,10 +50,11 @@ bool sample_reader_next(struct sample_reader *reader)
     } next;
     size_t size_bytes = sizeof next.dram + reader->further_count * sizeof *next.further;
     while (fread(&next, size_bytes, 1, reader->file) == 1) {
-        if (reader->chosen >= 0)
-            next.dram =
-                (struct dram_sample){next.dram.start_ns, next.dram.end_ns,
-                                     add_known(next.further[reader->chosen], -reader->baseline)};
+        if (reader->chosen >= 0) {
+            int64_t value = next.further[reader->chosen];
+            next.dram = (struct dram_sample){next.dram.start_ns, next.dram.end_ns,
+                                             value < 0 ? value : value - reader->baseline};
+        }
         if (is_possible(&next.dram, reader->sample.end_ns)) {
             reader->sample = next.dram;
             return true;
