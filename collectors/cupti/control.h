@@ -60,6 +60,7 @@ struct device_control {
     atomic_int wide_request;
     atomic_llong wide_period_ns; /* of the work that a burst is for, or 0 if that is unknown */
     atomic_uchar offers_wide_burst;
+    atomic_uchar has_lost_wide_burst; /* until a tracer has taken note, and will ask again */
     atomic_uchar is_opening;
     atomic_ullong
         counted_launches; /* of kernels, in the opening or while no model has been called */

@@ -313,26 +313,26 @@ static bool *find_sharp_sites(const struct sharing *sharing)
 
 /* The GPU sends each sample to the host over PCIe, where it is counted: 13.8 kB on an H200. The
  * least that any sample shows is that, unless the program kept the link busy throughout. */
-static int64_t own_pcie_bytes(struct sample_reader *reader)
+static void skip_own_pcie_bytes(struct sample_reader *reader)
 {
     enum { LARGEST_SAMPLE_BYTES = 32 * 1024 };
     int64_t least_bytes = INT64_MAX;
     while (sample_reader_next(reader))
         least_bytes = MIN(least_bytes, reader->sample.read_bytes);
     sample_reader_begin_metric(reader, reader->file, METRIC_PCIE_WRITE_BYTES);
-    return least_bytes <= LARGEST_SAMPLE_BYTES ? least_bytes : 0;
+    reader->baseline = least_bytes <= LARGEST_SAMPLE_BYTES ? least_bytes : 0;
 }
 
-/* A blurred share of its neighbours' activity would give a task the wrong cause, so it gets none.
- * A further metric is shared as if it were the bytes read. */
+/* A further metric is shared as if it were the bytes read. Sets `has_blur` where it is blurred. */
 static void attribute_metric(struct sample_reader *reader, enum metric metric,
-                             struct task *const *tasks, size_t task_count)
+                             struct task *const *tasks, size_t task_count, bool *has_blur)
 {
-    int64_t own_bytes = metric == METRIC_PCIE_WRITE_BYTES ? own_pcie_bytes(reader) : 0;
-    reader->baseline = own_bytes;
+    if (metric == METRIC_PCIE_WRITE_BYTES)
+        skip_own_pcie_bytes(reader);
     struct sharing sharing = share_samples(reader, tasks, task_count);
     for (size_t i = 0; i < task_count; i++) {
-        if (!is_covered(&sharing, i) || is_blurred(&sharing, i))
+        has_blur[i] |= is_blurred(&sharing, i);
+        if (!is_covered(&sharing, i))
             continue;
         if (!tasks[i]->metrics) {
             tasks[i]->metrics = allocate(1, sizeof *tasks[i]->metrics);
@@ -380,9 +380,18 @@ void attribute_metrics(FILE *samples, struct task *const *tasks, size_t task_cou
         if (has_sample && reader.sample.start_ns < end_of(tasks[i]))
             *ARRAY_PUSH(&sampled) = tasks[i];
     }
+    bool *has_blur = allocate(sampled.count, sizeof *has_blur);
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
         if (sample_reader_begin_metric(&reader, samples, metric))
-            attribute_metric(&reader, metric, sampled.items, sampled.count);
+            attribute_metric(&reader, metric, sampled.items, sampled.count, has_blur);
+    /* A share of its neighbours' activity would give a task the wrong cause. */
+    for (size_t i = 0; i < sampled.count; i++) {
+        if (has_blur[i]) {
+            free(sampled.items[i]->metrics);
+            sampled.items[i]->metrics = NULL;
+        }
+    }
+    free(has_blur);
     free(sampled.items);
 }
 

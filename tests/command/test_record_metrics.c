@@ -4,9 +4,11 @@
 
 #define OF_BIG "SELECT %s FROM layers WHERE layer = 'big'"
 
+/* Long kernels make a burst long enough for a busy host. */
 static void record(const char *settings, const char *program)
 {
-    shell_ok("%s %s memprof record -- program %s", mock_gpus(), settings, program);
+    shell_ok("%s MOCK_LONG_KERNELS=1 %s memprof record -- program %s", mock_gpus(), settings,
+             program);
     assert_near(sql_number(OF_BIG, "read_bytes"), 400e6, 1);
 }
 
@@ -69,8 +71,19 @@ TEST_CASE(long_kernels_keep_the_coarse_samples_and_short_ones_get_a_burst)
 
 TEST_CASE(loading_a_model_costs_no_change_of_set)
 {
-    assert_string_equal(choices("touch $MEMPROF_CAPTURE/model; program empty:300 calls:12"),
-                        "wide-burst\n");
+    assert_string_equal(
+        choices("touch $MEMPROF_CAPTURE/model; MOCK_LONG_KERNELS=1 program empty:300 calls:12"),
+        "wide-burst\n");
+}
+
+TEST_CASE(a_burst_that_overflows_is_counted_and_taken_again)
+{
+    shell_ok("%s MOCK_LONG_KERNELS=1 MOCK_FAULT=overflow memprof record --all -- sh -c 'touch "
+             "$MEMPROF_CAPTURE/model; "
+             "program calls:40'",
+             mock_gpus());
+    assert_has_l2_and_sms();
+    assert_true(sql_number("SELECT value FROM counters WHERE name = 'lost_samples'") > 0);
 }
 
 TEST_CASE(the_environment_can_choose_the_set)
@@ -94,6 +107,7 @@ int main(void)
         TEST(a_kernel_that_runs_once_gets_every_metric),
         TEST(long_kernels_keep_the_coarse_samples_and_short_ones_get_a_burst),
         TEST(loading_a_model_costs_no_change_of_set),
+        TEST(a_burst_that_overflows_is_counted_and_taken_again),
         TEST(the_environment_can_choose_the_set),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

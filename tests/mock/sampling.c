@@ -3,7 +3,7 @@
  * With $MOCK_THROUGHPUT set it has no byte counters, like CUPTI 12.8. Further values of $MOCK_FAULT
  * are "cold_pages", "slow", "integrated", "exclusive", "unsteady" and "miscount"; the last two
  * affect copies. Under "silent_pcie" and "silent_wide", a set that has PCIe's or any further
- * counters gives no samples. */
+ * counters gives no samples. Under "overflow", the first burst overflows its buffer. */
 #include "tests/mock/mock.h"
 
 #include "collectors/cupti/sampler/nvidia.h"
@@ -19,11 +19,11 @@ struct CUpti_PmSampling_Object {
     int64_t stale_since_ns; /* 0 once the first sample after a start is out */
     int64_t next_ns;
     int64_t stopped_ns;
-    bool is_silent;
+    bool is_silent, is_wide;
 };
 
 struct CUpti_Profiler_Host_Object {
-    bool is_silent; /* which is all that its configuration image holds */
+    bool is_silent, is_wide; /* which is all that its configuration image holds */
 };
 
 /* What an image holds. Its samples are worked out on demand. */
@@ -44,7 +44,7 @@ struct image {
 ANSWER(cuptiProfilerHostInitialize, CUpti_Profiler_Host_Initialize_Params, pHostObject,
        calloc(1, sizeof *pParams->pHostObject))
 ANSWER(cuptiProfilerHostGetConfigImage, CUpti_Profiler_Host_GetConfigImage_Params, pConfigImage[0],
-       pParams->pHostObject->is_silent)
+       pParams->pHostObject->is_silent | pParams->pHostObject->is_wide << 1)
 ANSWER(cuptiDeviceGetChipName, CUpti_Device_GetChipName_Params, pChipName, "MOCK100")
 ANSWER(cuptiProfilerHostGetConfigImageSize, CUpti_Profiler_Host_GetConfigImageSize_Params,
        configImageSize, 1)
@@ -75,6 +75,7 @@ CUptiResult cuptiProfilerHostConfigAddMetrics(CUpti_Profiler_Host_ConfigAddMetri
         const char *name = pParams->ppMetricNames[i];
         if (strstr(name, "lts__t_") && getenv("MOCK_THROUGHPUT"))
             return CUPTI_ERROR_UNKNOWN;
+        pParams->pHostObject->is_wide |= !strstr(name, "dram");
         pParams->pHostObject->is_silent |= has_fault("silent") ||
                                            (has_fault("silent_wide") && !strstr(name, "dram")) ||
                                            (has_fault("silent_pcie") && strstr(name, "pcie"));
@@ -120,7 +121,8 @@ CUptiResult cuptiPmSamplingSetConfig(CUpti_PmSampling_SetConfig_Params *pParams)
         (pParams->samplingInterval < 20000 ||
          pParams->triggerMode != CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_SYSCLK_INTERVAL))
         return CUPTI_ERROR_INVALID_PARAMETER;
-    pParams->pPmSamplingObject->is_silent = pParams->pConfig[0];
+    pParams->pPmSamplingObject->is_silent = pParams->pConfig[0] & 1;
+    pParams->pPmSamplingObject->is_wide = pParams->pConfig[0] & 2;
     if (!pParams->pPmSamplingObject->interval_ns)
         pParams->pPmSamplingObject->interval_ns = (int64_t)pParams->samplingInterval;
     return CUPTI_SUCCESS;
@@ -141,6 +143,9 @@ CUptiResult cuptiPmSamplingDecodeData(CUpti_PmSampling_DecodeData_Params *pParam
 {
     CUpti_PmSampling_Object *sampling = pParams->pPmSamplingObject;
     struct image *image = (struct image *)pParams->pCounterDataImage;
+    static int wide_decodes; /* the first is the trial of the set */
+    if (has_fault("overflow") && sampling->is_wide && ++wide_decodes == 2)
+        return CUPTI_ERROR_OUT_OF_MEMORY;
     int file = mock_lock_gpus();
     int64_t now_ns = clock_ns(CLOCK_REALTIME);
     image->from = *sampling;

@@ -2,8 +2,10 @@
 
 #include <sys/param.h>
 
-/* A sample takes less than this in the hardware's buffer, which is pinned host memory. */
-enum { RAW_SAMPLE_BYTES = 3 * 1024, WIDE_RAW_SAMPLE_BYTES = 18 * 1024 };
+/* A sample takes less than this in the hardware's buffer, which is pinned host memory. A wide one
+ * takes 14 kB on an H200. The rest is for a burst that is stopped late: an overflow loses it whole.
+ */
+enum { RAW_SAMPLE_BYTES = 3 * 1024, WIDE_RAW_SAMPLE_BYTES = 24 * 1024 };
 
 enum { OLDEST_COMPUTE_CAPABILITY = 75, FIRST_WITH_TIME_TRIGGER = 86 };
 enum { FEWEST_TRIGGER_CYCLES = 20000, FINEST_TIME_TRIGGER_NS = 1000 };

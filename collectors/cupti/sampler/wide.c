@@ -152,7 +152,11 @@ static bool take_burst(struct sampler *sampler, int64_t period_ns, struct error 
         sleep_ns(POLL_NS);
     printf("wide-burst\tperiod %" PRId64 " ns\tinterval %" PRId64 " ns\n", period_ns,
            counters->interval_ns);
-    return sampler_stop(sampler, SAMPLER_CATCHING_UP, error);
+    /* It is lost if the buffer overflowed, or if a busy host launched nothing in time. */
+    int64_t busy_before_ns = sampler->busy_until_ns;
+    bool ok = sampler_stop(sampler, SAMPLER_CATCHING_UP, error);
+    sampler->device->has_lost_wide_burst = sampler->busy_until_ns == busy_before_ns;
+    return ok;
 }
 
 static bool change_set(struct sampler *sampler, bool with_burst, int64_t period_ns,

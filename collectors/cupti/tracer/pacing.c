@@ -125,6 +125,13 @@ static void request_wide(struct device_control *device, enum wide_request reques
     wait_while(has_burst_pending, device);
 }
 
+/* True once for each burst that was lost. */
+static bool must_ask_again(struct device_control *device)
+{
+    return device && device->has_lost_wide_burst &&
+           atomic_exchange(&device->has_lost_wide_burst, false);
+}
+
 /* False if none is to be had now. */
 static bool request_wide_burst(struct device_control *device, int64_t period_ns)
 {
@@ -162,6 +169,8 @@ void pacing_kernel(struct device_control *device, const char *name)
     }
     if (launch < LAUNCHES_BEFORE_FIRST_REVIEW || !powerof2(launch))
         return;
+    if (must_ask_again(device))
+        last_burst_launch = 0;
     bool is_loading = control->has_model && launch <= MOST_LAUNCHES_OF_LOADING;
     bool wants_burst = !control->passes && !is_loading && device->offers_wide_burst &&
                        last_new_launch <= launch / 2 && last_new_launch >= last_burst_launch;
@@ -183,7 +192,7 @@ void pacing_pass(struct device_control *device, int repeats)
     } step;
     count_pass(device, repeats);
     int64_t now_ns = clock_ns(CLOCK_MONOTONIC), length_ns = now_ns - step.began_ns;
-    step.has_new_work |= repeats < CALLS_BEFORE_WIDE_BURST;
+    step.has_new_work |= must_ask_again(device) || repeats < CALLS_BEFORE_WIDE_BURST;
     if (step.has_new_work && repeats >= CALLS_BEFORE_WIDE_BURST && step.began_ns) {
         step.has_new_work = !request_wide_burst(device, MIN(length_ns, step.last_length_ns));
         step.has_asked = true;
@@ -206,7 +215,8 @@ void pacing_replay(struct device_control *device, int repeats, int64_t period_ns
     count_pass(device, repeats);
     if (device && device->is_opening)
         request_wide(device, WIDE_REQUEST_END_OPENING, 0);
-    if (repeats == REPLAYS_BEFORE_WIDE_BURST)
+    if (repeats == REPLAYS_BEFORE_WIDE_BURST ||
+        (repeats > REPLAYS_BEFORE_WIDE_BURST && must_ask_again(device)))
         request_wide_burst(device, period_ns);
     if (device && repeats == REPLAYS_BEFORE_BURST) {
         device->burst_period_ns = period_ns;
