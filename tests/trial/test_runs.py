@@ -57,6 +57,22 @@ class Runs(Trials):
         self.assertEqual(trial.verdict, "same")
         self.assertIn("losses", trial.only("outputs")[3])
 
+    def test_a_step_of_a_gan_holds_both_of_its_updates(self):
+        self.write("""
+            import time
+            now_ns, time.perf_counter_ns = 0, lambda: now_ns
+            maker, critic = nn.Linear(4, 4), nn.Linear(4, 1)
+            optimizers = [torch.optim.Adam(net.parameters()) for net in (critic, maker)]
+            while True:
+                for optimizer, duration_ns in zip(optimizers, (300, 700)):
+                    critic(maker(torch.randn(4))).sum().backward()
+                    optimizer.step()
+                    now_ns += duration_ns
+        """)
+        run = self.trial("")
+        self.assertEqual(run.only("step"), ["one step of all 2 optimizers"])
+        self.assertEqual(run.only("time")[0], "1000")
+
     def test_several_models_make_one_step_and_each_gets_its_line(self):
         run = self.baseline("""
             class Pipeline:

@@ -226,8 +226,8 @@ def _on_optimizer(optimizer: Any, has_closure: bool) -> None:
 
 
 @guarded
-def _on_update() -> None:
-    _run.after_update()
+def _on_update(optimizer: Any) -> None:
+    _run.after_update(optimizer)
 
 
 @guarded
@@ -244,7 +244,7 @@ def _wrap_step(step: Callable[..., Any]) -> Callable[..., Any]:
             return step(*args, **kwargs)
         _on_optimizer(args[0], bool(kwargs.get("closure")) or any(map(callable, args[1:2])))
         result = step(*args, **kwargs)
-        _on_update()
+        _on_update(args[0])
         return result
 
     return run

@@ -47,7 +47,10 @@ def note_startup() -> None:
 
 
 def describe(fault: BaseException) -> str:
-    words = " ".join(str(fault).strip().partition("\n\n")[0].split())
+    text = str(fault).strip()
+    if "Traceback (most recent call last)" in text:  # that of a worker
+        text = text.splitlines()[-1]
+    words = " ".join(text.partition("\n\n")[0].split())
     return f"{type(fault).__name__}: {words}".rstrip(": ")[:LONGEST_CAUSE]
 
 

@@ -13,6 +13,8 @@ from . import outputs, paste, plan, settings, usage
 from .phases import Phases
 from .survey import Model, Program
 
+MOST_UPDATES_IN_STEP = 16  # an optimizer may fall out of use
+
 
 class Watch(NamedTuple):
     """One of the first calls, which is looked at closely."""
@@ -28,6 +30,7 @@ class Run:
         self._record = outputs.Record()
         self.phases = Phases(self.program, self._record, start_hooks)
         self._steps = Steps()
+        self._updates = 0  # by optimizers, in this step
         self._awaits_call = False  # the step has begun, but its first call is yet to come
         self._compared_until = outputs.COMPARED_STEPS
 
@@ -135,7 +138,13 @@ class Run:
         elif not self._steps.is_training and self.phases.step < self._compared_until:
             self._record.add_gradients(optimizer)
 
-    def after_update(self) -> None:
+    def after_update(self, optimizer: Any) -> None:
+        """Of several optimizers, as in a GAN, the last to come into use ends the step."""
+        self._updates += 1
+        is_last = id(optimizer) == next(reversed(self.program.optimizers))
+        if not is_last and self._updates < MOST_UPDATES_IN_STEP:
+            return
+        self._updates = 0
         if not self._steps.is_training and self.phases.step > 0 and self.phases.is_timing:
             self.phases.pace.start_over()  # that was the evaluation before training
             self._compared_until = self.phases.step + outputs.COMPARED_STEPS

@@ -32,7 +32,7 @@ def _write_periods(program: Program, steps: list[Step], figure: Figure) -> None:
         calls = statistics.median_low(step.callees.count(model.number) for step in steady)
         first_pass_ns = statistics.median_low(step.first_pass_ns for step in steady)
         period_ns = figure.step_ns if calls == 1 else first_pass_ns
-        if calls and period_ns:
+        if period_ns and (calls == 1 or (calls and steady[0].callees[0] == model.number)):
             layer_id = layers.id_of(layers.of_outermost(model.target))
             capture.write(f"period\t{layer_id}\t{figure.steps * calls}\t{period_ns}\n")
 
