@@ -2,7 +2,7 @@
 
 from harness import STOPPED, Trials, needs
 
-NO_GRAD = "{0}.forward = torch.no_grad()({0}.forward)"
+NO_GRAD = "{0}.requires_grad_(False)"
 
 
 @needs("torch")
@@ -66,11 +66,12 @@ class Places(Trials):
             "from torch import nn, ones\nclass Engine:\n\tdef run(self):\n"
             "\t\tself.net = nn.Linear(4, 4)\n\t\tfor _ in range(30):\n\t\t\tself.net(ones(4))\n"
         )
-        lines = ["\t\timport torch", "\t\t" + NO_GRAD.format("self.net")]
+        lines = ["\t\t" + NO_GRAD.format("self.net")]
         source = "import engine\nengine.Engine().run()"
         self.check(source, "for _", lines, "engine.py", header="", engine=engine)
         self.assertEqual((self.folder / "engine.py").read_text(), engine)
-        self.assertEqual(self.trial("").lines["paste"], [])
+        run = self.trial("bf16_autocast")
+        self.assertEqual((run.pasted[0], run.verdict), ("\t\timport torch", "same"))
 
     def test_new_variables_leave_the_users_alone(self):
         self.baseline("""
@@ -106,5 +107,5 @@ for _ in range(30):
         self.baseline(f"exec({self.SOURCE.replace('model', 'net')!r}, dict(vars()))")
         run = self.trial("no_grad")
         self.assertEqual(run.places, {("", 0)})
-        self.assertEqual(run.pasted, ["import torch", NO_GRAD.format("model")])
+        self.assertEqual(run.pasted, [NO_GRAD.format("model")])
         self.assertNotIn("True", run.output)

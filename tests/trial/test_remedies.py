@@ -82,6 +82,10 @@ class Convolutions(Trials):
             self.assertEqual(run.verdict, "same")
             self.assertEqual(self.run_pasted(run), "2 True\n")
 
+    def test_a_norm_with_a_hook_is_kept(self):
+        self.baseline(cnn(setup="model[1].norm.register_forward_hook(lambda *_: None)"))
+        self.assertEqual(self.run_pasted(self.trial("fold_batch_norm")), "1 True\n")
+
     def test_what_is_in_use_or_would_change_training_is_not_offered(self):
         run = self.baseline(cnn(setup="model.train().to(memory_format=torch.channels_last)"))
         words = [run.offers[remedy] for remedy in ("channels_last", "no_grad", "fold_batch_norm")]
@@ -94,7 +98,7 @@ class Compiling(Trials):
         baseline = self.baseline(training(), header=DYNAMO_ONLY)
         blocks = [path for path, _ in baseline.lines["block"]]
         self.assertEqual(blocks, ["layers.0", "layers.1", "layers.2"])
-        head = "net.head.forward = torch.compile(net.head.forward)"
+        head = "net.head.forward = torch.compile(net.head.forward.__func__).__get__(net.head)"
         for remedy, layers, lines in (
             ("max_autotune", "", ['net.compile(mode="max-autotune-no-cudagraphs")']),
             ("compile_blocks", "", ["for block in net.layers:", "    block.compile()"]),
@@ -105,6 +109,22 @@ class Compiling(Trials):
             self.assertIn("compiled", run.output)
             self.assertIn(["compiling", "0"], run.lines["phase"])
         self.trial("compile_blocks", fails="not_applicable", MEMPROF_TRIAL_LAYERS="tail")
+
+    def test_a_copy_of_a_model_with_a_wrapped_forward_runs_its_own_weights(self):
+        source = """
+            import copy, pickle
+            model = nn.Sequential(nn.Linear(4, 1, bias=False))
+            for _ in range(30):
+                model(torch.ones(4))
+            best, loaded = copy.deepcopy(model), pickle.loads(pickle.dumps(model))
+            nn.init.zeros_(model[0].weight)
+            print([bool(net(torch.ones(4))) for net in (model, best, loaded)])
+        """
+        self.baseline(source, header=DYNAMO_ONLY)
+        run = self.trial("compile,bf16_autocast")
+        self.assertIn("compiled", run.output)
+        self.assertGreater(float(run.only("outputs")[1]), 0)
+        self.assertIn("[False, True, True]", self.run_pasted(run))
 
     def test_a_model_that_recompiles_in_every_step(self):
         self.baseline(training('self.calls += "a"'), header=DYNAMO_ONLY)

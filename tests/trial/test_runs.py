@@ -83,7 +83,7 @@ class Runs(Trials):
                 pipe.decoder(pipe.encoder(torch.randint(9, (3,))))
         """)
         self.assertEqual(run.only("step"), ["one call of Embedding and Linear"])
-        names = [line.partition(".forward")[0] for line in self.trial("no_grad").pasted]
+        names = [line.partition(".requires")[0] for line in self.trial("no_grad").pasted]
         self.assertEqual(names, ["pipe.encoder", "pipe.decoder"])
 
     def test_the_first_step_with_each_shape_is_warm_up_where_it_is_slow(self):
@@ -118,7 +118,7 @@ class Runs(Trials):
         self.baseline("""
             class Net(nn.Linear):
                 def forward(self, x):
-                    return super().forward(x) * (1 if torch.is_grad_enabled() else 1.01)
+                    return super().forward(x) * (1 if self.weight.requires_grad else 1.01)
             model = Net(4, 4)
             for _ in range(100):
                 model(torch.randn(4))

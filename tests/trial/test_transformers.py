@@ -47,7 +47,8 @@ class Transformers(Trials):
 
     def test_logits_stay_whole_for_a_program_that_uses_them(self):
         for use in ("logits[:, :-1].sum()", "logits[:, -1], logits.argmax(-1)", "logits[0, 3]"):
-            source = f"for _ in range(30):\n with torch.no_grad(): logits = llm(ids).logits; {use}"
+            warm_up = "torch.set_grad_enabled(False)\nfor _ in range(6): llm(ids)\n"
+            source = f"{warm_up}for _ in range(30): logits = llm(ids).logits; {use}"
             run = self.baseline(source, header=TINY)
             words = [run.offers[remedy] for remedy in ("last_token_logits", "fused_attention")]
             self.assertEqual(words, ["no", "in_use"])

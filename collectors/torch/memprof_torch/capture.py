@@ -96,6 +96,11 @@ def announce_model() -> None:
         os.close(os.open(os.path.join(FOLDER, "model"), os.O_CREAT | os.O_WRONLY, 0o600))
 
 
+def is_held_back() -> bool:
+    """In a trial whose steps are yet to be timed, nothing may slow them."""
+    return isinstance(_flags.obj, bytearray) and not is_tracing()
+
+
 def release_tracing() -> None:
     """For a trial, once its steps have been timed."""
     _flags[0] = 1

@@ -97,7 +97,7 @@ def _write(extension: str, mode: str, text: str) -> None:
 def _open(shape_key: int, call: int) -> None:
     with _state.lock:
         has_faulted = capture.MEMORY in capture.failed_features
-        if _state.window or _state.windows == MAX_WINDOWS or has_faulted:
+        if _state.window or _state.windows == MAX_WINDOWS or has_faulted or capture.is_held_back():
             return
         if not allocator.is_native():
             capture.note("PyTorch's own allocator is not in use, so what is in memory is unknown.")

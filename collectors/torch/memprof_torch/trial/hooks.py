@@ -113,7 +113,7 @@ def _run_outermost(
         watch = _begin_call(callee, inputs, kwargs)
         if watch and watch.surveys_parts:
             _next_call = _call_and_survey
-        elif not watch and not _next_call:
+        elif not (_next_call or (watch and watch.is_compared)):
             _begin_bypass()
         output = function(*args, **kwargs)
         if watch:

@@ -17,10 +17,11 @@ MOST_UPDATES_IN_STEP = 16  # an optimizer may fall out of use
 
 
 class Watch(NamedTuple):
-    """One of the first calls, which is looked at closely."""
+    """A call whose output we look at."""
 
     model: Model | None
-    surveys_parts: bool
+    is_compared: bool = False
+    surveys_parts: bool = False
 
 
 class Run:
@@ -60,28 +61,29 @@ class Run:
         if not self.phases.is_timing:
             return None
         self.phases.note_call(key, [tuple(tensor.shape) for tensor in tensors])
+        later_watch = Watch(model) if model and model.watches_logits() else None
         if self.phases.step >= self._compared_until:
             if not is_new:
-                return None
+                return later_watch
             self.phases.pace.steps[-1].is_steady = False
         inputs = dict([*enumerate(args), *kwargs.items()])
         if not self._record.begin_call(self.phases.step, inputs, self.program.device):
-            return None
+            return later_watch
         is_first = bool(model and self.program.is_surveyed and not model.was_surveyed)
-        return Watch(model, is_first)
+        return Watch(model, True, is_first)
 
     def end_call(self, watch: Watch, kwargs: dict[str, Any], output: Any) -> None:
-        self._record.end_call(output, kwargs.get("attention_mask"), self.program.device)
-        self.program.note_formats()
         model = watch.model
-        if model and self.program.is_surveyed:
+        if watch.is_compared:
+            self._record.end_call(output, kwargs.get("attention_mask"), self.program.device)
+            self.program.note_formats()
+        if model and watch.is_compared and self.program.is_surveyed:
             self.program.note_output(self.phases.step, model, output)
         if model and watch.surveys_parts:
             model.was_surveyed, model.arguments = True, frozenset(kwargs)
-            logits: Any = output.get("logits") if isinstance(output, dict) else None
-            is_plain = hasattr(model.target, "generate") and not model.generates
-            if is_plain and type(logits) is torch.Tensor and logits.dim() == 3:
-                model.logits = usage.Logits(output)
+            model.logits = usage.Logits() if hasattr(model.target, "generate") else None
+        if model and model.logits and model.watches_logits():
+            model.logits.watch(output)
 
     def _add_model(self, module: torch.nn.Module) -> Model | None:
         model = self.program.add_model(module)

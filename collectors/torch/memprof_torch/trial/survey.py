@@ -61,6 +61,9 @@ class Model(Subject):
     keeps_gradients = False  # from one backward pass into the next
     logits: usage.Logits | None = None
 
+    def watches_logits(self) -> bool:
+        return bool(self.logits and not self.logits.needs_others and not self.generates)
+
     def note_generation(self, options: dict[str, Any]) -> None:
         self.generates = True
         caches = (options.get(name) for name in ("past_key_values", "cache_implementation"))

@@ -1,4 +1,7 @@
-"""Watches what the program does with a language model's logits, for one call."""
+"""Watches what the program does with a language model's logits.
+
+Every call that the baseline times is watched, since the first may be a warm-up that reads none.
+"""
 
 from __future__ import annotations
 
@@ -11,14 +14,10 @@ _HARMLESS_PROPERTIES = {"dtype", "device", "is_cuda", "requires_grad", "grad_fn"
 
 
 class Logits:
-    def __init__(self, output: Any) -> None:
-        """Puts a stand-in for the logits in `output`, a ModelOutput."""
-        self.positions = output["logits"].shape[1]
+    def __init__(self) -> None:
+        self.positions = 0  # the most in any call
         self.takes_last = False
         self.needs_others = False
-        output["logits"] = self._watch(output["logits"])
-
-    def _watch(self, tensor: torch.Tensor) -> Any:
         usage = self
 
         class Watched(torch.Tensor):
@@ -29,12 +28,21 @@ class Logits:
                 with torch._C.DisableTorchFunctionSubclass():
                     return usage._note(function, args, function(*args, **(kwargs or {})))
 
-        return tensor.as_subclass(Watched)
+        self._watched_class = Watched
+
+    def watch(self, output: Any) -> None:
+        """Puts a stand-in for the logits in `output`, a ModelOutput."""
+        logits: Any = output.get("logits") if isinstance(output, dict) else None
+        if type(logits) is not torch.Tensor or logits.dim() != 3 or "loss" in output:
+            self.needs_others = True
+        elif not self.needs_others:
+            self.positions = max(self.positions, logits.shape[1])
+            output["logits"] = logits.as_subclass(self._watched_class)
 
     def _note(self, function: Any, args: Any, result: Any) -> Any:
         name = getattr(function, "__name__", "")
         if name in _CONVERSIONS:
-            return self._watch(result)
+            return result.as_subclass(self._watched_class)
         if name == "__getitem__" and _selects_last_position(args[1]):
             self.takes_last = True
         elif name != "__get__" or function.__self__.__name__ not in _HARMLESS_PROPERTIES:

@@ -2,6 +2,7 @@ from __future__ import annotations
 
 from ..plan import Edit
 from ..survey import Program
+from . import wrapping
 from .refusal import InUse
 
 SUMMARY = "Run the model under bfloat16 autocast."
@@ -10,8 +11,10 @@ SUMMARY = "Run the model under bfloat16 autocast."
 def edits(program: Program) -> list[Edit]:
     if program.coarsest_format() in ("float16", "bfloat16"):
         raise InUse("The model computes in 16 bits already.")
-    line = f'$it.forward = torch.autocast("{program.device.type}", torch.bfloat16)($it.forward)'
-    return [model.site.edit(line) for model in program.models]
+    wrapper = f'torch.autocast("{program.device.type}", torch.bfloat16)({{}})'
+    return [
+        model.site.edit(wrapping.line("$it", model.target, wrapper)) for model in program.models
+    ]
 
 
 def caveat(_: Program) -> str:

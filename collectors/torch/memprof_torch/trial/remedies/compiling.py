@@ -6,6 +6,7 @@ import torch
 
 from ..plan import Edit
 from ..survey import Model, Program, is_compiled
+from . import wrapping
 from .refusal import Refusal
 
 
@@ -14,7 +15,7 @@ def line(name: str, module: torch.nn.Module, mode: str = "") -> str:
     option = f'mode="{mode}"' if mode else ""
     # Module.compile() would pass over a forward() that is torch's own code.
     if type(module).forward.__module__.startswith("torch."):
-        return f"{name}.forward = torch.compile({name}.forward{option and ', '}{option})"
+        return wrapping.line(name, module, f"torch.compile({{}}{option and ', '}{option})")
     return f"{name}.compile({option})"
 
 

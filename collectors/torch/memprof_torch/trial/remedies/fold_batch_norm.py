@@ -35,6 +35,11 @@ def _has_activation(norm: nn.Module) -> bool:
     return type(norm).__name__ == "BatchNormAct2d"  # of timm
 
 
+def _has_hooks(module: nn.Module) -> bool:
+    """They would be lost, or see other values. Pruning and weight_norm are hooks too."""
+    return bool(module._forward_hooks or module._forward_pre_hooks)
+
+
 def _pairs(program: Program, model: Model) -> list[tuple[str, str]]:
     """By what the first call showed: each norm took the output of one convolution, untouched."""
     names = {layers.identity(part): name for name, part in model.target.named_modules()}
@@ -44,7 +49,7 @@ def _pairs(program: Program, model: Model) -> list[tuple[str, str]]:
         is_plain = type(norm) in NORMS or _has_activation(norm)
         if is_plain and not norm.training and norm.track_running_stats and not others:
             conv = model.target.get_submodule(names[source]) if source in names else None
-            if type(conv) in CONVOLUTIONS:
+            if type(conv) in CONVOLUTIONS and not (_has_hooks(conv) or _has_hooks(norm)):
                 pairs.append((names[source], name))
     convs = [conv for conv, _ in pairs]
     return [pair for pair in pairs if convs.count(pair[0]) == 1]

@@ -23,7 +23,7 @@ def edits(program: Program) -> list[Edit]:
         if model.generates or not model.arguments.isdisjoint(KEYWORDS):
             raise InUse("The model computes only the logits that are needed already.")
         logits = model.logits
-        if "labels" in model.arguments or not logits or logits.needs_others:
+        if not logits or logits.needs_others:
             raise Refusal("The program uses the logits of more than the last position.")
         if logits.positions == 1:
             raise Refusal("The model is given one position at a time.")
@@ -38,5 +38,11 @@ def edits(program: Program) -> list[Edit]:
     ]
 
 
-def caveat(_: Program) -> str:
-    return "Passing logits_to_keep=1 in the call does the same, and leaves other calls alone."
+def caveat(program: Program) -> str:
+    seen = "read only the last position"
+    if not any(model.logits and model.logits.takes_last for model in program.models):
+        seen = "did not read the logits at all"
+    return (
+        f"The steps that were tried {seen}. If other code needs all positions, pass "
+        "logits_to_keep=1 in this call instead."
+    )

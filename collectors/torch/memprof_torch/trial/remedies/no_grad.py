@@ -13,8 +13,8 @@ def edits(program: Program) -> list[Edit]:
     models = [model for model in program.models if model.records_gradients]
     if not models:
         raise InUse("The model runs without gradients already.")
-    return [model.site.edit("$it.forward = torch.no_grad()($it.forward)") for model in models]
+    return [model.site.edit("$it.requires_grad_(False)") for model in models]
 
 
 def caveat(_: Program) -> str:
-    return "If the program trains this model later, put only its inference in torch.no_grad()."
+    return "If the program trains this model later, put its inference in torch.no_grad() instead."
