@@ -113,6 +113,7 @@ void add_other_compiled_kernels(struct step_model *model, struct items *places)
     struct item item = item_begin(model, &fusion_rule);
     item.variant = "other_kernels";
     item.places = 0;
+    item.is_remainder = true;
     double bytes = step_bytes(model);
     generate_kernels(model, likely_compiler(model), &item);
     double padding_bytes = pad_slow_matmuls(model, &item);

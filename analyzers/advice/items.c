@@ -38,7 +38,9 @@ void items_free(struct items *items)
 static int by_gain(const void *a, const void *b)
 {
     const struct item *first = a, *second = b;
-    int order = COMPARE(round(or_zero(second->saved_ns)), round(or_zero(first->saved_ns)));
+    int order = COMPARE(first->is_remainder, second->is_remainder);
+    order =
+        order ? order : COMPARE(round(or_zero(second->saved_ns)), round(or_zero(first->saved_ns)));
     order = order ? order : COMPARE(second->saved_bytes, first->saved_bytes);
     return order ? order : strcmp(first->summary, second->summary);
 }

@@ -23,6 +23,7 @@ struct item {
     double saved_bytes, saved_ns;
     int64_t other_batch; /* for the batch rule, the size to compare with; else 0 */
     enum basis basis;
+    bool is_remainder; /* it gathers what the other items leave, so it comes last */
 
     /* These follow from the above. */
     const struct site *site;        /* of the op that moves most; NULL without ops */

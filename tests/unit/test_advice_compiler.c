@@ -114,6 +114,9 @@ TEST_CASE(padding_a_slow_matmul_adds_traffic_and_saves_time)
     assert_near(2 * BIG_BYTES - of_compile("saved_bytes"), 2 * BIG_BYTES, 5);
     assert_true(of_compile("saved_ns") > 30e6 && of_compile("saved_bytes_low") < 0);
     assert_contains(shell_ok("memprof advise"), "or adds up to");
+    assert_contains(
+        sql_text("SELECT summary FROM action_places WHERE remedy = 'compile' ORDER BY id LIMIT 1"),
+        "Fuse sin, cos");
 }
 
 TEST_CASE(compiling_drops_the_transposes_around_convolutions)
