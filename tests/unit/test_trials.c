@@ -37,6 +37,10 @@ static const char *plan(struct try_options options, struct offer *offers, size_t
         text = format("%s%s%s%s ", text, trial->layers ? trial->layers : trial->remedy,
                       trial->is_planned ? "" : ":",
                       trial->is_planned ? "" : trial_status_names[trial->status]);
+    const struct trial *first = experiment.trials.items;
+    assert_true(!predicted_bytes ||
+                (first->predicted_saved_bytes_low < first->predicted_saved_bytes &&
+                 first->predicted_saved_bytes < first->predicted_saved_bytes_high));
     if (predicted_bytes)
         *predicted_bytes = experiment.trials.items[0].predicted_saved_bytes;
     experiment_free(&experiment);
