@@ -157,7 +157,6 @@ static void apply_edit(struct step_model *model, const struct rule *rule, const 
     item.places = 0;
     if (rule->edit(model, after, &item)) {
         complete_edit(model, after, &item);
-        note_op_gains(model, after, &item);
         place_at_heaviest_op(model, &item);
         if (offer(model, &item, remedy_id, items))
             memcpy(model->ops, after, model->op_count * sizeof(*model->ops));
