@@ -11,9 +11,9 @@ enum { MAX_VALUES = 999 };
 static struct query prepare(const struct row_batch *batch)
 {
     struct sentence sql = {0};
-    sentence_add(&sql, "INSERT OR FAIL INTO %s", batch->table);
-    for (size_t i = 0; i < batch->column_count; i++)
-        sentence_add(&sql, "%c%s", i ? ',' : '(', batch->values[i].column);
+    sentence_add(&sql, "INSERT OR FAIL INTO %s (%s", batch->table, batch->values[0].column);
+    for (size_t i = 1; i < batch->column_count; i++)
+        sentence_add(&sql, ",%s", batch->values[i].column);
     sentence_add(&sql, ") VALUES (?");
     for (size_t i = 1; i < batch->value_count; i++)
         sentence_add(&sql, "%s", i % batch->column_count ? ",?" : "),(?");
