@@ -1,5 +1,7 @@
 #include "analyzers/bound.h"
 
+#include "schema/util/match.h"
+
 #include <string.h>
 
 static const char *const bound_names[BOUND_COUNT] = {[BOUND_MEMORY] = "memory",
@@ -32,10 +34,7 @@ const char *bound_name(enum bound bound)
 
 enum bound bound_from_name(const char *name)
 {
-    for (enum bound bound = BOUND_UNKNOWN + 1; name && bound < BOUND_COUNT; bound++)
-        if (strcmp(name, bound_names[bound]) == 0)
-            return bound;
-    return BOUND_UNKNOWN;
+    return name_index(name, bound_names, BOUND_COUNT, BOUND_UNKNOWN);
 }
 
 enum bound main_known_bound(const double time_ns[BOUND_COUNT])

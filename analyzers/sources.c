@@ -1,5 +1,7 @@
 #include "analyzers/sources.h"
 
+#include "analyzers/regions/site.h"
+
 static uint32_t op_source_id(const struct run *run, const struct site *site)
 {
     return run->ops.items[site->op_id].source_id;
@@ -19,9 +21,7 @@ const char *site_source(const struct run *run, const struct site *site)
 
 static double site_weight(const struct site *site)
 {
-    double bytes =
-        fmax(site->read_bytes, 0) + fmax(site->write_bytes, 0) + fmax(site->unsplit_bytes, 0);
-    return site->calls * fmax(bytes, site->copy_bytes);
+    return site->calls * fmax(or_zero(site_bytes(site)), site->copy_bytes);
 }
 
 void complete_layer_sources(struct run *run)

@@ -3,14 +3,13 @@
 #include "cli/message.h"
 #include "cli/record.h"
 #include "cli/report/sweep.h"
+#include "collectors/record/program.h"
 #include "schema/util/sentence.h"
 
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
-
-enum { EXIT_AFTER_SIGNAL = 128 };
 
 struct plan {
     char *parameter; /* owns the values' text too */
@@ -77,7 +76,7 @@ static void record_run(sqlite3 *db, const struct plan *plan, struct sweep_run *r
 /* Not SIGKILL, which is how a program that runs out of host memory ends. */
 static bool was_interrupted(const struct sweep_run *run)
 {
-    int signal_number = run->exit_status - EXIT_AFTER_SIGNAL;
+    int signal_number = run->exit_status - STATUS_SIGNAL_BASE;
     return signal_number == SIGINT || signal_number == SIGTERM || signal_number == SIGQUIT ||
            signal_number == SIGHUP;
 }

@@ -1,6 +1,8 @@
 #include "schema/facts.h"
 
-#include <string.h>
+#include "schema/util/match.h"
+
+static const char *const basis_names[] = {NULL, "estimated", "extrapolated", "measured"};
 
 const char *phase_name(enum phase phase)
 {
@@ -10,8 +12,7 @@ const char *phase_name(enum phase phase)
 
 const char *basis_name(enum basis basis)
 {
-    static const char *const names[] = {NULL, "estimated", "extrapolated", "measured"};
-    return names[basis];
+    return basis_names[basis];
 }
 
 const char *level_name(enum level level)
@@ -26,8 +27,5 @@ const char *severity_name(enum severity severity)
 
 enum basis basis_from_name(const char *name)
 {
-    enum basis basis = name ? BASIS_MEASURED : BASIS_NONE;
-    while (basis != BASIS_NONE && strcmp(name, basis_name(basis)) != 0)
-        basis--;
-    return basis;
+    return name_index(name, basis_names, COUNT_OF(basis_names), BASIS_NONE);
 }

@@ -1,5 +1,6 @@
 #include "schema/operand.h"
 
+#include "schema/util/match.h"
 #include "schema/util/memory.h"
 
 #include <errno.h>
@@ -58,10 +59,7 @@ const char *role_name(enum role role)
 
 enum role role_from_name(const char *name)
 {
-    for (size_t role = ROLE_NONE + 1; name && role < COUNT_OF(role_names); role++)
-        if (strcmp(name, role_names[role]) == 0)
-            return role;
-    return ROLE_NONE;
+    return name_index(name, role_names, COUNT_OF(role_names), ROLE_NONE);
 }
 
 int64_t shape_elements(const struct shape *shape)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analyzers/advice/rule.h"
+#include "analyzers/ops/tile.h"
 #include "analyzers/regions/cause.h"
 
 /* A shorter kernel is slow for being small, and its counters are blurred by its neighbours'. */
@@ -31,3 +32,8 @@ void plan_faster_kernel(const struct step_model *model, struct plan *plan, int o
 /* Adds the figures of one call: the bytes at each level, the times that inputs were fetched from
  * each, and the loads. */
 void measure_fetches(const struct fetches *fetches, struct figures *out);
+
+static inline struct matmul op_matmul(const struct step_model *model, int op)
+{
+    return matmul_of_call(model->flow.ops.items[op].cost, model->flow.ops.items[op].matmul);
+}

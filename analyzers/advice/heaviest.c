@@ -49,10 +49,9 @@ struct tally {
 static const char *part_name(const struct tally *tally, const struct site *site)
 {
     const struct run *run = tally->model->run;
-    const struct signature *signature = site_signature(run, site);
     if (tally->by_layer)
         return site->layer_id ? run->layers.items[site->layer_id].path : NO_LAYER;
-    return signature ? signature->name : run->kernels.items[site->kernel_id].name;
+    return site_op_or_kernel(run, site);
 }
 
 static double site_weight(const struct tally *tally, const struct site *site)

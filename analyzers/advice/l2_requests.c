@@ -1,7 +1,6 @@
 /* Kernels that ask L2 for far more than their data: matmuls with small tiles, and uncoalesced
  * accesses. DRAM traffic does not show either, since L2 absorbs the repeats. */
 #include "analyzers/advice/fetches.h"
-#include "analyzers/ops/tile.h"
 
 /* Requests, as a multiple of the data. Softmax and the norms, which read a row up to three times,
  * stay below it. */
@@ -51,11 +50,6 @@ static bool is_opaque(const struct step_model *model, int op, const struct fetch
     return !has_shapes(fetches) || op_class_at(model, op) == OP_FUSED;
 }
 
-static struct matmul matmul_of(const struct step_model *model, int op)
-{
-    return matmul_of_call(model->flow.ops.items[op].cost, model->flow.ops.items[op].matmul);
-}
-
 /* Square tiles of side t fetch FLOPs * element bytes / t. The tensor cores' busy time limits that
  * product for any type, since their peak is inverse to the element's size. NAN if they are idle. */
 static double largest_tile_by_activity(const struct step_model *model,
@@ -71,7 +65,7 @@ static double implied_tile(const struct step_model *model, int op, const struct 
 {
     if (is_opaque(model, op, fetches))
         return largest_tile_by_activity(model, fetches);
-    struct matmul matmul = matmul_of(model, op);
+    struct matmul matmul = op_matmul(model, op);
     return tiled_read_bytes(&matmul, (struct tile){1, 1}) /
            (fetches->request_bytes - matmul.output_bytes);
 }

@@ -40,9 +40,7 @@ static const char *find_obstacles(const struct step_model *model, bool only_mode
             FIGURES(&item->figures, SET(sync_layer, model->run->layers.items[site->layer_id].path));
         syncs += site->calls;
     }
-    bool shapes_change = model->kind->varies_in_size;
-    ARRAY_EACH (site, &model->pace.step->sites)
-        shapes_change |= site->changes_shape;
+    bool shapes_change = step_varies_in_size(model);
     FIGURES(&item->figures, SET(cache_grows, cache_grows), SET(host_syncs, round(syncs)),
             SET(shapes_change, shapes_change && !cache_grows));
     return cache_grows ? "growing_cache" : shapes_change ? "changing_shapes" : NULL;

@@ -1,6 +1,7 @@
 /* Images that go back and forth between two memory formats. A library's convolutions transpose
  * those whose channels are outermost, and a few other ops undo channels_last with a copy. */
 #include "analyzers/advice/rule.h"
+#include "schema/util/match.h"
 
 #include <string.h>
 
@@ -58,10 +59,7 @@ static struct cost kernels_cost(const struct step_model *model, int op, const ch
     struct cost cost = {0};
     for (size_t i = call->first_site; i < call->first_site + call->site_count; i++) {
         const struct site *site = &model->pace.step->sites.items[i];
-        const char *const *word = words;
-        while (*word && !strstr(model->run->kernels.items[site->kernel_id].name, *word))
-            word++;
-        if (*word) {
+        if (match_any(model->run->kernels.items[site->kernel_id].name, text_has, words)) {
             cost.bytes += site->calls * or_zero(site_bytes(site));
             cost.time_ns += fmin(model->pace.sites[i].busy_ns, site->calls * site->duration_ns);
         }
@@ -105,8 +103,8 @@ static bool undoes_channels_last(const struct step_model *model, int op)
 {
     const char *label = op_label(model, op);
     const struct flow_access *input = largest_access(&model->flow, op, false);
-    return strstr(label, "group_norm") || strstr(label, "reflection_pad") ||
-           strstr(label, "replication_pad") || strstr(label, "pixel_") ||
+    return MATCH_ANY(label, text_has, "group_norm", "reflection_pad", "replication_pad",
+                     "pixel_") ||
            (strstr(label, "batch_norm") && input && input->view->shape.dims[0] == 1 &&
             model->kind->samples != 1);
 }

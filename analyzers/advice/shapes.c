@@ -22,14 +22,6 @@ static const struct planner {
     {"compiler", "triton_", 500e6, .needs_varying_sizes = true, .may_begin_step = true},
 };
 
-static bool has_varying_sizes(const struct step_model *model)
-{
-    ARRAY_EACH (site, &model->pace.step->sites)
-        if (site->changes_shape)
-            return true;
-    return model->kind->varies_in_size;
-}
-
 static bool is_named(const struct run *run, const struct site *site, const char *word)
 {
     return strstr(site_label(run, site), word) ||
@@ -79,7 +71,7 @@ static bool edit_new_shapes(const struct step_model *model, struct op_state *aft
     for (const struct planner *row = planners; row < planners + COUNT_OF(planners); row++) {
         struct stalls stalls = stalls_of(model, row, NULL);
         if (stalls.mean_ns > most.mean_ns && stalls.step_share * steps >= LEAST_STEPS &&
-            (!row->needs_varying_sizes || has_varying_sizes(model))) {
+            (!row->needs_varying_sizes || step_varies_in_size(model))) {
             most = stalls;
             planner = row;
         }

@@ -118,6 +118,14 @@ bool step_is_known(const struct step_model *model)
     return model->known_share >= 0.7;
 }
 
+bool step_varies_in_size(const struct step_model *model)
+{
+    ARRAY_EACH (site, &model->pace.step->sites)
+        if (site->changes_shape)
+            return true;
+    return model->kind->varies_in_size;
+}
+
 bool step_runs_kernel(const struct step_model *model, const char *text)
 {
     ARRAY_EACH (site, &model->pace.step->sites)

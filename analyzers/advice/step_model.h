@@ -60,6 +60,9 @@ bool step_is_whole(const struct step_model *model);
 /* False where too much of the step has unknown bytes for any statement about all of it. */
 bool step_is_known(const struct step_model *model);
 
+/* Whether its steps, or any of their ops, differ in size. */
+bool step_varies_in_size(const struct step_model *model);
+
 /* Whether the name of one of its kernels has this text in it. */
 bool step_runs_kernel(const struct step_model *model, const char *text);
 

@@ -1,16 +1,10 @@
 /* Matmuls that move far more than the best tiling would. It takes measured bytes to tell. */
 #include "analyzers/advice/fetches.h"
-#include "analyzers/ops/tile.h"
 
 static const double LEAST_EXCESS = 2;
 
 /* Two sizes that differ by less than this share are taken to be the same data. */
 static const double SIZE_TOLERANCE = 0.1;
-
-static struct matmul matmul_of(const struct step_model *model, int op)
-{
-    return matmul_of_call(model->flow.ops.items[op].cost, model->flow.ops.items[op].matmul);
-}
 
 /* The tile that decides the traffic at the session's level. */
 static struct tile largest_tile(const struct step_model *model, const struct matmul *matmul)
@@ -35,7 +29,7 @@ static void plan_tiling(const struct step_model *model, struct plan *plan)
         if (op_class_at(model, op) != OP_MATMUL || !is_measured(model, op) || state->is_changed ||
             (state->bound == BOUND_COMPUTE && model->run->level == LEVEL_DRAM))
             continue;
-        struct matmul matmul = matmul_of(model, op);
+        struct matmul matmul = op_matmul(model, op);
         double own_bytes = state->bytes - write_back_allowance_bytes(model);
         double least_bytes = op_site(model, op)->calls * best_bytes(model, &matmul);
         if (matmul.right_element_bytes > 0 && own_bytes > LEAST_EXCESS * least_bytes) {
@@ -83,7 +77,7 @@ static const char *measure_tile(const struct step_model *model, int op, const st
 static const char *measure_tiling(const struct step_model *model, const struct change *change,
                                   struct figures *out)
 {
-    struct matmul matmul = matmul_of(model, change->example);
+    struct matmul matmul = op_matmul(model, change->example);
     struct fetches fetches = op_fetches(model, change->example);
     const struct site *site = fetches.site;
     measure_fetches(&fetches, out);

@@ -15,11 +15,6 @@ static const double MAJORITY = 0.5, NEARLY_ALL = 0.95;
 /* In place of a batch size: an input has two axes that could be it. */
 enum { AMBIGUOUS = -2 };
 
-static bool is_forward(const struct flow_op *op)
-{
-    return op->phase != PHASE_BACKWARD && op->phase != PHASE_OPTIMIZER;
-}
-
 /* Ids are [batch, length], or [length, batch] in a sequence-first model. Attention's queries and
  * scores lead with the batch in both. Without those, a matmul over all the tokens shows that the
  * ids are sequences, and more rows than columns may then be either. */
@@ -27,7 +22,7 @@ static int64_t batch_of_ids(const struct flow *flow, int64_t rows, int64_t colum
 {
     bool is_ambiguous = false;
     ARRAY_EACH (op, &flow->ops) {
-        if (!is_forward(op) || op->access_count == 0)
+        if (!flow_op_is_forward(op) || op->access_count == 0)
             continue;
         const struct shape *input = &flow->accesses.items[op->first_access].view->shape;
         if (input->rank == 4 &&
@@ -80,7 +75,7 @@ struct vote {
 static bool votes(const struct flow *flow, const struct flow_op *op,
                   const struct flow_access *access, int least_rank)
 {
-    return is_forward(op) && access->view->shape.rank >= least_rank &&
+    return flow_op_is_forward(op) && access->view->shape.rank >= least_rank &&
            flow_tensor_has_batch(&flow->tensors.items[access->tensor], 1);
 }
 
@@ -117,7 +112,7 @@ static bool rows_change(const struct flow *flow)
 {
     double all_ns = 0, changing_ns = 0;
     ARRAY_EACH (op, &flow->ops) {
-        if (op->op_class != OP_MATMUL || !is_forward(op))
+        if (op->op_class != OP_MATMUL || !flow_op_is_forward(op))
             continue;
         all_ns += op->duration_ns;
         changing_ns += op->changes_shape ? op->duration_ns : 0;
@@ -138,8 +133,8 @@ static int64_t suggest_batch(const struct flow *flow)
         has_sequences |= op->cost->op_class == OP_ATTENTION;
         FLOW_EACH_ACCESS (access, flow, op) {
             const struct flow_tensor *tensor = &flow->tensors.items[access->tensor];
-            has_deep_tensors |=
-                is_forward(op) && tensor->role == ROLE_ACTIVATION && tensor->shape->rank > 2;
+            has_deep_tensors |= flow_op_is_forward(op) && tensor->role == ROLE_ACTIVATION &&
+                                tensor->shape->rank > 2;
         }
         if (op->op_class == OP_COLLECTIVE)
             continue;
@@ -165,7 +160,7 @@ static bool is_unfolded_somewhere(const struct flow *flow, int64_t samples)
         FLOW_EACH_ACCESS (access, flow, op) {
             const struct flow_tensor *tensor = &flow->tensors.items[access->tensor];
             const struct shape *shape = &access->view->shape;
-            if (is_forward(op) && tensor->role == ROLE_ACTIVATION && shape->rank >= 3 &&
+            if (flow_op_is_forward(op) && tensor->role == ROLE_ACTIVATION && shape->rank >= 3 &&
                 shape->dims[0] > 1 && shape->dims[0] < samples && samples % shape->dims[0] == 0 &&
                 shape->dims[1] == samples / shape->dims[0] && tensor->dtype >= DTYPE_FLOAT16)
                 return true;
@@ -180,7 +175,7 @@ static const struct shape *weights_of(const struct flow *flow, const struct flow
     bool is_layer =
         op->op_class == OP_MATMUL || op->op_class == OP_CONVOLUTION || op->op_class == OP_GATHER;
     FLOW_EACH_ACCESS (access, flow, op)
-        if (is_layer && is_forward(op) && access->view->shape.rank >= 2 &&
+        if (is_layer && flow_op_is_forward(op) && access->view->shape.rank >= 2 &&
             flow->tensors.items[access->tensor].role == ROLE_WEIGHT)
             return &access->view->shape;
     return NULL;

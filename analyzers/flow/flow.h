@@ -86,6 +86,12 @@ void flow_build(const struct run *run, const struct mean_step *step, size_t firs
 struct flow flow_copy(const struct flow *flow);
 void flow_free(struct flow *flow);
 
+/* Also true where the phase is unknown. */
+static inline bool flow_op_is_forward(const struct flow_op *op)
+{
+    return op->phase != PHASE_BACKWARD && op->phase != PHASE_OPTIMIZER;
+}
+
 /* Whether its result is its input in another type or layout. */
 bool flow_op_converts(const struct flow_op *op);
 

@@ -7,8 +7,8 @@ enum { LEAST_CACHE_TENSORS = 4 };
 
 enum { LEAST_BUCKET_BYTES = 1 << 18 };
 
-const char *const category_names[CATEGORY_COUNT] = {"weight",     "gradient", "optimizer",
-                                                    "activation", "kv_cache", "temporary"};
+const char *const category_names[] = {"weight",   "gradient",  "optimizer", "activation",
+                                      "kv_cache", "temporary", "reserved"};
 
 struct sorter {
     const struct memory_window *window;

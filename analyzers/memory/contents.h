@@ -13,7 +13,8 @@ enum category {
     CATEGORY_COUNT
 };
 
-extern const char *const category_names[CATEGORY_COUNT];
+/* As the views spell them. One more follows, for what is reserved but not allocated. */
+extern const char *const category_names[CATEGORY_COUNT + 1];
 
 struct content {
     struct memory_block block; /* with the op and shape that the catalog adds */

@@ -53,11 +53,6 @@ static bool is_form(const struct trail *trail, uint32_t storage)
     return false;
 }
 
-static bool is_forward(const struct flow_op *op)
-{
-    return op->phase != PHASE_BACKWARD && op->phase != PHASE_OPTIMIZER;
-}
-
 /* False if the op passes on too much of it for it to be oversized. */
 static bool follow_op(const struct flow *flow, const struct flow_op *op, struct trail *trail,
                       struct oversized *found)
@@ -115,7 +110,7 @@ static bool judge_matmul(const struct flow *flow, const struct flow_op *op, doub
                                 result->bytes,
                                 .places = 1};
     struct trail trail = {{result->storage}, 1, result->bytes};
-    for (op++; op < flow->ops.items + flow->ops.count && is_forward(op); op++)
+    for (op++; op < flow->ops.items + flow->ops.count && flow_op_is_forward(op); op++)
         if (!follow_op(flow, op, &trail, found))
             return false;
     return trail.largest_bytes >= least_bytes &&
@@ -136,7 +131,7 @@ void oversized_find(const struct flow *flow, double peak_bytes, oversized_list *
     oversized_list own = {0};
     ARRAY_EACH (op, &flow->ops) {
         struct oversized found;
-        if (op->op_class != OP_MATMUL || !is_forward(op) ||
+        if (op->op_class != OP_MATMUL || !flow_op_is_forward(op) ||
             !judge_matmul(flow, op, LEAST_PEAK_SHARE * peak_bytes, &found))
             continue;
         struct oversized *like = find_like(&own, &found);

@@ -19,6 +19,12 @@ const struct signature *site_signature(const struct run *run, const struct site 
     return id ? &run->signatures.items[id] : NULL;
 }
 
+const char *site_op_or_kernel(const struct run *run, const struct site *site)
+{
+    const struct signature *signature = site_signature(run, site);
+    return signature ? signature->name : run->kernels.items[site->kernel_id].name;
+}
+
 const char *site_label(const struct run *run, const struct site *site)
 {
     const struct signature *signature = site_signature(run, site);

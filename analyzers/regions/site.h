@@ -13,6 +13,9 @@ enum basis site_weaken_basis(const struct site *site, enum basis basis);
 /* NULL where the source names no op. */
 const struct signature *site_signature(const struct run *run, const struct site *site);
 
+/* The op's whole name, or else the kernel's. */
+const char *site_op_or_kernel(const struct run *run, const struct site *site);
+
 /* The op's name without its namespace, or else the kernel's. */
 const char *site_label(const struct run *run, const struct site *site);
 

@@ -53,17 +53,11 @@ static bool tally_add(struct tally *tally, const struct gap *gap)
     return tally->longest_ns == gap->time_ns;
 }
 
-static const char *op_or_kernel(const struct run *run, const struct site *site)
-{
-    const struct signature *signature = site_signature(run, site);
-    return signature ? signature->name : run->kernels.items[site->kernel_id].name;
-}
-
 /* Where no call is known, the op that follows tells stalls apart. */
 static void add_finding(struct survey *survey, const struct gap *gap)
 {
     const char *next = !gap->call && gap->cause != STALL_PROFILER
-                           ? op_or_kernel(survey->run, gap->next_site)
+                           ? site_op_or_kernel(survey->run, gap->next_site)
                            : NULL;
     struct finding found = {.step = gap->step,
                             .cause = gap->cause,
@@ -109,10 +103,10 @@ static char *describe(const struct run *run, const struct finding *finding)
         return text_copy("memprof holds the program back");
     if (finding->cause == STALL_HOST_WORK)
         return text_format("the host is busy before it launches %s",
-                           op_or_kernel(run, finding->next_site));
+                           site_op_or_kernel(run, finding->next_site));
     if (finding->cause == STALL_UNKNOWN)
         return text_format("the profile shows no activity before %s",
-                           op_or_kernel(run, finding->next_site));
+                           site_op_or_kernel(run, finding->next_site));
     struct sentence text = {0};
     sentence_add(&text, "the host %s %s",
                  finding->cause == STALL_DATA_LOADING ? "loads data in"
@@ -139,7 +133,7 @@ static void store_findings(const struct survey *survey, const struct step_list *
                    SET(step_kind, run->kinds.items[finding->step->kind_id].name),
                    SET(rank, finding->step->rank), SET(cause, stall_cause_name(finding->cause)),
                    SET(call, finding->call), SET(op, finding->op),
-                   SET(next_op, op_or_kernel(run, finding->next_site)),
+                   SET(next_op, site_op_or_kernel(run, finding->next_site)),
                    SET_ID(layer_id, finding->next_site->layer_id), SET(count, tally->count),
                    SET(steps, tally->steps), SET(all_steps, lists[index].count),
                    SET(total_ns, round(tally->time_ns)), SET(longest_ns, round(tally->longest_ns)),

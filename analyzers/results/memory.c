@@ -1,11 +1,10 @@
 #include "analyzers/results/memory.h"
 
+#include "analyzers/memory/contents.h"
+
 #include <string.h>
 
 #define OF_RANK " WHERE session_id = ?1 AND rank = ?2"
-
-static const char *const categories[MEMORY_CATEGORY_COUNT] = {
-    "weight", "gradient", "optimizer", "activation", "kv_cache", "temporary", "reserved"};
 
 static struct query select_peaks(sqlite3 *db, int64_t session_id)
 {
@@ -89,9 +88,9 @@ static void sum_categories(struct memory_use *use)
 {
     for (size_t i = 0; i < MEMORY_CATEGORY_COUNT; i++) {
         struct memory_share *sum = &use->categories[i];
-        *sum = (struct memory_share){categories[i], .basis = "measured"};
+        *sum = (struct memory_share){category_names[i], .basis = "measured"};
         ARRAY_EACH (share, &use->layers) {
-            if (!share->category || strcmp(share->category, categories[i]) != 0)
+            if (!share->category || strcmp(share->category, category_names[i]) != 0)
                 continue;
             sum->bytes += share->bytes;
             sum->basis = strcmp(share->basis, "estimated") == 0 ? share->basis : sum->basis;

@@ -96,12 +96,7 @@ bool blocks_load(sqlite3 *db, int64_t session_id, const char *pattern, block_lis
     return ok;
 }
 
-static int compare_blocks(const void *a, const void *b)
-{
-    const struct block *first = a, *second = b;
-    int order = COMPARE(second->weight, first->weight);
-    return order ? order : strverscmp(first->path, second->path);
-}
+ORDER_BY(compare_blocks, struct block, FALLING(weight), strverscmp(a->path, b->path));
 
 void blocks_sort(block_list *blocks)
 {

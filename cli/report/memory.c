@@ -4,8 +4,6 @@
 #include "schema/facts.h"
 #include "schema/util/sentence.h"
 
-#include <string.h>
-
 enum { BRIEF_TENSORS = 3 };
 
 /* Less unused memory than this share of a failed request does not explain the failure. */
@@ -69,14 +67,9 @@ const char memory_absence[] =
     "What is in memory is unknown. That needs a PyTorch program under `memprof record`, or a "
     "torch.profiler trace made with profile_memory=True.";
 
-static bool is(const char *text, const char *other)
-{
-    return text && strcmp(text, other) == 0;
-}
-
 static void say_place(struct sentence *out, const struct memory_peak *peak)
 {
-    if (is(peak->phase, "optimizer"))
+    if (text_is(peak->phase, "optimizer"))
         sentence_add(out, " in the optimizer's step");
     else if (peak->phase)
         sentence_add(out, " in the %s pass%s%s", peak->phase, peak->layer ? " of layer " : "",
@@ -91,8 +84,8 @@ char *memory_describe_peak(const struct memory_use *use)
     if (isnan(peak->failed_bytes)) {
         sentence_add(&out, "The peak%s is %s", rank, show_bytes(peak->bytes).text);
         say_place(&out, peak);
-        if (peak->step_kind && !is(peak->step_kind, "step") &&
-            !is(peak->step_kind, peak->phase ? peak->phase : ""))
+        if (peak->step_kind && !text_is(peak->step_kind, "step") &&
+            !text_is(peak->step_kind, peak->phase ? peak->phase : ""))
             sentence_add(&out, " (a '%s' step)", peak->step_kind);
     } else {
         sentence_add(&out, "Out of memory%s", rank);
@@ -115,11 +108,11 @@ static char *describe_categories(const struct memory_use *use)
         if (share->bytes > 0)
             sentence_list(&out, ", ", "%s %s (%s%.0f%%)", share->category,
                           show_bytes(share->bytes).text,
-                          is(share->basis, "estimated") ? "estimated, " : "", share->percent);
+                          text_is(share->basis, "estimated") ? "estimated, " : "", share->percent);
     if (reserved->bytes > 0)
         sentence_list(&out, "; ", "%s more is reserved", show_bytes(reserved->bytes).text);
     ARRAY_EACH (share, &use->layers)
-        if (is(share->layer, GRAPH_POOLS_LAYER))
+        if (text_is(share->layer, GRAPH_POOLS_LAYER))
             sentence_add(&out, ", %s of that for CUDA graphs", show_bytes(share->bytes).text);
     return out.text;
 }
@@ -138,14 +131,15 @@ char *memory_describe_limits(const struct memory_use *use)
 {
     const struct memory_peak *peak = use->peak;
     struct sentence out = {0};
-    if (is(peak->higher_peak, "kv_cache"))
+    if (text_is(peak->higher_peak, "kv_cache"))
         sentence_add(&out, "The run peaked after the last step that was examined, and the "
                            "difference is put down to the growing cache.");
     else if (peak->higher_peak)
         sentence_add(&out, "The run's own peak is %s, %s.", show_bytes(use->run_peak_bytes).text,
-                     is(peak->higher_peak, "loading")   ? "before the first step, while loading"
-                     : is(peak->higher_peak, "warm-up") ? "in a warm-up step"
-                                                        : "outside the steps that were examined");
+                     text_is(peak->higher_peak, "loading") ? "before the first step, while loading"
+                     : text_is(peak->higher_peak, "warm-up")
+                         ? "in a warm-up step"
+                         : "outside the steps that were examined");
     if (peak->keeps_activations)
         sentence_list(&out, " ",
                       "Activations pile up from step to step: a result is kept with its graph. "

@@ -1,8 +1,6 @@
 #include "cli/try/remedies.h"
 
-#include "schema/util/memory.h"
-
-#include <string.h>
+#include "schema/util/match.h"
 
 const char *const try_remedies[] = {REMEDY_COMPILE,
                                     REMEDY_COMPILE_BLOCKS,
@@ -22,8 +20,5 @@ const size_t try_remedy_count = COUNT_OF(try_remedies);
 
 bool try_has_remedy(const char *id)
 {
-    for (size_t i = 0; i < try_remedy_count; i++)
-        if (strcmp(try_remedies[i], id) == 0)
-            return true;
-    return false;
+    return name_index(id, try_remedies, COUNT_OF(try_remedies), -1) >= 0;
 }

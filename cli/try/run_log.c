@@ -1,6 +1,7 @@
 #include "cli/try/run_log.h"
 
 #include "collectors/record/lines.h"
+#include "schema/util/match.h"
 
 #include <string.h>
 
@@ -49,14 +50,6 @@ static double field_real(struct fields *fields)
     char *text = field_text(fields), *end;
     double number = strtod(text, &end);
     return end != text && !*end ? number : NAN;
-}
-
-static int index_of(const char *name, const char *const *names, int count, int otherwise)
-{
-    for (int i = 0; i < count; i++)
-        if (names[i] && strcmp(names[i], name) == 0)
-            return i;
-    return otherwise;
 }
 
 static void read_phase(struct run_log *log, struct fields *fields)
@@ -138,7 +131,7 @@ static void read_memory(struct run_log *log, struct fields *fields)
 static void read_outputs(struct run_log *log, struct fields *fields)
 {
     log->outputs.match =
-        index_of(field_text(fields), output_match_names, OUTPUT_MATCH_COUNT, OUTPUTS_UNKNOWN);
+        name_index(field_text(fields), output_match_names, OUTPUT_MATCH_COUNT, OUTPUTS_UNKNOWN);
     log->outputs.difference = field_real(fields);
     log->outputs.tolerance = field_real(fields);
     log->outputs.text = kept_text(log, fields);
@@ -147,7 +140,7 @@ static void read_outputs(struct run_log *log, struct fields *fields)
 static void read_failed(struct run_log *log, struct fields *fields)
 {
     enum trial_status failure =
-        index_of(field_text(fields), trial_status_names, TRIAL_STATUS_COUNT, TRIAL_CRASHED);
+        name_index(field_text(fields), trial_status_names, TRIAL_STATUS_COUNT, TRIAL_CRASHED);
     run_log_fail(log, failure, text_copy(field_text(fields)));
 }
 

@@ -50,7 +50,8 @@ static void draw_lines(struct area area, const char *path, long first, long chos
     fclose(file);
 }
 
-void draw_source(struct area area, const char *place, bool is_function)
+/* Draws the place and, where the file is on this machine, as many lines around it as fit. */
+static void draw_source(struct area area, const char *place, bool is_function)
 {
     long line;
     char *path = find_file(place, &line);
@@ -98,7 +99,9 @@ static const char *chosen_editor(void)
     return visual && *visual ? visual : editor && *editor ? editor : "vi";
 }
 
-void source_open(struct app *app, const char *place)
+/* Runs $VISUAL, $EDITOR or vi at the place, and waits for it. Where that cannot be done, as for
+ * NULL, a notice says why. */
+static void source_open(struct app *app, const char *place)
 {
     if (!place) {
         app_notify(app, "No source line is known; a trace needs with_stack=True");

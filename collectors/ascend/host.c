@@ -27,9 +27,7 @@ void host_add_op(struct host *host, const struct host_span *span)
     if (!is_in_doubt)
         timeline_add_span(host->timeline, span);
     int64_t end_ns;
-    if ((is_in_doubt || (is_plain && has_namespace)) && is_known(span->start_ns) &&
-        span->duration_ns >= 0 &&
-        !__builtin_add_overflow(span->start_ns, span->duration_ns, &end_ns))
+    if ((is_in_doubt || (is_plain && has_namespace)) && host_span_end(span, &end_ns))
         intervals_add(&host->op_spans,
                       (struct interval){
                           span->start_ns, end_ns, span->thread,

@@ -8,8 +8,7 @@ static enum frame_owner add_frame(struct timeline *timeline, const struct host_s
     char *place = NULL;
     enum frame_owner owner = frame_parse(name, length, &place);
     struct interval frame = {.start_ns = during->start_ns, .number = owner};
-    if (owner >= least && is_known(during->start_ns) && during->duration_ns >= 0 &&
-        !__builtin_add_overflow(during->start_ns, during->duration_ns, &frame.end_ns)) {
+    if (owner >= least && host_span_end(during, &frame.end_ns)) {
         frame.thread = spans_thread(timeline, during->thread);
         frame.label = intern_text(&timeline->labels, place, NULL);
         intervals_add(&timeline->frames, frame);

@@ -37,8 +37,7 @@ void timeline_add_span(struct timeline *timeline, const struct host_span *given)
     struct interval span = {.start_ns = given->start_ns, .kind = name.kind};
     if (name.kind != SPAN_STEP && given->duration_ns >= SHORTEST_HOST_WAIT_NS)
         waits_add_span(&timeline->waits, spans_thread(timeline, given->thread), given);
-    if (name.kind == SPAN_IGNORED || !is_known(given->start_ns) || given->duration_ns < 0 ||
-        __builtin_add_overflow(given->start_ns, given->duration_ns, &span.end_ns))
+    if (name.kind == SPAN_IGNORED || !host_span_end(given, &span.end_ns))
         return;
     if (name.kind == SPAN_STEP) {
         span.number = name.step;
@@ -77,8 +76,7 @@ void timeline_add_collective(struct timeline *timeline, const struct host_span *
 {
     struct interval span = {.start_ns = during->start_ns,
                             .number = timeline->collectives.count + 1};
-    if (!is_known(during->start_ns) || during->duration_ns < 0 ||
-        __builtin_add_overflow(during->start_ns, during->duration_ns, &span.end_ns))
+    if (!host_span_end(during, &span.end_ns))
         return;
     span.thread = spans_thread(timeline, during->thread);
     intervals_add(&timeline->collective_spans, span);

@@ -21,6 +21,13 @@ struct host_span {
     uint32_t op_details_id; /* the collector's own id for an op's arguments, or 0 */
 };
 
+/* False where its times are unknown or impossible. */
+static inline bool host_span_end(const struct host_span *span, int64_t *end_ns)
+{
+    return is_known(span->start_ns) && span->duration_ns >= 0 &&
+           !__builtin_add_overflow(span->start_ns, span->duration_ns, end_ns);
+}
+
 /* Where a launch was made. Ids are 0 for none. */
 struct placement {
     uint32_t op_call;    /* tells the calls of the innermost op apart */

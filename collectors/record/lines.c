@@ -29,7 +29,7 @@ int64_t field_number(struct fields *fields)
     return 0;
 }
 
-uint32_t field_index(struct fields *fields, uint32_t max)
+int64_t field_index(struct fields *fields, int64_t max)
 {
     int64_t number = field_number(fields);
     fields->invalid |= number > max;

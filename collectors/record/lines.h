@@ -19,7 +19,7 @@ char *field_text(struct fields *fields);
 int64_t field_number(struct fields *fields);
 
 /* A number from 0 to `max`; 0 if it is not. */
-uint32_t field_index(struct fields *fields, uint32_t max);
+int64_t field_index(struct fields *fields, int64_t max);
 
 /* Passes over keywords that it does not know, and does nothing with fields that turn out invalid.
  */

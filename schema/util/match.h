@@ -47,3 +47,12 @@ static inline const char *match_any(const char *text, bool (*test)(const char *,
         words++;
     return text ? *words : NULL;
 }
+
+/* The place of `name` among `count` names, or `otherwise`. Any of them may be NULL. */
+static inline int name_index(const char *name, const char *const *names, int count, int otherwise)
+{
+    for (int i = 0; i < count; i++)
+        if (text_is(name, names[i]))
+            return i;
+    return otherwise;
+}

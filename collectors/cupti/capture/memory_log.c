@@ -3,6 +3,7 @@
 #include "collectors/cupti/capture/allocator.h"
 #include "collectors/input/files.h"
 #include "collectors/record/lines.h"
+#include "schema/util/match.h"
 #include "schema/util/search.h"
 
 #include <inttypes.h>
@@ -45,13 +46,6 @@ struct reader {
     struct held_tensor role;
 };
 
-static int64_t field_at_most(struct fields *fields, int64_t most)
-{
-    int64_t number = field_number(fields);
-    fields->invalid |= number < 0 || number > most;
-    return fields->invalid ? 0 : number;
-}
-
 static void forget_window(struct reader *reader)
 {
     ARRAY_EACH (device, &reader->devices) {
@@ -86,9 +80,9 @@ static struct allocator *field_device(struct reader *reader, struct fields *fiel
 
 static void on_event(struct allocator *device, struct fields *fields)
 {
-    int64_t time_ns = 1000 * field_at_most(fields, INT64_MAX / 2000);
-    int64_t address = field_at_most(fields, INT64_MAX);
-    int64_t bytes = field_at_most(fields, MAX_BLOCK_BYTES);
+    int64_t time_ns = 1000 * field_index(fields, INT64_MAX / 2000);
+    int64_t address = field_number(fields);
+    int64_t bytes = field_index(fields, MAX_BLOCK_BYTES);
     char letter = fields->keyword[0];
     if (fields->invalid)
         return;
@@ -106,8 +100,8 @@ static void on_event(struct allocator *device, struct fields *fields)
 
 static void on_extent(struct allocator *device, struct fields *fields)
 {
-    int64_t address = field_at_most(fields, INT64_MAX);
-    int64_t bytes = field_at_most(fields, MAX_BLOCK_BYTES), third = field_number(fields);
+    int64_t address = field_number(fields);
+    int64_t bytes = field_index(fields, MAX_BLOCK_BYTES), third = field_number(fields);
     bool is_segment = line_is(fields, "segment"), is_private = is_segment && field_index(fields, 1);
     if (!fields->invalid && is_segment)
         allocator_reserve(device, address, bytes, third, is_private);
@@ -133,17 +127,15 @@ static void take_device_line(struct allocator *device, struct fields *fields)
 static void on_role(struct reader *reader, struct fields *fields)
 {
     reader->role = (struct held_tensor){field_number(fields)};
-    const char *name = field_text(fields);
-    for (size_t holder = HELD_AS_INPUT; holder < COUNT_OF(holder_names); holder++)
-        if (strcmp(name, holder_names[holder]) == 0)
-            reader->role.holder = holder;
+    reader->role.holder =
+        name_index(field_text(fields), holder_names, COUNT_OF(holder_names), HELD_BY_NONE);
 }
 
 static void on_held(struct reader *reader, struct fields *fields)
 {
     struct intern_table *texts = &reader->log->texts;
     struct held_tensor held = reader->role;
-    held.address = field_at_most(fields, INT64_MAX);
+    held.address = field_number(fields);
     held.dtype = intern_keep(texts, field_text(fields));
     char *shape = text_format("[%s]", field_text(fields));
     held.shape = intern_keep(texts, shape);
@@ -197,7 +189,7 @@ static void on_failure(struct reader *reader, struct fields *fields)
     int64_t time_ns = field_number(fields);
     struct allocator *device = field_device(reader, fields);
     int64_t bytes = field_number(fields), limit_bytes = field_number(fields);
-    int64_t free_bytes = field_at_most(fields, MAX_BLOCK_BYTES);
+    int64_t free_bytes = field_index(fields, MAX_BLOCK_BYTES);
     if (fields->invalid)
         return;
     struct memory_window *window = &device->window;
