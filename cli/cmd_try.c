@@ -84,8 +84,10 @@ static bool choose_recorder(struct runner *runner, struct error *error)
 static void announce(const struct invocation *invocation, const struct try_options *options,
                      const struct runner *runner)
 {
-    progress_say("the command will run several times, each stopped after a few seconds of steps. "
-                 "Whatever it writes or sends by then, it will do each time");
+    progress_say("the command will run several times, and be stopped after a few seconds of steps; "
+                 "a short one runs to its end once. "
+                 "Whatever it writes or sends, it may do each time, and its checkpoints will "
+                 "overwrite yours");
     if (!runner->recorder)
         progress_say("no GPU or NPU to record, so there are no bytes and no advice");
     if (is_known(options->batch) && !option_given(invocation, "batch"))

@@ -153,7 +153,11 @@ static struct query select_kinds(sqlite3 *db, int64_t session_id)
 static bool choose_kind(struct summary *summary, const char *name, struct error *error)
 {
     if (!summary->kinds.count)
-        return FAIL(error, "session %" PRId64 " holds no device work", summary->id);
+        return FAIL(
+            error, "session %" PRId64 " holds no device work%s", summary->id,
+            text_is(summary->source, TIMED_ONLY_SOURCE)
+                ? "; `memprof sql 'SELECT * FROM trials'` shows the times that were measured"
+                : "");
     summary->kind = name ? summary_find_kind(summary, name) : summary->kinds.items;
     if (summary->kind)
         return true;

@@ -10,6 +10,9 @@ enum { PARTIAL_PERCENT = 1 };
 /* Idle time is worth a mention from this share of the step on. */
 enum { NOTABLE_IDLE_PERCENT = 20 };
 
+/* The source of a baseline of `memprof try` that had no device to record. */
+#define TIMED_ONLY_SOURCE "try"
+
 struct kind_summary {
     const char *name;
     const char *basis;

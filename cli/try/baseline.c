@@ -1,4 +1,5 @@
 /* The runs of the unchanged command. */
+#include "analyzers/results/summary.h"
 #include "cli/database.h"
 #include "cli/record.h"
 #include "cli/try/conductor.h"
@@ -30,7 +31,11 @@ static void check_baseline(struct conductor *conductor, const struct run *run)
         error_set(conductor->error, "nothing was tried: raise --budget");
     else if (!is_first)
         error_set(conductor->error, "the unchanged command failed when it ran again, so trials "
-                                    "cannot be compared with it");
+                                    "cannot be compared with it. It must be able to run twice, "
+                                    "whatever files the first run left");
+    else if (log->reason && text_starts_with(log->reason, "EOFError"))
+        error_set(conductor->error, "nothing was tried: the program has no terminal here, so pipe "
+                                    "the answers that it asks for into memprof");
     else if (log->failure == TRIAL_TOO_FEW_STEPS && !log->phase)
         error_set(conductor->error,
                   "`try` can change only PyTorch programs, in a Python of 3.9 or later that reads "
@@ -48,18 +53,24 @@ static void check_baseline(struct conductor *conductor, const struct run *run)
 
 void baseline_repeat(struct conductor *conductor, const char *session_name)
 {
+    const struct output_check *outputs = &conductor->experiment->baseline.outputs;
+    bool was_repeatable = outputs->match != OUTPUTS_DIFFER;
     struct run run;
     conductor_run(conductor, &conductor->experiment->baseline,
                   (struct run_request){.title = "baseline again", .session_name = session_name},
                   &run);
     check_baseline(conductor, &run);
+    if (was_repeatable && outputs->match == OUTPUTS_DIFFER)
+        progress_say("warning: the unchanged program gave other outputs this time, so a trial's "
+                     "may be impossible to check. Does it resume from a checkpoint that the last "
+                     "run wrote, or use a random generator of its own?");
     run_log_close(&run.log);
 }
 
 static bool collect_no_tasks(struct writer *writer, void *context, struct error *error)
 {
     (void)context, (void)error;
-    writer_source(writer, "try", LEVEL_DRAM);
+    writer_source(writer, TIMED_ONLY_SOURCE, LEVEL_DRAM);
     writer_note(writer, NOTE_INFO, "No device work was recorded. The view `trials` has the times.");
     return true;
 }

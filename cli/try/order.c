@@ -131,7 +131,11 @@ static void repeat_baseline_late(struct conductor *conductor)
 static void settle_baseline(struct conductor *conductor)
 {
     const struct trial *baseline = &conductor->experiment->baseline;
-    while (baseline->times.count > 1 && baseline->times.count < MOST_BASELINE_RUNS &&
+    bool has_timed_trial = false;
+    ARRAY_EACH (trial, &conductor->experiment->trials)
+        has_timed_trial |= trial->times.count > 0;
+    while (has_timed_trial && baseline->times.count > 1 &&
+           baseline->times.count < MOST_BASELINE_RUNS &&
            100 * trial_spread(baseline) > UNSTEADY_PERCENT && !conductor->has_late_failure &&
            has_time_for_runs(conductor, 3))
         repeat_baseline_late(conductor);
@@ -194,6 +198,32 @@ static void confirm(struct conductor *conductor, struct trial *(*choose)(struct 
     }
 }
 
+/* Also finds a script inside `sh -c`, and the module of `python -m`. */
+static char *name_of_program(char **program)
+{
+    char *line = command_text(program), *rest;
+    ARRAY(char *) words = {0};
+    *ARRAY_PUSH(&words) = program[0];
+    for (char *word = strtok_r(line, " '\";", &rest); word; word = strtok_r(NULL, " '\";", &rest))
+        *ARRAY_PUSH(&words) = word;
+    *ARRAY_PUSH(&words) = NULL;
+    char *name = default_session_name(program), *own = basename(program[0]);
+    if (text_is(name, own)) {
+        free(name);
+        name = default_session_name(words.items);
+    }
+    bool has_script = !text_is(name, own);
+    for (char **word = words.items + 1; !has_script && *word; word++) {
+        if (text_is(word[-1], "-m")) {
+            free(name);
+            name = text_copy(*word);
+        }
+    }
+    free(words.items);
+    free(line);
+    return name;
+}
+
 bool conduct_experiment(struct runner *runner, const struct try_options *options,
                         struct experiment *experiment, struct error *error)
 {
@@ -201,7 +231,7 @@ bool conduct_experiment(struct runner *runner, const struct try_options *options
         runner,
         options,
         experiment,
-        .name = default_session_name(runner->program),
+        .name = name_of_program(runner->program),
         .deadline_ns = options->budget_ns ? clock_ns(CLOCK_MONOTONIC) + options->budget_ns : 0,
         .run_ns = INFINITY,
         .error = error};

@@ -312,12 +312,12 @@ static void print_no_recommendation(FILE *out, const struct trials *trials)
     const struct trial_summary *unchecked = NULL;
     bool has_tried = false;
     ARRAY_EACH (trial, &trials->list) {
-        has_tried |= has_run(trial);
+        has_tried |= trial->runs > 0;
         if (is_unchecked_gain(trials, trial) && (!unchecked || trial->speedup > unchecked->speedup))
             unchecked = trial;
     }
     fputs(has_tried ? "Nothing to recommend: no trial was clearly faster with the same results.\n"
-                    : "Nothing to recommend: no trial was run.\n",
+                    : "Nothing to recommend: no trial was timed.\n",
           out);
     if (!unchecked)
         return;

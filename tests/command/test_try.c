@@ -264,6 +264,16 @@ TEST_CASE(stores_recorded_trials_as_sessions)
     assert_string_equal(shell_ok("ls -A $SCRATCH/tmp"), "");
 }
 
+TEST_CASE(names_the_program_and_warns_if_it_does_not_repeat)
+{
+    const char *command = program("*) takes 100 differs 1.4;;");
+    assert_contains(shell("memprof try --only compile -- %s -m pkg", command).err,
+                    "Does it resume from a checkpoint");
+    shell_ok("memprof try --only compile -- sh -c '%s -m launcher src/gan.py; true'", command);
+    assert_string_equal(sql_text("SELECT name FROM sessions"), "pkg\ngan");
+    assert_contains(shell("memprof advise").err, "FROM trials");
+}
+
 TEST_CASE(says_why_there_is_no_baseline)
 {
     struct outcome outcome = shell("memprof try -- echo hello");
@@ -271,6 +281,7 @@ TEST_CASE(says_why_there_is_no_baseline)
     assert_contains(outcome.err, "only PyTorch programs");
     assert_contains(shell("memprof try -- ls /no/such").err, "fails without any change");
     assert_contains(shell("memprof try -- no-such-program").err, "cannot run no-such-program");
+    assert_contains(shell("memprof try -- sh -c 'echo EOFError: EOF; exit 1'").err, "no terminal");
     assert_int_equal(sql_number("SELECT count(*) FROM sessions"), 0);
     assert_contains(
         shell("memprof try --only compile -- %s", program("*) test $run = 1 && takes 9; exit 1;;"))
@@ -316,6 +327,7 @@ int main(void)
         TEST(compares_another_batch_by_the_sample),
         TEST(tries_the_heaviest_blocks_alone_and_then_together),
         TEST(stores_recorded_trials_as_sessions),
+        TEST(names_the_program_and_warns_if_it_does_not_repeat),
         TEST(says_why_there_is_no_baseline),
         TEST(completes_the_remedies_that_python_has),
         TEST(refuses_options_that_cannot_work),
