@@ -19,7 +19,7 @@ import os, time, torch
 
 class Net(torch.nn.Linear):
     def forward(self, x):
-        time.sleep(0.05 if torch.is_grad_enabled() else 0)
+        time.sleep(0.05 if self.weight.requires_grad else 0)
         return super().forward(x)
 
 def main():

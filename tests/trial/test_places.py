@@ -49,6 +49,23 @@ class Places(Trials):
         """
         self.check(source, "for _", ["    " + NO_GRAD.format("models['student']")])
 
+    def test_objects_that_a_method_makes_for_each_fold_get_their_lines_after_it(self):
+        self.baseline("""
+            class Folds:
+                def set_up(self):
+                    self.net = nn.Linear(4, 4)
+                    self.adam = torch.optim.Adam(self.net.parameters())
+                def run(self):
+                    for fold in range(5):
+                        self.set_up()
+                        for _ in range(30):
+                            self.net(torch.ones(4)).sum().backward()
+                            self.adam.step()
+            Folds().run()
+        """)
+        run = self.trial("fused_optimizer,bf16_autocast")
+        self.assertEqual(run.places, {self.line_of("for _")})
+
     def test_a_global_that_a_function_sets_is_not_named_before_its_call(self):
         source = """
             def step():

@@ -82,6 +82,11 @@ class Convolutions(Trials):
             self.assertEqual(run.verdict, "same")
             self.assertEqual(self.run_pasted(run), "2 True\n")
 
+    def test_an_evaluation_in_a_program_that_will_train_is_not_folded(self):
+        run = self.baseline(cnn(setup="sgd = torch.optim.SGD(model.parameters())"))
+        self.assertEqual({run.offers["fold_batch_norm"], run.offers["no_grad"]}, {"no"})
+        self.assertIn("optimizer", run.only("note")[0])
+
     def test_a_norm_with_a_hook_is_kept(self):
         self.baseline(cnn(setup="model[1].norm.register_forward_hook(lambda *_: None)"))
         self.assertEqual(self.run_pasted(self.trial("fold_batch_norm")), "1 True\n")

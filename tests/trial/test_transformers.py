@@ -53,6 +53,16 @@ class Transformers(Trials):
             words = [run.offers[remedy] for remedy in ("last_token_logits", "fused_attention")]
             self.assertEqual(words, ["no", "in_use"])
 
+    def test_attention_stays_plain_under_a_hook_of_the_users(self):
+        source = """
+            llm.set_attn_implementation("eager")
+            llm.model.layers[0].{}.register_forward_hook(lambda *_: None)
+            for _ in range(30): llm(ids, output_hidden_states=True)
+        """
+        for part, word in (("self_attn", "no"), ("mlp", "yes")):
+            run = self.baseline(source.format(part), header=TINY)
+            self.assertEqual(run.offers["fused_attention"], word)
+
     def test_generate_gets_a_static_cache(self):
         source = """
             for _ in range(12):

@@ -20,7 +20,7 @@ from torch.nn import Module
 from .. import bypass, passes, process, shield
 from ..imports import when_imported
 from ..shield import is_dynamo_compiling
-from . import results
+from . import places, results
 from .ending import guarded
 from .run import Run
 
@@ -55,6 +55,9 @@ def install(stock_call: ModuleCall) -> None:
     torch.autograd.grad = _preceded(torch.autograd.grad, _on_gradient)
     optimizer_class = torch.optim.Optimizer
     optimizer_class.__init__ = _preceded(optimizer_class.__init__, _on_new_optimizer)
+    if _run.program.is_surveyed:
+        Module.__init__ = _preceded(Module.__init__, _on_new_module)
+        Module.__setstate__ = _preceded(Module.__setstate__, _on_new_module)  # a copy
     wrap_step = optimizer_class.profile_hook_step
     optimizer_class.profile_hook_step = staticmethod(lambda step: _wrap_step(wrap_step(step)))
     npu_graph = getattr(getattr(torch, "npu", None), "NPUGraph", None)
@@ -196,6 +199,11 @@ def _on_backward(loss: Any) -> None:
 def _on_gradient(_: Any) -> None:
     if _is_outermost_work():
         _run.on_backward(None)
+
+
+@guarded
+def _on_new_module(module: Module) -> None:
+    places.note_making(module)
 
 
 @guarded

@@ -68,6 +68,7 @@ class _Candidate(NamedTuple):
 
 
 _marks: list[_Mark] = []
+_made_at: dict[int, list[tuple[str, int]]] = {}
 
 
 def _user_frames() -> list[FrameType]:
@@ -97,13 +98,10 @@ def note_returns() -> None:
         mark.has_returned |= mark not in running
 
 
-def running_statements() -> set[tuple[str, int]]:
-    """The file and first line of each statement that the user's code is in, loops included."""
-    return {
-        (os.path.abspath(frame.f_code.co_filename), statement.lineno)
-        for frame in _user_frames()
-        for statement in _statements_around(frame)
-    }
+def note_making(target: object) -> None:
+    """No line about an object can go before a statement that was running while it was made."""
+    lines = [(frame.f_code.co_filename, frame.f_lineno) for frame in _user_frames()]
+    _made_at[layers.identity(target)] = lines
 
 
 class Finder:
@@ -163,27 +161,27 @@ def _candidates_in(frame: FrameType, target: object) -> Iterator[_Candidate]:
         line = linecache.getline(file, statement.lineno)
         indent = line[: statement.col_offset]
         can_precede = not indent.strip() and not line.lstrip().startswith("elif ")
-        usable = (name for root, name in names if _is_bound_before(statement, root, frame))
-        name = next(usable, None) if can_precede else None
+        usable = (name for root, name in names if not _binds(statement, root))
+        name = next(usable, None) if can_precede and not _makes(statement, file, target) else None
         place = Place(
             os.path.abspath(file), statement.lineno, indent, variables.get("torch") is torch
         )
         yield _Candidate(Site(place, name) if name else None, is_loop, _mark(frame))
 
 
-def _is_bound_before(statement: ast.stmt, variable: str, frame: FrameType) -> bool:
-    def binds(node: ast.AST) -> bool:
-        return isinstance(node, ast.Name) and node.id == variable and type(node.ctx) is ast.Store
-
-    if any(map(binds, ast.walk(statement))):
-        return False
-    if frame.f_code.co_name != "<module>" or isinstance(statement, _LOOPS):
-        return True
-    # The statement may be the call of main(), which sets a global variable.
-    tree = _parse("".join(linecache.getlines(frame.f_code.co_filename)))
-    return not any(
-        isinstance(node, ast.Global) and variable in node.names for node in ast.walk(tree)
+def _binds(statement: ast.stmt, variable: str) -> bool:
+    return any(
+        isinstance(node, ast.Name) and node.id == variable and isinstance(node.ctx, ast.Store)
+        for node in ast.walk(statement)
     )
+
+
+def _makes(statement: ast.stmt, file: str, target: object) -> bool:
+    if not isinstance(target, (torch.nn.Module, torch.optim.Optimizer)):
+        return False  # its address may be that of a module that is gone
+    lines = range(statement.lineno, (statement.end_lineno or 0) + 1)
+    made_at = _made_at.get(layers.identity(target), [])
+    return any(made_in == file and line in lines for made_in, line in made_at)
 
 
 def _names_of(target: object, variables: dict[str, Any]) -> list[tuple[str, str]]:

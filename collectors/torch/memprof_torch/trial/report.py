@@ -24,7 +24,9 @@ def announce_changes() -> str | None:
     changes = plan.chosen() if settings.REMEDIES else []
     missing = set(settings.REMEDIES) - {settings.BATCH, *(change.remedy for change in changes)}
     if plan.LAYER_REMEDY in missing and settings.LAYER_PATTERNS:
-        return f"No layer that can be compiled matches {' or '.join(settings.LAYER_PATTERNS)}."
+        paths = sorted(plan.load("plan").layers, key=lambda path: path.count("."))
+        examples = f" Paths are like {', '.join(paths[1:6])}." if paths[1:] else ""
+        return f"No layer matches {' or '.join(settings.LAYER_PATTERNS)}.{examples}"
     if missing:
         return f"The baseline found no use for {' or '.join(sorted(missing))}."
     for remedy, place, text in plan.insertions(changes):
@@ -73,6 +75,11 @@ def step(program: Program, steps: list[Step]) -> None:
     elif any(model.generates for model in program.all_models):
         text = "one token of generate()" + ", with its share of the prefill" * has_rounds(steps)
     results.write("step", text)
+    if program.is_surveyed and program.has_made_optimizer and not program.optimizers:
+        results.write(
+            "note",
+            "The program has an optimizer, but it made no step while steps were timed.",
+        )
     if program.is_surveyed and sum(step.begins_generation for step in steps) == 1:
         results.write(
             "note",

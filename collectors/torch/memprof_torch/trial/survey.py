@@ -38,15 +38,6 @@ class Subject:
         return (self._finder and self._finder.best()) or self._placeless
 
 
-class Optimizer(Subject):
-    made_in: set[tuple[str, int]] = set()  # the statements that were running
-
-    @property
-    def site(self) -> Site:
-        site = super().site
-        return self._placeless if site.place[:2] in self.made_in else site
-
-
 class Model(Subject):
     """A module with weights that the program calls from outside any other, without its wrappers."""
 
@@ -89,7 +80,7 @@ class Program:
         self.is_surveyed = is_surveyed  # only the first baseline needs more than the order of use
         self.device = torch.device("cpu")
         self.has_made_optimizer = False
-        self.optimizers: dict[int, Optimizer] = {}  # those that have stepped
+        self.optimizers: dict[int, Subject] = {}  # those that have stepped
         self.trainer: Subject | None = None  # of Transformers
         self.has_backward = False
         self.replays_graphs = False
@@ -102,7 +93,6 @@ class Program:
         self.all_models: list[Model] = []
         self._last_output: tuple[int, weakref.ref[torch.Tensor], int] | None = None
         self._kept: list[tuple[Model, weakref.ref[Any]]] = []
-        self._optimizers_made_in: dict[int, set[tuple[str, int]]] = {}
 
     def known_model(self, module: Module) -> Model | None:
         return self._by_module.get(layers.identity(module))
@@ -173,11 +163,10 @@ class Program:
     def note_new_optimizer(self, optimizer: Any) -> None:
         self.has_made_optimizer = True
         if self.is_surveyed:
-            self._optimizers_made_in[id(optimizer)] = places.running_statements()
+            places.note_making(optimizer)
 
-    def add_optimizer(self, target: Any) -> Optimizer:
-        optimizer = Optimizer("optimizer", len(self.optimizers), target, self.is_surveyed)
-        optimizer.made_in = self._optimizers_made_in.get(id(target), set())
+    def add_optimizer(self, target: Any) -> Subject:
+        optimizer = Subject("optimizer", len(self.optimizers), target, self.is_surveyed)
         self.optimizers[id(target)] = optimizer
         return optimizer
 
@@ -223,6 +212,10 @@ class Program:
             for part in child.modules()
         }
         return [model for model in self.all_models if layers.identity(model.target) not in inner]
+
+    def will_train(self) -> bool:
+        """Also true where the steps so far were only the evaluation that comes first."""
+        return self.has_backward or self.has_made_optimizer
 
     def was_called(self, module: Module) -> bool:
         return layers.identity(module) in self.touched_bytes

@@ -87,8 +87,8 @@ def _edit(model: Model, pairs: list[tuple[str, str]]) -> Edit:
 
 
 def edits(program: Program) -> list[Edit]:
-    if program.has_backward:
-        raise Refusal("BatchNorm can be folded only for inference.")
+    if program.will_train():
+        raise Refusal("BatchNorm can be folded only in a program that does not train.")
     found = [_edit(model, pairs) for model in program.models if (pairs := _pairs(program, model))]
     if not found:
         raise Refusal("No BatchNorm in eval mode was seen to follow a convolution.")

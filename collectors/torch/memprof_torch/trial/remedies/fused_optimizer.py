@@ -3,17 +3,17 @@ from __future__ import annotations
 import torch
 
 from ..plan import Edit
-from ..survey import Optimizer, Program
+from ..survey import Program, Subject
 from .refusal import InUse, Refusal
 
 SUMMARY = "Use the optimizer's fused kernel, which reads and writes each value once."
 
 
-def _is_fused(optimizer: Optimizer) -> bool:
+def _is_fused(optimizer: Subject) -> bool:
     return all(group.get("fused") for group in optimizer.target.param_groups)
 
 
-def _can_fuse(optimizer: Optimizer) -> bool:
+def _can_fuse(optimizer: Subject) -> bool:
     # Plain SGD is one pass as it is.
     kind, groups = type(optimizer.target), optimizer.target.param_groups
     has_momentum = kind is torch.optim.SGD and any(group["momentum"] for group in groups)
@@ -23,7 +23,7 @@ def _can_fuse(optimizer: Optimizer) -> bool:
 def edits(program: Program) -> list[Edit]:
     optimizers = list(program.optimizers.values())
     if not optimizers:
-        raise Refusal("The program has no optimizer.")
+        raise Refusal("No optimizer made a step.")
     wanting = [found for found in optimizers if _can_fuse(found) and not _is_fused(found)]
     if not wanting and any(map(_is_fused, optimizers)):
         raise InUse("The optimizer is fused already.")

@@ -23,7 +23,7 @@ def edits(program: Program) -> list[Edit]:
         if model.generates or not model.arguments.isdisjoint(KEYWORDS):
             raise InUse("The model computes only the logits that are needed already.")
         logits = model.logits
-        if not logits or logits.needs_others:
+        if program.will_train() or not logits or logits.needs_others:
             raise Refusal("The program uses the logits of more than the last position.")
         if logits.positions == 1:
             raise Refusal("The model is given one position at a time.")

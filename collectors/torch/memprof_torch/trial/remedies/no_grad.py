@@ -8,8 +8,8 @@ SUMMARY = "Run the model without recording for a backward pass that never comes.
 
 
 def edits(program: Program) -> list[Edit]:
-    if program.has_backward or program.optimizers:
-        raise Refusal("The program computes gradients.")
+    if program.will_train():
+        raise Refusal("The program computes gradients, or has an optimizer.")
     models = [model for model in program.models if model.records_gradients]
     if not models:
         raise InUse("The model runs without gradients already.")
