@@ -73,6 +73,19 @@ def guarded(feature: str) -> Callable[[Function], Function]:
     return guard
 
 
+def preceded(function: Callable[..., Any], action: Callable[[Any], None]) -> Callable[..., Any]:
+    """Wraps one of the program's calls. `action` comes first, with its first argument or None."""
+
+    @functools.wraps(function)
+    @transparent
+    def act_then_call(*args: Any, **kwargs: Any) -> Any:
+        if not is_dynamo_compiling():
+            action(args[0] if args else None)
+        return function(*args, **kwargs)
+
+    return act_then_call
+
+
 def _came_from_signal_handler(fault: Exception) -> bool:
     """A handler runs inside whatever code it interrupts, and its exception is the program's."""
     handlers = (signal.getsignal(number) for number in signal.valid_signals())

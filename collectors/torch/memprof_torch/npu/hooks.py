@@ -42,12 +42,12 @@ def install() -> None:
     wrap_step = torch.optim.Optimizer.profile_hook_step
     torch.optim.Optimizer.profile_hook_step = staticmethod(lambda step: _wrap_step(wrap_step(step)))
     if hasattr(torch.npu, "NPUGraph"):
-        torch.npu.NPUGraph.replay = _preceded(torch.npu.NPUGraph.replay, _on_replay)
+        torch.npu.NPUGraph.replay = shield.preceded(torch.npu.NPUGraph.replay, _on_replay)
 
     profiler = window.profiler
     for profile in (profiler.profile, profiler._KinetoProfile):
-        profile.__init__ = _preceded(profile.__init__, _on_other_profiler)
-    handler = _preceded(profiler.tensorboard_trace_handler, _on_other_profiler)
+        profile.__init__ = shield.preceded(profile.__init__, _on_other_profiler)
+    handler = shield.preceded(profiler.tensorboard_trace_handler, _on_other_profiler)
     profiler.tensorboard_trace_handler = profiler.profiler.tensorboard_trace_handler = handler
     process.before_profiler(_on_other_profiler)
 
@@ -61,19 +61,6 @@ def _forget_parent() -> None:
     has_optimizer = _steps.has_optimizer
     plan, _steps = Plan(), Steps()
     _steps.has_optimizer = has_optimizer
-
-
-def _preceded(function: Callable[..., Any], action: Callable[[Any], None]) -> Callable[..., Any]:
-    """`action` gets the first argument, if there is one."""
-
-    @functools.wraps(function)
-    @shield.transparent
-    def act_then_call(*args: Any, **kwargs: Any) -> Any:
-        if not shield.is_dynamo_compiling():
-            action(args[0] if args else None)
-        return function(*args, **kwargs)
-
-    return act_then_call
 
 
 @shield.transparent

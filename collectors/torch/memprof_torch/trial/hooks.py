@@ -51,21 +51,21 @@ def install(stock_call: ModuleCall) -> None:
     if _is_stock_plain:
         bypass.install(_call, stock_call)
     torch.compile = _wrap_compile(torch.compile)
-    torch.autograd.backward = _preceded(torch.autograd.backward, _on_backward)
-    torch.autograd.grad = _preceded(torch.autograd.grad, _on_gradient)
+    torch.autograd.backward = shield.preceded(torch.autograd.backward, _on_backward)
+    torch.autograd.grad = shield.preceded(torch.autograd.grad, _on_gradient)
     optimizer_class = torch.optim.Optimizer
-    optimizer_class.__init__ = _preceded(optimizer_class.__init__, _on_new_optimizer)
+    optimizer_class.__init__ = shield.preceded(optimizer_class.__init__, _on_new_optimizer)
     if _run.program.is_surveyed:
-        Module.__init__ = _preceded(Module.__init__, _on_new_module)
-        Module.__setstate__ = _preceded(Module.__setstate__, _on_new_module)  # a copy
+        Module.__init__ = shield.preceded(Module.__init__, _on_new_module)
+        Module.__setstate__ = shield.preceded(Module.__setstate__, _on_new_module)  # a copy
     wrap_step = optimizer_class.profile_hook_step
     optimizer_class.profile_hook_step = staticmethod(lambda step: _wrap_step(wrap_step(step)))
     npu_graph = getattr(getattr(torch, "npu", None), "NPUGraph", None)
     for graph_class in filter(None, (torch.cuda.CUDAGraph, npu_graph)):
-        graph_class.replay = _preceded(graph_class.replay, _on_replay)
+        graph_class.replay = shield.preceded(graph_class.replay, _on_replay)
         if hasattr(graph_class, "capture_begin"):
-            graph_class.capture_begin = _preceded(graph_class.capture_begin, _on_capture)
-            graph_class.capture_end = _preceded(graph_class.capture_end, _on_capture_end)
+            graph_class.capture_begin = shield.preceded(graph_class.capture_begin, _on_capture)
+            graph_class.capture_end = shield.preceded(graph_class.capture_end, _on_capture_end)
     when_imported("transformers.generation.utils", _follow_generate)
     when_imported("torch._dynamo.output_graph", _follow_compiler)
     process.before_abrupt_exit(lambda: _run.phases.on_exit())
@@ -176,19 +176,6 @@ def _on_inner_return(module: Module, output: Any) -> None:
         _run.program.note_inner_return(module, output)
 
 
-def _preceded(function: Callable[..., Any], action: Callable[..., None]) -> Callable[..., Any]:
-    """`action` gets the first argument, or None."""
-
-    @functools.wraps(function)
-    @shield.transparent
-    def act_then_call(*args: Any, **kwargs: Any) -> Any:
-        if not is_dynamo_compiling():
-            action(args[0] if args else None)
-        return function(*args, **kwargs)
-
-    return act_then_call
-
-
 @guarded
 def _on_backward(loss: Any) -> None:
     if _is_outermost_work():
@@ -292,7 +279,7 @@ def _wrap_compile(compile_function: Callable[..., Any]) -> Callable[..., Any]:
 def _follow_compiler() -> None:
     """Dynamo makes a graph as it starts on a frame. Its own callbacks do not outlive reset()."""
     graph_class = sys.modules["torch._dynamo.output_graph"].OutputGraph
-    graph_class.__init__ = _preceded(graph_class.__init__, _on_compilation)
+    graph_class.__init__ = shield.preceded(graph_class.__init__, _on_compilation)
 
 
 @guarded
