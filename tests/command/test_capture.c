@@ -47,6 +47,21 @@ TEST_CASE(source_lines_and_groups_reach_their_ops_layers_and_collectives)
                         "1000|[0, 1, 2, 3]|150.0|/lib.py:8");
 }
 
+TEST_CASE(tasks_are_kept_when_their_launches_all_have_an_id_from_an_idle_period)
+{
+    const char *cuda = "launch\t7\t5\t150\n";
+    for (int ns = 2000; ns < 2200; ns += 20)
+        cuda = format("%slaunch\t7\t5\t%d\n"
+                      "kernel\t%d\t%d\t0\t7\t7\t0\t0\t1\t1\t1\t1\t32\t1\t1\t16\t0\n",
+                      cuda, ns, ns + 5, ns + 10);
+    scratch_file("stuck/run",
+                 CAPTURE_HEADER "begin\t1\thost\non\t1\noff\t100\non\t1000\nend\t100000\n");
+    scratch_file("stuck/9.cuda", format(CUDA "%s", cuda));
+    shell("memprof import $SCRATCH/stuck");
+    assert_int_equal(sql_number("SELECT count(*) FROM tasks"), 10);
+    assert_contains(shell("memprof report").out, "11 launches no id");
+}
+
 TEST_CASE(an_op_that_autograd_tracks_is_marked_and_keeps_its_operands)
 {
     import(format("%s%s", kernel_at(130), kernel_at(310)),
@@ -120,6 +135,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(source_lines_and_groups_reach_their_ops_layers_and_collectives),
+        TEST(tasks_are_kept_when_their_launches_all_have_an_id_from_an_idle_period),
         TEST(an_op_that_autograd_tracks_is_marked_and_keeps_its_operands),
         TEST(a_launch_belongs_to_the_innermost_span_of_its_own_thread),
         TEST(module_ranges_of_serving_engines_are_layers),

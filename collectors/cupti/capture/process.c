@@ -15,10 +15,33 @@ static int64_t launches_never_reported(const struct cuda_log *cuda)
     return count;
 }
 
+/* If tracing is switched off during a launch, CUPTI 13.0 may give that launch's id to all later
+ * ones of the thread. Joined to it, their tasks would seem to lie outside the capture window. */
+static void drop_launches_with_stuck_ids(struct cuda_log *cuda)
+{
+    enum { MOST_LAUNCHES_WITH_ONE_ID = 8 };
+    launch_list *launches = &cuda->calls.launches;
+    size_t kept = 0;
+    for (size_t first = 0, end = 0; first < launches->count; first = end) {
+        while (end < launches->count &&
+               launches->items[end].correlation == launches->items[first].correlation)
+            end++;
+        for (size_t i = first; end - first <= MOST_LAUNCHES_WITH_ONE_ID && i < end; i++)
+            launches->items[kept++] = launches->items[i];
+    }
+    if (kept < launches->count)
+        writer_note(cuda->writer, NOTE_INFO,
+                    "CUPTI gave %zu launches no id of their own, so their tasks have layers only "
+                    "from steps that match them.",
+                    launches->count - kept);
+    launches->count = kept;
+}
+
 static void label_tasks(struct process *process)
 {
     struct cuda_log *cuda = &process->cuda;
     host_calls_finish(&cuda->calls);
+    drop_launches_with_stuck_ids(cuda);
     if (!process->task_count)
         return;
     struct task *tasks = cuda->tasks->all.items + process->first_task;
