@@ -132,6 +132,8 @@ static struct query select_kinds(sqlite3 *db, int64_t session_id)
         GET(row, no_curve_reason),
         GET_AS(row, bytes, "total_bytes"),
         GET_AS(row, time_ns, "k.time_ns"),
+        GET_AS(row, estimated_percent, "100 * estimated_share"),
+        GET_AS(row, extrapolated_percent, "100 * extrapolated_share"),
         GET_AS(row, no_layer_percent, "100 * no_layer_share"),
         GET_AS(row, unknown_op_percent, "100 * unknown_op_share"),
         GET_AS(row, no_bytes_percent, "100 * no_bytes_share"),

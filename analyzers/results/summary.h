@@ -26,11 +26,12 @@ struct kind_summary {
     double tokens, micro_steps, mean_ranks;
     bool has_chip_counters; /* of paths, pipes or L2 hits */
     bool varies_in_size;
-    double no_layer_percent, unknown_op_percent; /* of the bytes */
-    double no_bytes_percent;                     /* of the tasks' time */
-    double coverage;                             /* the rest of that time, 0 to 1 */
-    double kernel_coverage;                      /* the same, leaving out collectives */
-    bool has_enough_bytes;                       /* for shares of the traffic, and for advice */
+    double no_layer_percent, unknown_op_percent;    /* of the bytes */
+    double estimated_percent, extrapolated_percent; /* likewise */
+    double no_bytes_percent;                        /* of the tasks' time */
+    double coverage;                                /* the rest of that time, 0 to 1 */
+    double kernel_coverage;                         /* the same, leaving out collectives */
+    bool has_enough_bytes;                          /* for shares of the traffic, and for advice */
     double bytes_spread_percent;
     double memory_percent, compute_percent, latency_percent, launch_percent, communication_percent;
     double host_percent, scalar_percent, idle_percent;

@@ -6,6 +6,7 @@ struct site_figures {
     struct totals all;
     double no_layer_bytes;
     double unknown_op_bytes;
+    double basis_bytes[BASIS_MEASURED + 1];
     double averaged_ns; /* on the ranks that the mean of bytes is over */
     double no_bytes_ns; /* of that */
     double collective_ns;
@@ -24,6 +25,7 @@ static struct site_figures sum_sites(struct kind_ranks ranks)
             struct totals part = site_share(site, &counts);
             double bytes = traffic_bytes(&part.traffic);
             totals_add(&figures.all, &part);
+            figures.basis_bytes[part.traffic.basis] += or_zero(bytes);
             if (!site->layer_id)
                 figures.no_layer_bytes = sum_known(figures.no_layer_bytes, bytes);
             if (site->rests_on_unknown_op && part.traffic.basis == BASIS_ESTIMATED)
@@ -97,6 +99,8 @@ static void insert_kind(struct run *run, struct kind_ranks ranks, const struct s
                SET(tasks, rounded_calls(&sites.all)), SET_TRAFFIC(sites.all.traffic),
                SET_ROUNDED(tensor_bytes, sites.all.tensor_bytes),
                SET_ROUNDED(weight_bytes, sites.all.weight_bytes), SET(flops, sites.all.flops),
+               SET(estimated_share, sites.basis_bytes[BASIS_ESTIMATED] / bytes),
+               SET(extrapolated_share, sites.basis_bytes[BASIS_EXTRAPOLATED] / bytes),
                SET(no_layer_share, sites.no_layer_bytes / bytes),
                SET(unknown_op_share, sites.unknown_op_bytes / bytes),
                SET(no_bytes_share, sites.no_bytes_ns / sites.averaged_ns),

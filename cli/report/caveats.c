@@ -147,7 +147,7 @@ static void recorded_share(struct sentence *out, const struct report *report)
 static void weak_basis(struct sentence *out, const struct report *report)
 {
     const struct kind_summary *kind = report->summary.kind;
-    if (kind->has_enough_bytes && kind->basis &&
+    if (kind->has_enough_bytes && kind->basis && !(kind->estimated_percent < NOTABLE_PERCENT) &&
         strcmp(kind->basis, basis_name(BASIS_ESTIMATED)) == 0 &&
         !notes_mention(&report->summary, "estimated from"))
         sentence_add(out, "Estimated bytes come from %s, not from counters.",

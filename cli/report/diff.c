@@ -38,8 +38,10 @@ static const struct column shift_columns[] = {
 static void print_side(FILE *out, const char *label, const struct summary *summary)
 {
     struct sentence line = {report_describe_run(summary)};
-    if (summary->kind->basis)
-        sentence_add(&line, "; %s, %s", report_traffic_name(summary->level), summary->kind->basis);
+    if (summary->kind->basis) {
+        sentence_add(&line, "; %s, ", report_traffic_name(summary->level));
+        report_say_basis(&line, summary->kind);
+    }
     text_print_paragraph(out, label, line.text);
 }
 

@@ -29,6 +29,8 @@ static const struct column kind_columns[] = {
     KIND(energy_joules, AS_JOULES),
     KIND(no_layer_percent, AS_PERCENT),
     KIND(unknown_op_percent, AS_PERCENT),
+    KIND(estimated_percent, AS_PERCENT),
+    KIND(extrapolated_percent, AS_PERCENT),
     KIND(no_bytes_percent, AS_PERCENT),
     KIND(memory_percent, AS_PERCENT),
     KIND(compute_percent, AS_PERCENT),

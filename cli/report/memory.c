@@ -6,6 +6,9 @@
 
 enum { BRIEF_TENSORS = 3 };
 
+/* A smaller category would show as 0% of the peak. */
+static const double LEAST_NAMED_PERCENT = 0.5;
+
 /* Less unused memory than this share of a failed request does not explain the failure. */
 static const double LEAST_UNUSED_SHARE = 0.1;
 
@@ -105,7 +108,7 @@ static char *describe_categories(const struct memory_use *use)
     struct sentence out = {0};
     const struct memory_share *reserved = &use->categories[ALLOCATED_CATEGORY_COUNT];
     for (const struct memory_share *share = use->categories; share < reserved; share++)
-        if (share->bytes > 0)
+        if (share->percent >= LEAST_NAMED_PERCENT)
             sentence_list(&out, ", ", "%s %s (%s%.0f%%)", share->category,
                           show_bytes(share->bytes).text,
                           text_is(share->basis, "estimated") ? "estimated, " : "", share->percent);
@@ -186,7 +189,8 @@ void memory_print_briefly(FILE *out, const struct memory_use *use)
     fputs("\nWhat is in memory (`memprof report --show memory` gives the rest)\n", out);
     text_print_paragraph(out, "  - ", memory_describe_peak(use));
     text_print_paragraph(out, "    ", describe_categories(use));
-    text_print_paragraph(out, "  - ", describe_tensors(use));
+    if (memory_has_run_out(use))
+        text_print_paragraph(out, "  - ", describe_tensors(use));
     print_findings(out, use, "  - ");
 }
 

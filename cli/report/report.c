@@ -161,6 +161,26 @@ static const char *counted_traffic(const struct summary *summary)
     return isnan(kind->write_bytes) ? "DRAM reads" : "DRAM writes";
 }
 
+void report_say_basis(struct sentence *line, const struct kind_summary *kind)
+{
+    const double percents[] = {[BASIS_ESTIMATED] = kind->estimated_percent,
+                               [BASIS_EXTRAPOLATED] = kind->extrapolated_percent,
+                               [BASIS_MEASURED] =
+                                   100 - kind->estimated_percent - kind->extrapolated_percent};
+    enum basis most = basis_from_name(kind->basis);
+    for (enum basis basis = BASIS_ESTIMATED; basis <= BASIS_MEASURED; basis++)
+        most = percents[basis] > percents[most] ? basis : most;
+    struct sentence weaker = {0};
+    for (enum basis basis = BASIS_ESTIMATED; basis < most; basis++)
+        if (percents[basis] > 0)
+            sentence_list(&weaker, ", ", "%s %s", show_percent(percents[basis]).text,
+                          basis_name(basis));
+    sentence_add(line, "%s", most ? basis_name(most) : UNKNOWN_TEXT);
+    if (weaker.text)
+        sentence_add(line, " (%s)", weaker.text);
+    free(weaker.text);
+}
+
 static void describe_traffic(struct sentence *line, const struct summary *summary)
 {
     const struct kind_summary *kind = summary->kind;
@@ -170,14 +190,23 @@ static void describe_traffic(struct sentence *line, const struct summary *summar
         sentence_add(line, "Bytes are known for only %s of the tasks' time",
                      show_percent(100 * kind->coverage).text);
     } else {
-        sentence_add(line, "%s of %s a step, %s", show_bytes(kind->bytes).text,
-                     counted_traffic(summary), kind->basis ? kind->basis : UNKNOWN_TEXT);
+        sentence_add(line, "%s of %s a step, ", show_bytes(kind->bytes).text,
+                     counted_traffic(summary));
+        report_say_basis(line, kind);
         if (kind_lacks_kernels(kind))
             sentence_add(line, " for %s of the tasks' time",
                          show_percent(report_covered_percent(kind)).text);
         if (kind_lacks_collectives(kind))
             sentence_add(line, " outside collectives");
     }
+}
+
+/* A step that comes once may be the very one whose ops were logged. */
+static void describe_own_cost(struct sentence *line, const struct summary *summary)
+{
+    ARRAY_EACH (stall, &summary->stalls)
+        if (text_is(stall->cause, "profiler") && 2 * stall->steps > stall->all_steps)
+            sentence_add(line, " (memprof itself took %.0f%%)", stall->percent);
 }
 
 static void describe_time(struct sentence *line, const struct summary *summary)
@@ -191,10 +220,12 @@ static void describe_time(struct sentence *line, const struct summary *summary)
         return;
     }
     sentence_add(line, "; a step takes %s", show_ns(kind->step_time_ns).text);
-    if (kind_is_traced(kind))
+    if (kind_is_traced(kind)) {
         sentence_add(line, " while traced");
-    else if (fabs(kind->traced_time_ns - kind->step_time_ns) > kind->step_time_ns / 200)
+        describe_own_cost(line, summary);
+    } else if (fabs(kind->traced_time_ns - kind->step_time_ns) > kind->step_time_ns / 200) {
         sentence_add(line, " (%s while traced)", show_ns(kind->traced_time_ns).text);
+    }
 }
 
 /* Without all bytes or the chip's peak, a share near 0 only shows that little is known. */

@@ -6,6 +6,7 @@
 #include "analyzers/results/memory.h"
 #include "analyzers/results/ranking.h"
 #include "cli/report/actions.h"
+#include "schema/util/sentence.h"
 
 struct report_request {
     int64_t session_id;
@@ -90,3 +91,6 @@ struct json *report_begin_json(FILE *out, const struct summary *summary);
 
 /* Shared by `report` and `advise`. Text shows those that have a heading. */
 extern const struct column advice_columns[16], region_columns[14];
+
+/* The basis of most bytes, and the share of weaker ones: "measured (5.0% estimated)". */
+void report_say_basis(struct sentence *line, const struct kind_summary *kind);

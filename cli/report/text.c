@@ -85,6 +85,7 @@ static void print_remainder(FILE *out, const struct report *report)
 static void print_sources(FILE *out, const struct report *report)
 {
     const struct ranking_row *rows = report->ranking.rows.items;
+    const char *last_source = NULL;
     for (size_t i = 0, shown = 0; i < report->shown_rows && shown < SHOWN_SOURCES; i++) {
         const struct ranking_row *row = &rows[i];
         bool is_new = row->source != NULL;
@@ -94,9 +95,13 @@ static void print_sources(FILE *out, const struct report *report)
             continue;
         struct sentence line = {0};
         bool is_function = row->source_kind && strcmp(row->source_kind, "function") == 0;
-        sentence_add(&line, "Row %zu: %s%s", i + 1, is_function ? "in the function at " : "",
-                     row->source);
         /* Equal texts have one address. */
+        if (row->source == last_source)
+            sentence_add(&line, "Row %zu: the same", i + 1);
+        else
+            sentence_add(&line, "Row %zu: %s%s", i + 1, is_function ? "in the function at " : "",
+                         row->source);
+        last_source = row->source;
         if (row->library_source && row->library_source != row->source) {
             const char *installed = strstr(row->library_source, "-packages/");
             sentence_add(&line, ", then %s",
@@ -190,16 +195,16 @@ void report_print_text(FILE *out, const struct report *report, const struct hier
     bool ran_out = memory_has_run_out(&report->memory);
     if (ran_out)
         memory_print_briefly(out, &report->memory);
+    print_advice(out, &report->summary);
     fputc('\n', out);
     print_ranking(out, report);
     print_remainder(out, report);
     print_sources(out, report);
+    if (!report->request.filter.phase && !report->request.filter.one_rank)
+        heaviest_print(out, &report->summary.actions);
     print_regions(out, &report->summary);
     report_print_stalls(out, &report->summary);
     collectives_print(out, &report->collectives, report->request.top == 0);
-    print_advice(out, &report->summary);
-    if (!report->request.filter.phase && !report->request.filter.one_rank)
-        heaviest_print(out, &report->summary.actions);
     if (!ran_out)
         memory_print_briefly(out, &report->memory);
     hierarchy_print_briefly(out, hierarchy);

@@ -41,6 +41,8 @@ CREATE TABLE derived_kind (
     unit_ranks       INTEGER,
     path_ranks       INTEGER,
     pipe_ranks       INTEGER,
+    estimated_share  REAL,
+    extrapolated_share REAL,
     PRIMARY KEY (session_id, id)
 ) WITHOUT ROWID;
 
@@ -119,7 +121,8 @@ SELECT k.session_id, k.id, k.name,
        k.varies_in_size,
        k.micro_steps,       -- steps for each optimizer step
        k.tokens,
-       k.mean_ranks         -- fewer than `ranks` in a pipeline, whose stages are not averaged
+       k.mean_ranks,        -- fewer than `ranks` in a pipeline, whose stages are not averaged
+       k.estimated_share, k.extrapolated_share  -- of the bytes; the rest is measured
 FROM derived_kind k JOIN session s ON s.id = k.session_id;
 
 -- The mean step of each kind on each rank, for comparing ranks.
