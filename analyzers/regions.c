@@ -1,6 +1,7 @@
 #include "analyzers/regions.h"
 
 #include "analyzers/coverage.h"
+#include "analyzers/regions/cause.h"
 #include "analyzers/regions/floor.h"
 #include "analyzers/regions/merge.h"
 
@@ -108,7 +109,7 @@ static void store_site_bounds(const struct run *run, const struct pace *pace,
         layers[site->layer_id].has_tasks = true;
         if (paced->bound == BOUND_UNKNOWN)
             continue;
-        double least_ns = least_ns_under(run, site, paced->bound);
+        double least_ns = least_ns_for_cause(run, site, paced->bound, paced->cause);
         ROW_INSERT(run->rows, "derived_site_bound", SET_ID(site_id, site->id),
                    SET(bound, bound_name(paced->bound)), SET(cause, cause_name(paced->cause)),
                    SET(wait_ns, paced->wait_ns / site->calls),

@@ -123,11 +123,8 @@ static void complete_edit(const struct step_model *model, struct op_state *after
             after[op].host_ns == before->host_ns)
             continue;
         *ARRAY_PUSH(&item->ops) = op;
-        struct op_gain gain = {op, before->bytes - after[op].bytes,
-                               before->busy_ns - after[op].busy_ns};
-        *ARRAY_PUSH(&item->op_gains) = gain;
-        saved_busy_ns += gain.busy_ns;
-        if (gain.busy_ns > 0)
+        saved_busy_ns += before->busy_ns - after[op].busy_ns;
+        if (after[op].busy_ns < before->busy_ns)
             name_list_add(&labels, op_label(model, op));
     }
     FIGURES(&item->figures, SET(ops, labels.count ? labels.text : NULL));
@@ -157,6 +154,7 @@ static void apply_edit(struct step_model *model, const struct rule *rule, const 
     item.places = 0;
     if (rule->edit(model, after, &item)) {
         complete_edit(model, after, &item);
+        note_op_gains(model, after, &item);
         place_at_heaviest_op(model, &item);
         if (offer(model, &item, remedy_id, items))
             memcpy(model->ops, after, model->op_count * sizeof(*model->ops));

@@ -12,7 +12,7 @@ static void plan_fusion(const struct step_model *model, struct plan *plan)
 
 static void plan_optimizer_chains(const struct step_model *model, struct plan *plan)
 {
-    if (model->is_training)
+    if (model->is_training && !optimizer_is_fused(model))
         plan_chains(model, likely_compiler(model), CHAINS_OF_OPTIMIZER, plan);
 }
 

@@ -1,5 +1,6 @@
 #include "analyzers/advice/heaviest.h"
 
+#include "analyzers/advice/optimizer.h"
 #include "analyzers/coverage.h"
 #include "analyzers/regions/cause.h"
 #include "analyzers/regions/floor.h"
@@ -83,7 +84,8 @@ static void add_up(struct tally *tally)
         floor_add(&tally->floor, run, site);
     }
     for (int op = 0; op < tally->model->op_count; op++)
-        if (is_fusable(tally->model, op) && is_in_part(tally, op_site(tally->model, op)))
+        if (is_fusable(tally->model, op) && is_in_part(tally, op_site(tally->model, op)) &&
+            !is_fused_update(tally->model, op))
             tally->fusable_bytes += tally->model->ops[op].bytes;
 }
 

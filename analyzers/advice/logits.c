@@ -44,6 +44,16 @@ static bool uses_every_position(const struct step_model *model, int matmul)
     return model->is_training;
 }
 
+/* Its head has a matmul, a GELU and a norm before the logits. A decoder's last block ends with a
+ * matmul and a sum. GELU's approximation runs as a tanh among other ops. */
+static bool is_masked_model(const struct step_model *model, int matmul)
+{
+    for (int op = matmul - 1; op >= 0 && op_class_at(model, op) != OP_MATMUL; op--)
+        if (op_is_named(model, op, "gelu") || op_is_named(model, op, "tanh"))
+            return true;
+    return false;
+}
+
 static void plan_logits(const struct step_model *model, struct plan *plan)
 {
     struct trails trails = trails_follow(model, makes_logits);
@@ -52,7 +62,7 @@ static void plan_logits(const struct step_model *model, struct plan *plan)
     while (last >= 0 && (op_class_at(model, last) != OP_MATMUL ||
                          model->flow.ops.items[last].phase == PHASE_BACKWARD))
         last--;
-    if (last >= 0) {
+    if (last >= 0 && (uses_every_position(model, last) || !is_masked_model(model, last))) {
         is_last[last] = true;
         trails_keep_on_chip(model, &trails, is_last, plan);
         if (plan->ops[last].place == last && !uses_every_position(model, last))

@@ -29,6 +29,19 @@ const char *optimizer_variant(const struct step_model *model, const struct chang
     return only_adds_and_scales ? "sgd" : divides && averages ? "adam" : "optimizer";
 }
 
+bool is_fused_update(const struct step_model *model, int op)
+{
+    return op_class_at(model, op) == OP_OPTIMIZER && is_labelled(model, op, "_fused_");
+}
+
+bool optimizer_is_fused(const struct step_model *model)
+{
+    for (int op = 0; op < model->op_count; op++)
+        if (is_fused_update(model, op))
+            return true;
+    return false;
+}
+
 /* Clipping and unscaling gradients also go over lists, but are no part of the update. */
 static bool is_update_pass(const struct step_model *model, int op)
 {

@@ -11,8 +11,9 @@
 static const struct remedy_kind kinds[] = {
     {"compile", "Compile the model, to fuse its small ops", .is_general = true,
      .depends_on_compiler = true},
+    /* It compiles for minutes, and the matmuls that it generates often lose to the library's. */
     {"max_autotune", "Compile with max-autotune, which also tunes matmuls", .includes = "compile",
-     .depends_on_compiler = true},
+     .least_time_share = 0.1, .depends_on_compiler = true},
     {"fix_graph_breaks", "Compile the ops that still run one by one", .is_general = true,
      .depends_on_compiler = true},
     {"compile_optimizer", "Compile the optimizer's step", .depends_on_compiler = true},

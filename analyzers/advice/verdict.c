@@ -84,7 +84,8 @@ static bool compute_rests_on_names(const struct step_model *model)
 }
 
 /* Copies to and from the host have the same bound as collectives, but other remedies. */
-static void say_host_copies(struct sentence *out, const struct step_model *model, double all_ns)
+static void say_host_copies(struct sentence *out, const struct step_model *model, double all_ns,
+                            bool has_action)
 {
     double time_ns = 0, bytes = 0;
     for (size_t i = 0; i < model->pace.step->sites.count; i++) {
@@ -99,7 +100,9 @@ static void say_host_copies(struct sentence *out, const struct step_model *model
     sentence_add(out, " Most of that is copies to or from the host or another device");
     if (bytes > 0)
         sentence_add(out, ", which move %s", show_bytes(bytes).text);
-    sentence_add(out, ". %s", remedy_find(model, "host_copies", NULL)->text);
+    sentence_add(out, ".");
+    if (!has_action)
+        sentence_add(out, " %s", remedy_find(model, "host_copies", NULL)->text);
 }
 
 static bool has_launch_times(const struct mean_step *step)
@@ -270,10 +273,11 @@ static void say_traffic(struct sentence *out, const struct step_model *model, bo
 
 void store_verdict(const struct step_model *model, const struct items *items, const char *remark)
 {
-    bool has_advice = false, explains_stalls = false;
+    bool has_advice = false, explains_stalls = false, explains_copies = false;
     ARRAY_EACH (item, &items->list) {
         has_advice |= item->rule != &launches_rule && (item->saved_bytes > 0 || item->saved_ns > 0);
         explains_stalls |= item->rule == &shapes_rule;
+        explains_copies |= item->rule == &uploads_rule;
     }
     struct sentence verdict = {0};
     double time_ns[BOUND_COUNT];
@@ -284,7 +288,7 @@ void store_verdict(const struct step_model *model, const struct items *items, co
         sentence_add(&verdict, " That is inferred from the kernels' names and low bandwidth, since "
                                "their FLOPs are unknown.");
     if (bound == BOUND_COMMUNICATION)
-        say_host_copies(&verdict, model, time_ns[bound]);
+        say_host_copies(&verdict, model, time_ns[bound], explains_copies);
     say_idle_time(&verdict, model, bound);
     say_waiting_ranks(&verdict, model);
     say_main_stall(&verdict, model, explains_stalls);

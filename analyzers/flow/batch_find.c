@@ -169,6 +169,16 @@ static bool is_unfolded_somewhere(const struct flow *flow, int64_t samples)
     return false;
 }
 
+/* Then the samples are sequences, even if the search groups them into beams. */
+static bool leads_a_cache(const struct flow *flow, int64_t samples)
+{
+    ARRAY_EACH (tensor, &flow->tensors)
+        if (tensor->role == ROLE_KV_CACHE && !tensor->is_pool && tensor->shape->rank == 4 &&
+            tensor->shape->dims[0] == samples)
+            return true;
+    return false;
+}
+
 /* The weights of a forward matmul, convolution or embedding; NULL for any other op. */
 static const struct shape *weights_of(const struct flow *flow, const struct flow_op *op)
 {
@@ -269,7 +279,7 @@ struct found_batch flow_find_batch(const struct run *run, const struct flow *flo
     if (runs_model_again(run, flow))
         return (struct found_batch){UNKNOWN, BATCH_SEVERAL_CALLS};
     if (flow_batched_share(flow, samples) < LEAST_BATCHED_SHARE ||
-        is_unfolded_somewhere(flow, samples))
+        (is_unfolded_somewhere(flow, samples) && !leads_a_cache(flow, samples)))
         return (struct found_batch){UNKNOWN, BATCH_FOLDED};
     return (struct found_batch){samples, BATCH_KNOWN};
 }

@@ -117,3 +117,12 @@ enum cause site_cause(const struct run *run, const struct site *site, enum bound
         return part;
     return bound == BOUND_COMPUTE ? arithmetic_cause(run, site, &load) : CAUSE_UNKNOWN;
 }
+
+double least_ns_for_cause(const struct run *run, const struct site *site, enum bound bound,
+                          enum cause cause)
+{
+    if (bound == BOUND_COMPUTE && cause == CAUSE_INSTRUCTIONS &&
+        site_metric(site, METRIC_ISSUE_ACTIVE) > 0)
+        return site_metric(site, METRIC_ISSUE_ACTIVE) * site->duration_ns;
+    return least_ns_under(run, site, bound);
+}

@@ -29,3 +29,7 @@ enum bound bound_by_counters(const struct run *run, const struct site *site);
 
 /* The cause of the bound that the site was given, as far as the data shows one. */
 enum cause site_cause(const struct run *run, const struct site *site, enum bound bound);
+
+/* As least_ns_under(), but instructions are held against the issue slots, and not the FLOP/s. */
+double least_ns_for_cause(const struct run *run, const struct site *site, enum bound bound,
+                          enum cause cause);

@@ -1,5 +1,6 @@
 #include "analyzers/regions/merge.h"
 
+#include "analyzers/regions/cause.h"
 #include "schema/util/intern.h"
 
 #include <ctype.h>
@@ -93,7 +94,7 @@ static void add_span(const struct run *run, const struct pace *pace, const struc
         totals->basis = site_weaken_basis(site, totals->basis);
         totals->bytes = sum_known(totals->bytes, site->calls * site_bytes(site));
         totals->all_duration_ns += site->calls * or_zero(site->duration_ns);
-        double least_ns = least_ns_under(run, site, span->bound);
+        double least_ns = least_ns_for_cause(run, site, span->bound, pace->sites[i].cause);
         if (!isnan(least_ns) && site->duration_ns > 0) {
             totals->least_ns += site->calls * least_ns;
             totals->duration_ns += site->calls * site->duration_ns;

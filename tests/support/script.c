@@ -38,6 +38,8 @@ static uint32_t write_op(struct player *player, const struct script_op *op, int 
     bool is_output = false;
     int argument = 0;
     char *text = text_copy(op->tensors), *rest = text;
+    for (char *mark = text; (mark = strchr(mark, '#'));)
+        *mark = (char)('0' + player->builder->task.step_mark);
     for (char *word; (word = strsep(&rest, " "));) {
         if (word[0] == '>') {
             is_output = true;

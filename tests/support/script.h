@@ -14,7 +14,7 @@ struct script_op {
     /* "x:8,64 w1:64,64 > y:8,64": inputs, then outputs, in bfloat16. A name is one tensor
      * throughout the script. Those that start with "w" are weights, and with "kv" a KV cache. A
      * shape may be followed by strides, as in "x:8,64/128,1". "=7" is a value. NULL for a task
-     * with no op, and SAME_CALL for a further task of the op before. */
+     * with no op, and SAME_CALL for a further task of the op before. A "#" is the step's number. */
     const char *tensors;
     double time_us;
     const char *layer; /* within the block; or OUTSIDE_MODULES */

@@ -178,7 +178,7 @@ TEST_CASE(autotuning_and_other_compilers_may_gain_nothing)
 {
     const struct script_op ops[] = {CHAIN,
                                     {"aten::mm", "x" ROWS " w:8192,8192 > a" ROWS, 6000},
-                                    {"aten::relu", "a" ROWS " > b" ROWS, 400}};
+                                    {"aten::relu", "a" ROWS " > b" ROWS, 1500}};
     RUN(ops);
     assert_true(of_action("max_autotune", "saved_bytes_low") == of_compile("saved_bytes_low"));
     assert_near(of_action("max_autotune", "saved_bytes_high") - of_compile("saved_bytes_high"),

@@ -60,6 +60,18 @@ TEST_CASE(dense_gradients_of_a_large_table)
     assert_false(advises("sparse_gradients"));
 }
 
+TEST_CASE(clipping_before_a_fused_optimizer_is_no_work_for_a_compiler)
+{
+    struct script_op ops[] = {
+        {"aten::mm", "x:4000000,8 dy:8,64 > g" TABLE, 300, .phase = PHASE_BACKWARD},
+        {"aten::_foreach_mul_", "g" TABLE " > g" TABLE, 400, .phase = PHASE_OPTIMIZER},
+        {"aten::_fused_adam_",
+         "w" TABLE " g" TABLE " m" TABLE " v" TABLE " > w" TABLE " m" TABLE " v" TABLE, 1400,
+         .phase = PHASE_OPTIMIZER}};
+    RUN(ops);
+    assert_false(advises("compile"));
+}
+
 #define WORK                                                                                       \
     {                                                                                              \
         "aten::mm", "x:8192,4096 w:4096,4096 > y:8192,4096", 4000                                  \
@@ -130,6 +142,14 @@ TEST_CASE(channels_last_only_where_it_is_missing_and_kept)
     assert_false(advises("default_format"));
 }
 
+TEST_CASE(a_layer_gains_what_its_action_does)
+{
+    struct script_op ops[] = {{"aten::convolution", "x" FIRST " w:256,256,3,3 > a" FIRST, 400},
+                              {"nhwcToNchwKernel", SAME_CALL, 130}};
+    RUN(ops);
+    assert_contains(sql_text("SELECT sentence FROM heaviest_layers"), "about 130 us of its 530 us");
+}
+
 TEST_CASE(channels_last_that_each_norm_undoes)
 {
     const struct script_op ops[] = {{"aten::clone", "x" LAST " > a" FIRST, 1},
@@ -172,6 +192,32 @@ TEST_CASE(beams_that_reorder_their_cache_outside_any_module)
     assert_false(advises("kv_shared_beams"));
 }
 
+TEST_CASE(beams_are_the_samples_of_a_search)
+{
+    struct script_op ops[] = {
+        {"aten::_scaled_dot_product_flash_attention",
+         "q:32,8,1,128 kv1" CACHE " kv2" CACHE " > y:32,8,1,128", 120},
+        {"aten::mm", "y:32,1024 w:1024,32000 > logits:32,32000", 30},
+        {"aten::add", "logits:8,4,32000 scores:8,4,1 > sums:8,4,32000", 5, OUTSIDE_MODULES}};
+    RUN(ops);
+    assert_int_equal(sql_number("SELECT samples FROM step_kinds WHERE is_main"), 32);
+}
+
+#define PAGES ":32,128,16,1024"
+
+TEST_CASE(pages_of_a_cache_that_are_joined_for_attention)
+{
+    struct script_op ops[] = {{"aten::index", "pool:8192,16,1024 table:32,128 > k" PAGES, 120},
+                              {"aten::_scaled_dot_product_flash_attention",
+                               "q:32,8,1,128 k" CACHE " k" CACHE " > y:32,8,1,128", 120}};
+    RUN(ops);
+    const char *count = "SELECT count(*) FROM advice WHERE rule = 'kv_gather' AND " NEWEST;
+    assert_int_equal(sql_number("%s", count), 1);
+    ops[1] = (struct script_op){"aten::sum", "k" PAGES " > y:32", 120};
+    RUN(ops);
+    assert_int_equal(sql_number("%s", count), 0);
+}
+
 #define HEADS ":8,16,1024,64"
 
 TEST_CASE(stalls_before_cudnn_attention)
@@ -187,6 +233,21 @@ TEST_CASE(stalls_before_cudnn_attention)
                                 .wait_us = 50000}; /* whose shapes never change */
     RUN(ops);
     assert_false(advises("static_shapes"));
+}
+
+TEST_CASE(stalls_for_convolutions_and_compiled_kernels_of_new_shapes)
+{
+    struct script_op ops[] = {
+        WORK,
+        {"aten::convolution", "i:8,64,9#,96 w3:64,64,3,3 > a:8,64,9#,96", 400, .wait_us = 50000}};
+    RUN(ops);
+    assert_contains(words_of("static_shapes"), "cudnn.benchmark");
+    ops[1].name = "triton_poi_fused_add_0"; /* too short a stall for a compiler */
+    RUN(ops);
+    assert_false(advises("static_shapes"));
+    ops[1].wait_us = 2e6;
+    RUN(ops);
+    assert_contains(words_of("static_shapes"), "TORCH_LOGS=recompiles");
 }
 
 TEST_CASE(a_graph_that_backward_never_uses)
@@ -243,6 +304,32 @@ TEST_CASE(the_last_token_is_not_enough_for_a_loss)
     assert_true(advises("fused_loss"));
 }
 
+TEST_CASE(a_masked_language_model_needs_more_than_its_last_token)
+{
+    struct script_op ops[] = {{"aten::mm", "x:4096,1024 w0:1024,1024 > h:4096,1024", 20},
+                              {"aten::gelu", "h:4096,1024 > g:4096,1024", 10},
+                              {"aten::native_layer_norm", "g:4096,1024 > n:4096,1024", 10},
+                              {"aten::mm", "n:4096,1024 w:1024,64000 > a:4096,64000", 900}};
+    RUN(ops, .batch = 4);
+    assert_false(advises("last_token_logits"));
+    ops[1] = (struct script_op){"aten::add", "h:4096,1024 x:4096,1024 > g:4096,1024", 10};
+    RUN(ops, .batch = 4);
+    assert_true(advises("last_token_logits"));
+}
+
+TEST_CASE(max_autotune_must_gain_a_tenth_of_the_step)
+{
+    struct script_op ops[] = {{"aten::mm", "x:65536,256 w1:256,4096 > a:65536,4096", 400},
+                              {"aten::gelu", "a:65536,4096 > b:65536,4096", 400},
+                              {"aten::mm", "b:65536,4096 w2:4096,256 > c:65536,256", 400}};
+    RUN(ops);
+    assert_true(advises("max_autotune"));
+    ops[2] = (struct script_op){"aten::mm", "b:65536,4096 w2:4096,4096 > c:65536,4096", 8000};
+    RUN(ops);
+    assert_false(advises("max_autotune"));
+    assert_contains(words_of("max_autotune"), "epilogues"); /* the finding stays */
+}
+
 #define SCORES ":128,1024,1024"
 
 TEST_CASE(attention_that_fell_back_is_not_told_to_call_itself)
@@ -273,6 +360,13 @@ int main(void)
         TEST(matmuls_in_32_bits),
         TEST(the_last_token_is_not_enough_for_a_loss),
         TEST(attention_that_fell_back_is_not_told_to_call_itself),
+        TEST(a_masked_language_model_needs_more_than_its_last_token),
+        TEST(max_autotune_must_gain_a_tenth_of_the_step),
+        TEST(clipping_before_a_fused_optimizer_is_no_work_for_a_compiler),
+        TEST(a_layer_gains_what_its_action_does),
+        TEST(beams_are_the_samples_of_a_search),
+        TEST(pages_of_a_cache_that_are_joined_for_attention),
+        TEST(stalls_for_convolutions_and_compiled_kernels_of_new_shapes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
