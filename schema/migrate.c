@@ -77,23 +77,26 @@ static bool run_scripts(sqlite3 *db, const char *const *scripts, struct error *e
     return ok;
 }
 
-/* Whether the file has every derived table and view exactly as this build makes it. */
+/* Whether the file has every derived table and view exactly as this build makes it. SQLite keeps
+ * the text of each CREATE, which in our scripts begins a line and ends one with its semicolon. */
 static bool compare_derived(sqlite3 *db, bool *is_same, struct error *error)
 {
-    sqlite3 *model;
-    if (sqlite3_open(":memory:", &model) != SQLITE_OK)
-        memory_exhausted();
-    bool ok = run_scripts(model, derived_scripts, error);
-    struct query wanted =
-        query_begin(model, "SELECT sql FROM sqlite_master WHERE sql NOT NULL", "");
-    int64_t matches = 1;
-    while (ok && matches && query_next(&wanted))
-        ok = query_scalar(db, &matches, error, "SELECT count(*) FROM sqlite_master WHERE sql = ?",
-                          "t", query_text(&wanted, 0));
-    *is_same = matches;
-    ok = query_end(&wanted, error) && ok;
-    sqlite3_close(model);
-    return ok;
+    struct intern_table stored = {0};
+    struct query query = query_begin(db, "SELECT sql FROM sqlite_master WHERE sql NOT NULL", "");
+    while (query_next(&query))
+        intern_text(&stored, query_text(&query, 0), NULL);
+    bool is_new = false;
+    for (const char *const *source = derived_scripts; *source && !is_new; source++) {
+        char *script = metric_columns_expand(*source), *end = script;
+        for (char *start; !is_new && (start = strstr(end, "\nCREATE ")); end++) {
+            *(end = strstr(start, ";\n")) = '\0';
+            intern_text(&stored, start + 1, &is_new);
+        }
+        free(script);
+    }
+    intern_free(&stored);
+    *is_same = !is_new;
+    return query_end(&query, error);
 }
 
 static bool is_gzipped(sqlite3 *db)
