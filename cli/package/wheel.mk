@@ -18,7 +18,7 @@ library_root = $(if $(call foreign,$(1))$(wildcard $(BUILD)/$(1)/root.ok),$(absp
 library_folders = $(addprefix $(call library_root,$(1)),/usr/lib/$(1)-linux-gnu /lib/$(1)-linux-gnu) \
 	$(wildcard $(call library_root,$(1))/usr/lib/gcc/$(1)-linux-gnu/*)
 cross_settings = $(if $(call foreign,$(1)),CC=$(1)-linux-gnu-gcc AR=$(1)-linux-gnu-ar \
-	OBJECTS=$(BUILD)/$(1)/obj CPPFLAGS='-isystem $(call library_root,$(1))/usr/include', \
+	OBJECTS=$(BUILD)/$(1)/obj CFLAGS=-O2 CPPFLAGS='-isystem $(call library_root,$(1))/usr/include', \
 	OBJECTS=$(OBJECTS)) CUDA_INCLUDE='$(CUDA_INCLUDE)'
 portable_ldflags = -s --sysroot=$(call sysroot,$(1)) -B$(call sysroot,$(1))/usr/lib64 \
 	$(addprefix -L,$(call sysroot,$(1))/usr/lib64 $(call library_folders,$(1)))
