@@ -168,6 +168,20 @@ static void print_prediction(FILE *out, const struct diff_prediction *item)
     text_print_paragraph(out, "    actual     ", line.text);
 }
 
+/* Shorter tasks only make an idle device wait longer, and a removed launch saves more than its
+ * task. */
+static char *describe_idle_step(const struct diff *diff)
+{
+    if (!diff->predicts_by_layer || !(diff->before.kind->idle_percent >= NOTABLE_IDLE_PERCENT))
+        return NULL;
+    const struct diff_total *time =
+        &diff->totals[diff->by_token ? DIFF_TIME_AT_EQUAL_TOKENS : DIFF_TIME];
+    return text_format(
+        "Predicted times are the step's, and actual ones those of the layers' tasks. "
+        "They differ, as the device was %.0f%% idle: the step changed by %s.",
+        diff->before.kind->idle_percent, show_ns(time->after - time->before).text);
+}
+
 static void print_predictions(FILE *out, const struct diff *diff)
 {
     if (!isnan(diff->curve_bytes))
@@ -199,6 +213,8 @@ static void print_predictions(FILE *out, const struct diff *diff)
     }
     if (shares_layers)
         print_prediction(out, &sum);
+    if (printed)
+        text_print_paragraph(out, "  ", describe_idle_step(diff));
     if (unapplied.text) {
         fputc('\n', out);
         text_print_paragraph(out, "Advice that was not applied: ", unapplied.text);

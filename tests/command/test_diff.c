@@ -171,6 +171,11 @@ TEST_CASE(sets_the_prediction_beside_the_result)
     assert_string_equal(json_at(json, "$.predictions[0].actual_bytes"), "-1600000000");
     assert_contains(shell_ok("memprof diff 1 2"), "actual     -1.60 GB (-66.7% of the step)");
     assert_contains(shell_ok("memprof diff 1 2 --by class"), "the change in the whole step");
+
+    assert_lacks(shell_ok("memprof diff 1 2"), "Predicted times are");
+    sql_text("UPDATE derived_step_bound SET idle_percent = 60");
+    assert_contains(shell_ok("memprof diff 1 2 | tr -s ' \\n' ' '"),
+                    "60% idle: the step changed by");
 }
 
 static void add_two_kinds(double scale, double other_bytes)
