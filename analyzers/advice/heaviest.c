@@ -32,9 +32,10 @@ static const double LEAST_COVERAGE = 0.7;
 struct part {
     const char *name;
     double weight; /* its bytes over all ranks, or its time where too few bytes are known */
+    double time_ns;
 };
 
-ORDER_BY(by_weight, struct part, FALLING(weight), strcmp(a->name, b->name));
+ORDER_BY(by_weight, struct part, FALLING(weight), FALLING(time_ns), strcmp(a->name, b->name));
 
 struct tally {
     const struct step_model *model;
@@ -232,10 +233,12 @@ void store_heaviest_layers(const struct step_model *model, const struct action_l
         ARRAY_EACH (site, &step->sites) {
             size_t index = intern_text(&names, part_name(&empty, site), NULL) - 1;
             struct part *part = index < parts.count ? &parts.items[index] : ARRAY_PUSH(&parts);
-            *part =
-                (struct part){part_name(&empty, site), part->weight + site_weight(&empty, site)};
+            *part = (struct part){part_name(&empty, site), part->weight + site_weight(&empty, site),
+                                  part->time_ns + site->calls * or_zero(site->duration_ns)};
         }
     }
+    ARRAY_EACH (part, &parts)
+        part->weight = round(part->weight); /* so that equal blocks tie, as in the ranking */
     ARRAY_SORT(&parts, by_weight);
     int position = 0;
     ARRAY_EACH (part, &parts) {

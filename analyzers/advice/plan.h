@@ -32,6 +32,7 @@ struct change {
     double saved_bytes;
     double saved_ns;
     double saved_busy_ns; /* more than saved_ns where the device would only wait longer */
+    double roomy_bytes;   /* the step model's, once this is applied */
     enum basis basis;
 };
 

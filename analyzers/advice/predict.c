@@ -19,25 +19,17 @@ static void copy_accesses(struct flow *flow, const struct plan *plan, const stru
             *access = plan->flow.accesses.items[access - flow->accesses.items];
 }
 
-static double total_bytes(const struct flow *flow, const struct device *device)
-{
-    struct op_traffic traffic = cache_replay(flow, device, LEVEL_DRAM, NULL);
-    return traffic.read_bytes + traffic.write_bytes;
-}
-
 /* The cache model misses every byte of a tensor that just fails to fit, where a real L2 keeps part
  * of it. With no measurement to correct that, the saving is the mean of those for L2's effective
  * and nominal sizes. This gives it as a share of the first, which is `saved_bytes`. */
-static double trusted_share(const struct step_model *model, const struct flow *changed,
-                            double saved_bytes)
+static double trusted_share(const struct step_model *model, double roomy_bytes, double saved_bytes)
 {
-    struct device device = model->run->device;
-    if (model->run->level == LEVEL_GM || device.l2_bytes == 0)
-        return 1;
-    device.l2_bytes =
-        known_from_real(device.l2_bytes * (device.l2_bytes / cache_effective_bytes(&device)));
-    double roomy_bytes = total_bytes(&model->flow, &device) - total_bytes(changed, &device);
-    return saved_bytes > 0 ? fmin(1, (1 + fmax(0, roomy_bytes) / saved_bytes) / 2) : 1;
+    double before_bytes =
+        isnan(model->roomy_bytes) ? replay_roomy_bytes(model, &model->flow) : model->roomy_bytes;
+    double roomy_saving = before_bytes - roomy_bytes;
+    return saved_bytes > 0 && !isnan(roomy_saving)
+               ? fmin(1, (1 + fmax(0, roomy_saving) / saved_bytes) / 2)
+               : 1;
 }
 
 /* An op of several kernels may pass temporaries between them, which its shapes do not show and a
@@ -54,7 +46,7 @@ static double temporary_bytes(const struct step_model *model, const struct plan 
 
 /* The replay gives the change in each op's bytes, and the changed ops' own bytes give its scale. */
 static void predict_bytes(const struct step_model *model, const struct plan *plan,
-                          const struct change *change, struct op_state *after)
+                          struct change *change, struct op_state *after)
 {
     struct flow flow = flow_copy(&model->flow);
     copy_accesses(&flow, plan, change);
@@ -77,8 +69,11 @@ static void predict_bytes(const struct step_model *model, const struct plan *pla
     ARRAY_EACH (op, &change->ops)
         after[*op].bytes =
             scale * (replayed_bytes[*op] + MODEL_FLOOR * step_touched_bytes(model, &flow, *op));
-    double share =
-        change->basis == BASIS_ESTIMATED ? trusted_share(model, &flow, replayed_saving) : 1;
+    double share = 1;
+    if (change->basis == BASIS_ESTIMATED) {
+        change->roomy_bytes = replay_roomy_bytes(model, &flow);
+        share = trusted_share(model, change->roomy_bytes, replayed_saving);
+    }
     for (int op = 0; op < model->op_count; op++)
         after[op].bytes += (1 - share) * (model->ops[op].bytes - after[op].bytes);
     free(replayed_bytes);
@@ -122,6 +117,7 @@ struct op_state *change_predict(const struct step_model *model, const struct pla
     after.ops = allocate(model->op_count, sizeof(*after.ops));
     memcpy(after.ops, model->ops, model->op_count * sizeof(*after.ops));
 
+    change->roomy_bytes = NAN;
     bool edits_tensors = false;
     ARRAY_EACH (op, &change->ops)
         edits_tensors |= plan->ops[*op].is_generated ||
@@ -148,5 +144,6 @@ void change_apply(struct step_model *model, const struct plan *plan, const struc
                   const struct op_state *predicted)
 {
     copy_accesses(&model->flow, plan, change);
+    model->roomy_bytes = change->roomy_bytes;
     memcpy(model->ops, predicted, model->op_count * sizeof(*model->ops));
 }

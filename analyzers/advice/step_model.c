@@ -85,6 +85,8 @@ void step_model_open(const struct run *run, const struct mean_step *step, struct
     model->known_share = find_known_share(&model->pace);
     model->weight_share = or_zero(step_role_bytes(model, ROLE_WEIGHT) / model->step_bytes);
     model->cache_share = or_zero(step_role_bytes(model, ROLE_KV_CACHE) / model->step_bytes);
+    model->roomy_bytes =
+        model->basis == BASIS_ESTIMATED ? replay_roomy_bytes(model, &model->flow) : NAN;
 }
 
 void step_model_close(struct step_model *model)
@@ -161,6 +163,17 @@ double step_role_bytes(const struct step_model *model, enum role role)
             bytes += fmin(read, model->ops[op].bytes * read / touched);
     }
     return bytes;
+}
+
+double replay_roomy_bytes(const struct step_model *model, const struct flow *flow)
+{
+    struct device device = model->run->device;
+    if (model->run->level == LEVEL_GM || device.l2_bytes == 0)
+        return NAN;
+    device.l2_bytes =
+        known_from_real(device.l2_bytes * (device.l2_bytes / cache_effective_bytes(&device)));
+    struct op_traffic traffic = cache_replay(flow, &device, LEVEL_DRAM, NULL);
+    return traffic.read_bytes + traffic.write_bytes;
 }
 
 const struct site *op_site(const struct step_model *model, int op)

@@ -39,6 +39,7 @@ struct step_model {
     int op_count;
     double step_bytes;   /* before any change */
     double shaped_bytes; /* of those, in ops whose tensors are known */
+    double roomy_bytes;  /* replay_roomy_bytes() of the flow as it stands, or NAN */
     double weight_share; /* of those, 0 to 1 */
     double cache_share;  /* likewise, for reading a KV cache */
     double known_share;  /* of the device's time outside collectives, in tasks with known bytes */
@@ -75,6 +76,9 @@ double step_role_bytes(const struct step_model *model, enum role role);
 
 /* The cache model's bytes for each op of `flow`, per step. The caller frees them. */
 double *replay_by_op(const struct step_model *model, const struct flow *flow);
+
+/* The flow's traffic if all of L2 could be used. NAN where the cache plays no part. */
+double replay_roomy_bytes(const struct step_model *model, const struct flow *flow);
 
 const struct site *op_site(const struct step_model *model, int op);
 const char *op_label(const struct step_model *model, int op);

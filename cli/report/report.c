@@ -171,8 +171,8 @@ void report_say_basis(struct sentence *line, const struct kind_summary *kind)
     for (enum basis basis = BASIS_ESTIMATED; basis <= BASIS_MEASURED; basis++)
         most = percents[basis] > percents[most] ? basis : most;
     struct sentence weaker = {0};
-    for (enum basis basis = BASIS_ESTIMATED; basis < most; basis++)
-        if (percents[basis] > 0)
+    for (enum basis basis = BASIS_ESTIMATED; basis < BASIS_MEASURED; basis++)
+        if (basis < most && percents[basis] > 0)
             sentence_list(&weaker, ", ", "%s %s", show_percent(percents[basis]).text,
                           basis_name(basis));
     sentence_add(line, "%s", most ? basis_name(most) : UNKNOWN_TEXT);

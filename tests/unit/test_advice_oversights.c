@@ -147,7 +147,19 @@ TEST_CASE(a_layer_gains_what_its_action_does)
     struct script_op ops[] = {{"aten::convolution", "x" FIRST " w:256,256,3,3 > a" FIRST, 400},
                               {"nhwcToNchwKernel", SAME_CALL, 130}};
     RUN(ops);
-    assert_contains(sql_text("SELECT sentence FROM heaviest_layers"), "about 130 us of its 530 us");
+    assert_contains(sql_text("SELECT sentence FROM heaviest_layers"), "about 132 MB of its 538 MB");
+}
+
+TEST_CASE(the_report_leads_with_an_action_and_with_the_basis_of_most_bytes)
+{
+    struct script_op ops[] = {
+        {"aten::convolution", "x" FIRST " w:256,256,3,3 > a" FIRST, 400, .read_mb = 990},
+        {"nhwcToNchwKernel", SAME_CALL, 130, .read_mb = 990},
+        {"Memcpy DtoH", NULL, 20, .kind = TASK_MEMCPY, .message_mb = 20}};
+    RUN(ops);
+    assert_string_equal(sql_text("SELECT basis FROM step_kinds WHERE is_main"), "estimated");
+    assert_contains(shell_ok("memprof report"), "a step, measured (1.0% estimated);");
+    assert_contains(shell_ok("memprof report | sed '/LAYER/q'"), "Try first");
 }
 
 TEST_CASE(channels_last_that_each_norm_undoes)
@@ -364,6 +376,7 @@ int main(void)
         TEST(max_autotune_must_gain_a_tenth_of_the_step),
         TEST(clipping_before_a_fused_optimizer_is_no_work_for_a_compiler),
         TEST(a_layer_gains_what_its_action_does),
+        TEST(the_report_leads_with_an_action_and_with_the_basis_of_most_bytes),
         TEST(beams_are_the_samples_of_a_search),
         TEST(pages_of_a_cache_that_are_joined_for_attention),
         TEST(stalls_for_convolutions_and_compiled_kernels_of_new_shapes),
