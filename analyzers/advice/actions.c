@@ -42,6 +42,15 @@ static double merit_of(const struct step_model *model, const struct items *items
     return (1 - action->kind->discount) * merit;
 }
 
+bool is_worth_its_cost(const struct step_model *model, const struct items *items,
+                       const char *remedy_id)
+{
+    double least_share = remedy_kind(remedy_id)->least_time_share, saved_ns = 0;
+    ARRAY_EACH (item, &items->list)
+        saved_ns += strcmp(item->remedy->id, remedy_id) == 0 ? item->saved_ns : 0;
+    return least_share == 0 || !(saved_ns < least_share * model->pace.time_ns);
+}
+
 enum side_effect action_tier(const struct action *action)
 {
     return action->kind->is_standard_practice ? CHANGES_NOTHING : action->kind->side_effect;

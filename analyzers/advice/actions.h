@@ -29,6 +29,10 @@ struct action *find_action(const struct action_list *actions, const char *remedy
 /* False for a place of the remedy that the action includes. */
 bool is_own_place(const struct action *action, const struct item *place);
 
+/* False where the items of a costly remedy gain too little to make an action. */
+bool is_worth_its_cost(const struct step_model *model, const struct items *items,
+                       const char *remedy_id);
+
 /* The group in which it ranks. */
 enum side_effect action_tier(const struct action *action);
 

@@ -121,15 +121,6 @@ static void predict_alone(const struct step_model *original, const struct items 
     step_model_drop(&model);
 }
 
-static bool is_worth_its_cost(const struct step_model *model, const struct items *items,
-                              const char *remedy_id)
-{
-    double least_share = remedy_kind(remedy_id)->least_time_share, saved_ns = 0;
-    ARRAY_EACH (item, &items->list)
-        saved_ns += strcmp(item->remedy->id, remedy_id) == 0 ? item->saved_ns : 0;
-    return least_share == 0 || !(saved_ns < least_share * model->pace.time_ns);
-}
-
 /* One for each remedy of the items. An action that no rule finds alone takes over its items. */
 static struct action_list gather_actions(const struct step_model *original, struct items *items)
 {

@@ -178,6 +178,11 @@ static const char *choose_pattern(const struct tally *tally, const struct action
     if (is_fast)
         return "At its floor: {op} [{?reads_weights}reads its weights|moves its tensors] once, at "
                "{floor_percent} of the peak bandwidth" OR_ELSE;
+    const struct run *run = tally->model->run;
+    const struct site *slowest = tally->slowest_site;
+    if (site_cause(run, slowest, roofline_bound(run, slowest)) == CAUSE_DRAM)
+        return "It takes {time_ns} where the peaks allow {floor_ns}, but DRAM bandwidth limits "
+               "{slowest_op}, so only fewer bytes would help much" OR_ELSE;
     return "[{?is_measured}Its bytes are near their floor, but it|It] takes {time_ns} where the "
            "peaks allow {floor_ns}[{?is_short}, since {slowest_op} is too short to reach them|, so "
            "try another kernel or shape for {slowest_op}][ (limited by {cause})]" OR_ELSE;

@@ -1,5 +1,6 @@
 #include "analyzers/advice/verdict.h"
 
+#include "analyzers/advice/actions.h"
 #include "analyzers/advice/missing_bytes.h"
 #include "analyzers/advice/remedies.h"
 #include "analyzers/coverage.h"
@@ -275,7 +276,9 @@ void store_verdict(const struct step_model *model, const struct items *items, co
 {
     bool has_advice = false, explains_stalls = false, explains_copies = false;
     ARRAY_EACH (item, &items->list) {
-        has_advice |= item->rule != &launches_rule && (item->saved_bytes > 0 || item->saved_ns > 0);
+        has_advice |= item->rule != &launches_rule &&
+                      (item->saved_bytes > 0 || item->saved_ns > 0) &&
+                      is_worth_its_cost(model, items, item->remedy->id);
         explains_stalls |= item->rule == &shapes_rule;
         explains_copies |= item->rule == &uploads_rule;
     }

@@ -340,6 +340,7 @@ TEST_CASE(max_autotune_must_gain_a_tenth_of_the_step)
     RUN(ops);
     assert_false(advises("max_autotune"));
     assert_contains(words_of("max_autotune"), "epilogues"); /* the finding stays */
+    assert_contains(sql_text("SELECT verdict FROM verdicts WHERE " NEWEST), "would gain much");
 }
 
 #define SCORES ":128,1024,1024"
