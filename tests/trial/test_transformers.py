@@ -46,7 +46,13 @@ class Transformers(Trials):
         self.assertEqual(self.run_pasted(run).splitlines()[-1], before)
 
     def test_logits_stay_whole_for_a_program_that_uses_them(self):
-        for use in ("logits[:, :-1].sum()", "logits[:, -1], logits.argmax(-1)", "logits[0, 3]"):
+        for use in (
+            "logits[:, :-1].sum()",
+            "logits[:, -1], logits.argmax(-1)",
+            "logits[0, 3]",
+            "torch.save(logits.cpu(), 'kept'); torch.load('kept')",
+            "import copy; copy.deepcopy(logits)",
+        ):
             warm_up = "torch.set_grad_enabled(False)\nfor _ in range(6): llm(ids)\n"
             source = f"{warm_up}for _ in range(30): logits = llm(ids).logits; {use}"
             run = self.baseline(source, header=TINY)

@@ -5,6 +5,7 @@ Every call that the baseline times is watched, since the first may be a warm-up 
 
 from __future__ import annotations
 
+import copy
 from typing import Any
 
 import torch
@@ -28,6 +29,12 @@ class Logits:
                 with torch._C.DisableTorchFunctionSubclass():
                     return usage._note(function, args, function(*args, **(kwargs or {})))
 
+            def __reduce_ex__(self, protocol: Any) -> Any:
+                return usage._release(self).__reduce_ex__(protocol)
+
+            def __deepcopy__(self, memo: Any) -> Any:
+                return copy.deepcopy(usage._release(self), memo)
+
         self._watched_class = Watched
 
     def watch(self, output: Any) -> None:
@@ -38,6 +45,12 @@ class Logits:
         elif not self.needs_others:
             self.positions = max(self.positions, logits.shape[1])
             output["logits"] = logits.as_subclass(self._watched_class)
+
+    def _release(self, logits: torch.Tensor) -> torch.Tensor:
+        """Where they are saved, sent or copied, we lose sight of them."""
+        self.needs_others = True
+        with torch._C.DisableTorchFunctionSubclass():
+            return logits.as_subclass(torch.Tensor)
 
     def _note(self, function: Any, args: Any, result: Any) -> Any:
         name = getattr(function, "__name__", "")
