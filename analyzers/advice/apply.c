@@ -70,21 +70,10 @@ static struct item item_of(const struct step_model *model, const struct rule *ru
                         .saved_bytes = change->saved_bytes,
                         .saved_ns = change->saved_ns,
                         .basis = change->basis};
-    ARRAY_EACH (op, &change->ops)
-        *ARRAY_PUSH(&item.ops) = *op;
     add_common_figures(change, &item.figures);
     if (rule->measure)
         item.variant = rule->measure(model, change, &item.figures);
     return item;
-}
-
-static void note_op_gains(const struct step_model *model, const struct op_state *after,
-                          struct item *item)
-{
-    ARRAY_EACH (op, &item->ops)
-        *ARRAY_PUSH(&item->op_gains) =
-            (struct op_gain){*op, model->ops[*op].bytes - after[*op].bytes,
-                             model->ops[*op].busy_ns - after[*op].busy_ns};
 }
 
 static void apply_plan(struct step_model *model, const struct rule *rule, const char *remedy_id,
@@ -102,7 +91,8 @@ static void apply_plan(struct step_model *model, const struct rule *rule, const 
             continue; /* not worth a replay */
         struct op_state *predicted = change_predict(model, &plan, change);
         struct item item = item_of(model, rule, change);
-        note_op_gains(model, predicted, &item);
+        ARRAY_EACH (op, &change->ops)
+            item_add_op(&item, model, predicted, *op);
         if (offer(model, &item, remedy_id, items))
             change_apply(model, &plan, change, predicted);
         free(predicted);
@@ -122,9 +112,9 @@ static void complete_edit(const struct step_model *model, struct op_state *after
         if (after[op].bytes == before->bytes && after[op].busy_ns == before->busy_ns &&
             after[op].host_ns == before->host_ns)
             continue;
-        *ARRAY_PUSH(&item->ops) = op;
-        saved_busy_ns += before->busy_ns - after[op].busy_ns;
-        if (after[op].busy_ns < before->busy_ns)
+        struct op_gain gain = item_add_op(item, model, after, op);
+        saved_busy_ns += gain.busy_ns;
+        if (gain.busy_ns > 0)
             name_list_add(&labels, op_label(model, op));
     }
     FIGURES(&item->figures, SET(ops, labels.count ? labels.text : NULL));
@@ -154,7 +144,6 @@ static void apply_edit(struct step_model *model, const struct rule *rule, const 
     item.places = 0;
     if (rule->edit(model, after, &item)) {
         complete_edit(model, after, &item);
-        note_op_gains(model, after, &item);
         place_at_heaviest_op(model, &item);
         if (offer(model, &item, remedy_id, items))
             memcpy(model->ops, after, model->op_count * sizeof(*model->ops));

@@ -37,12 +37,8 @@ static void carry_out(struct step_model *model, struct plan *plan, struct item *
     ARRAY_EACH (change, &changes.list) {
         struct op_state *after = change_predict(model, plan, change);
         if (item) {
-            ARRAY_EACH (op, &change->ops) {
-                *ARRAY_PUSH(&item->ops) = *op;
-                *ARRAY_PUSH(&item->op_gains) =
-                    (struct op_gain){*op, model->ops[*op].bytes - after[*op].bytes,
-                                     model->ops[*op].busy_ns - after[*op].busy_ns};
-            }
+            ARRAY_EACH (op, &change->ops)
+                item_add_op(item, model, after, *op);
             item->places += change->places;
             item->saved_ns += change->saved_ns;
         }

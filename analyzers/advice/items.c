@@ -19,6 +19,15 @@ void items_add(const struct step_model *model, struct items *items, struct item 
     *ARRAY_PUSH(&items->list) = *item;
 }
 
+struct op_gain item_add_op(struct item *item, const struct step_model *model,
+                           const struct op_state *after, int op)
+{
+    *ARRAY_PUSH(&item->ops) = op;
+    return *ARRAY_PUSH(&item->op_gains) =
+               (struct op_gain){op, model->ops[op].bytes - after[op].bytes,
+                                model->ops[op].busy_ns - after[op].busy_ns};
+}
+
 void item_free(struct item *item)
 {
     free(item->summary);

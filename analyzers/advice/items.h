@@ -14,6 +14,11 @@ struct item item_begin(const struct step_model *model, const struct rule *rule);
 
 /* Takes over the item, and gives it its remedy and its words. */
 void items_add(const struct step_model *model, struct items *items, struct item *item);
+
+/* Adds an op that the item changes, and gives what it gains by the states in `after`. */
+struct op_gain item_add_op(struct item *item, const struct step_model *model,
+                           const struct op_state *after, int op);
+
 void item_free(struct item *item);
 void items_free(struct items *items);
 
