@@ -98,6 +98,21 @@ class Convolutions(Trials):
 
 
 @needs("torch")
+class Optimizers(Trials):
+    def test_step_counts_from_a_checkpoint_move_to_the_device(self):
+        resume = (
+            "checkpoint = optimizer.state_dict()\n"
+            "zeros = torch.zeros(4, 4)\n"
+            "moments = dict(step=torch.tensor(9.0), exp_avg=zeros, exp_avg_sq=zeros + 1)\n"
+            "optimizer.load_state_dict({**checkpoint, 'state': {0: moments}})"
+        )
+        self.baseline(training(setup=resume))
+        run = self.trial("fused_optimizer")
+        self.assertEqual(run.pasted[-1], '    state["step"] = state["step"].to(weight.device)')
+        self.assertEqual((run.places, run.verdict), ({self.line_of("range(40)")}, "same"))
+
+
+@needs("torch")
 class Compiling(Trials):
     def test_the_model_its_blocks_or_chosen_layers(self):
         baseline = self.baseline(training(), header=DYNAMO_ONLY)

@@ -80,6 +80,7 @@ class Program:
         self.is_surveyed = is_surveyed  # only the first baseline needs more than the order of use
         self.device = torch.device("cpu")
         self.has_made_optimizer = False
+        self.resumed_optimizers: list[Subject] = []  # with a count of steps from a checkpoint
         self.optimizers: dict[int, Subject] = {}  # those that have stepped
         self.trainer: Subject | None = None  # of Transformers
         self.has_backward = False
@@ -168,6 +169,8 @@ class Program:
     def add_optimizer(self, target: Any) -> Subject:
         optimizer = Subject("optimizer", len(self.optimizers), target, self.is_surveyed)
         self.optimizers[id(target)] = optimizer
+        if any("step" in state for state in target.state.values()):
+            self.resumed_optimizers.append(optimizer)
         return optimizer
 
     def note_inner_call(self, module: Module, args: tuple[Any, ...]) -> None:

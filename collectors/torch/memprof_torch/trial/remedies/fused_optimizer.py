@@ -7,6 +7,13 @@ from ..survey import Program, Subject
 from .refusal import InUse, Refusal
 
 SUMMARY = "Use the optimizer's fused kernel, which reads and writes each value once."
+FUSE = ("for $group in $it.param_groups:", "    $group.update(fused=True, foreach=False)")
+
+# An unfused optimizer's checkpoint leaves these on the host. The kernel needs them on the device.
+MOVE_STEPS = (
+    "for $weight, $state in $it.state.items():",
+    '    $state["step"] = $state["step"].to($weight.device)',
+)
 
 
 def _is_fused(optimizer: Subject) -> bool:
@@ -33,11 +40,15 @@ def edits(program: Program) -> list[Edit]:
     is_trainers = trainer and trainer.site.place.file and not wanting[0].site.place.file
     if trainer and is_trainers and trainer.target.optim == "adamw_torch":
         return [trainer.site.edit('$it.optim = "adamw_torch_fused"')]
-    lines = "for $group in $it.param_groups:", "    $group.update(fused=True, foreach=False)"
-    return [optimizer.site.edit(*lines) for optimizer in wanting]
+    return [
+        found.site.edit(*FUSE, *(MOVE_STEPS if found in program.resumed_optimizers else ()))
+        for found in wanting
+    ]
 
 
 def caveat(program: Program) -> str:
     if ".optim = " in edits(program)[0].lines[0]:
         return 'Passing optim="adamw_torch_fused" to TrainingArguments does the same.'
+    if program.resumed_optimizers:
+        return "Keep these lines after load_state_dict(), which restores the checkpoint's settings."
     return "Passing fused=True where the optimizer is made does the same."
