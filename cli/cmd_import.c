@@ -3,18 +3,15 @@
 #include "cli/database.h"
 #include "cli/import_device.h"
 #include "cli/import_source.h"
+#include "cli/message.h"
 #include "cli/output/table.h"
 #include "cli/output/text.h"
 #include "collectors/input/files.h"
-#include "schema/util/clock.h"
 #include "schema/util/sentence.h"
 
 #include <inttypes.h>
 #include <libgen.h>
 #include <string.h>
-#include <unistd.h>
-
-enum { PROGRESS_PERIOD_MS = 250, PROGRESS_PATH_WIDTH = 50 };
 
 struct import {
     const struct invocation *invocation;
@@ -23,30 +20,10 @@ struct import {
     int64_t task_count;
 };
 
-/* Importers report progress without a context, and there is only one terminal. */
-static struct {
-    int64_t due_ms;
-    bool is_shown;
-} progress_line;
-
 static void show_progress(const char *path, int64_t done_bytes, int64_t total_bytes)
 {
-    int64_t now_ms = clock_ns(CLOCK_MONOTONIC) / NS_PER_MS;
-    if (progress_line.due_ms && now_ms < progress_line.due_ms)
-        return;
-    if (progress_line.due_ms && total_bytes > 0 && isatty(STDERR_FILENO)) {
-        char *shown = text_elide(path, PROGRESS_PATH_WIDTH);
-        fprintf(stderr, "\rmemprof: %3.0f%% %s\033[K", 100.0 * done_bytes / total_bytes, shown);
-        free(shown);
-        progress_line.is_shown = true;
-    }
-    progress_line.due_ms = now_ms + PROGRESS_PERIOD_MS;
-}
-
-static void replace_progress(const char *text)
-{
-    if (progress_line.is_shown)
-        fprintf(stderr, "\r%s\033[K", text);
+    if (total_bytes > 0)
+        message_progress("%3.0f%% %s", 100.0 * done_bytes / total_bytes, path);
 }
 
 static bool collect(struct writer *writer, void *context, struct error *error)
@@ -62,7 +39,7 @@ static bool collect(struct writer *writer, void *context, struct error *error)
         !device_choice_apply(&import->device, writer, error))
         return false;
     import->task_count = writer_task_count(writer);
-    replace_progress("memprof: analysing");
+    message_progress("analysing");
     return true;
 }
 
@@ -138,7 +115,7 @@ static bool import_session(struct import *import, int64_t batch, struct error *e
     int64_t session_id;
     bool ok = database_open(invocation, STORE_CREATE, &db, error) &&
               database_add_session(db, &session, &session_id, error);
-    replace_progress("");
+    message_end_progress();
     ok = ok && database_print_notes(db, session_id, error) &&
          print_result(db, import, session_id, error);
     sqlite3_close(db);

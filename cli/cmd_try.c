@@ -1,10 +1,10 @@
 #include "cli/commands.h"
 #include "cli/database.h"
+#include "cli/message.h"
 #include "cli/record.h"
 #include "cli/suggest.h"
 #include "cli/try/order.h"
 #include "cli/try/print.h"
-#include "cli/try/progress.h"
 #include "cli/try/remedies.h"
 #include "schema/util/sentence.h"
 
@@ -84,14 +84,14 @@ static bool choose_recorder(struct runner *runner, struct error *error)
 static void announce(const struct invocation *invocation, const struct try_options *options,
                      const struct runner *runner)
 {
-    progress_say("the command will run several times, and be stopped after a few seconds of steps; "
-                 "a short one runs to its end once. "
-                 "Whatever it writes or sends, it may do each time, and its checkpoints will "
-                 "overwrite yours");
+    message("the command will run several times, and be stopped after a few seconds of steps; "
+            "a short one runs to its end once. "
+            "Whatever it writes or sends, it may do each time, and its checkpoints will "
+            "overwrite yours");
     if (!runner->recorder)
-        progress_say("no GPU or NPU to record, so there are no bytes and no advice");
+        message("no GPU or NPU to record, so there are no bytes and no advice");
     if (is_known(options->batch) && !option_given(invocation, "batch"))
-        progress_say("the baseline has " BATCH_PLACEHOLDER " = 1; --batch sets another");
+        message("the baseline has " BATCH_PLACEHOLDER " = 1; --batch sets another");
 }
 
 static bool print_result(const struct invocation *invocation, sqlite3 *db, int64_t baseline_id,

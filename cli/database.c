@@ -8,10 +8,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
-#include <unistd.h>
-
-enum { LOG_INTERVAL_S = 5 };
 
 const char *database_path(const struct invocation *invocation)
 {
@@ -19,19 +15,6 @@ const char *database_path(const struct invocation *invocation)
     if (!path)
         path = getenv("MEMPROF_DB");
     return path && path[0] ? path : "memprof.db";
-}
-
-/* One line that is rewritten on a terminal, and a new line now and then in a log. */
-static void show_progress(int64_t done, int64_t total, time_t *shown_at)
-{
-    if (isatty(STDERR_FILENO)) {
-        fputs("\r\033[K", stderr);
-        if (done < total)
-            fprintf(stderr, "memprof: %" PRId64 " of %" PRId64 " done", done, total);
-    } else if (done < total && time(NULL) - *shown_at >= LOG_INTERVAL_S) {
-        message("%" PRId64 " of %" PRId64 " done", done, total);
-        *shown_at = time(NULL);
-    }
 }
 
 static bool analyze_again(sqlite3 **db, int64_t id, struct error *error)
@@ -59,13 +42,12 @@ static bool analyze_outdated(sqlite3 **db, int64_t only_id, struct error *error)
         message("analysing a session again for this version of memprof");
 
     bool ok = true;
-    time_t shown_at = time(NULL);
     for (int64_t done = 0; ok && next.count; done++) {
-        show_progress(done, total, &shown_at);
+        message_progress("%" PRId64 " of %" PRId64 " done", done, total);
         ok = analyze_again(db, next.id, error) &&
              query_row(select_outdated_sessions(*db, only_id, next.id), &next, NULL, error);
     }
-    show_progress(total, total, &shown_at);
+    message_end_progress();
     return ok;
 }
 

@@ -10,11 +10,6 @@ static const char *column_type(enum metric metric)
     return metric_table[metric].unit == UNIT_FRACTION ? "REAL" : "INTEGER";
 }
 
-static bool begins_with(const char *text, const char *word)
-{
-    return strncmp(text, word, strlen(word)) == 0;
-}
-
 static void write_for_metric(FILE *script, const char *pattern, const char *end, enum metric metric)
 {
     const char *const words[][2] = {
@@ -23,7 +18,7 @@ static void write_for_metric(FILE *script, const char *pattern, const char *end,
         {"$adds_up", metric_table[metric].unit == UNIT_FRACTION ? "0" : "1"}};
     while (pattern < end) {
         size_t word = 0;
-        while (word < COUNT_OF(words) && !begins_with(pattern, words[word][0]))
+        while (word < COUNT_OF(words) && !text_starts_with(pattern, words[word][0]))
             word++;
         if (word == COUNT_OF(words)) {
             fputc(*pattern++, script);
@@ -44,7 +39,7 @@ char *metric_columns_expand(const char *sql)
     for (const char *place; (place = strstr(sql, "/* each "));) {
         const char *pattern = strchr(place, ':') + 1, *end = strstr(pattern, "*/");
         fwrite(sql, 1, place - sql, script);
-        enum metric first = begins_with(place, "/* each GPU") ? METRIC_L2_BYTES : 0;
+        enum metric first = text_starts_with(place, "/* each GPU") ? METRIC_L2_BYTES : 0;
         for (enum metric metric = first; metric < METRIC_COUNT; metric++)
             write_for_metric(script, pattern, end, metric);
         sql = end + strlen("*/");

@@ -1,9 +1,9 @@
 /* The runs of the unchanged command. */
 #include "analyzers/results/summary.h"
 #include "cli/database.h"
+#include "cli/message.h"
 #include "cli/record.h"
 #include "cli/try/conductor.h"
-#include "cli/try/progress.h"
 
 /* That is no reason to throw the trials away. */
 static void note_late_failure(struct conductor *conductor, const struct run_log *log)
@@ -61,9 +61,9 @@ void baseline_repeat(struct conductor *conductor, const char *session_name)
                   &run);
     check_baseline(conductor, &run);
     if (was_repeatable && outputs->match == OUTPUTS_DIFFER)
-        progress_say("warning: the unchanged program gave other outputs this time, so a trial's "
-                     "may be impossible to check. Does it resume from a checkpoint that the last "
-                     "run wrote, or use a random generator of its own?");
+        message("warning: the unchanged program gave other outputs this time, so a trial's "
+                "may be impossible to check. Does it resume from a checkpoint that the last "
+                "run wrote, or use a random generator of its own?");
     run_log_close(&run.log);
 }
 
@@ -106,8 +106,8 @@ void baseline_measure(struct conductor *conductor)
         return;
     }
     if (runner->recorder && conductor_may_go_on(conductor))
-        progress_say("no work on %s was recorded, so there are no bytes and no advice",
-                     runner->recorder->device);
+        message("no work on %s was recorded, so there are no bytes and no advice",
+                runner->recorder->device);
     runner->recorder = NULL;
     store_empty_baseline(conductor);
 }

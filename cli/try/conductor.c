@@ -1,9 +1,9 @@
 #include "cli/try/conductor.h"
 
 #include "analyzers/trials/judge.h"
+#include "cli/message.h"
 #include "cli/try/output.h"
 #include "cli/try/print.h"
-#include "cli/try/progress.h"
 #include "schema/util/units.h"
 
 bool conductor_may_go_on(const struct conductor *conductor)
@@ -89,8 +89,8 @@ static void tell_result(const struct trial *trial, const struct run_request *req
     const struct run_log *log = &run->log;
     if (log->failure) {
         char *status = status_words(trial_status_names[log->failure]);
-        progress_say("%s: %s%s%s", title, status, log->reason ? ". " : "",
-                     log->reason ? log->reason : "");
+        message("%s: %s%s%s", title, status, log->reason ? ". " : "",
+                log->reason ? log->reason : "");
         output_print(run->last_output, lines_to_show(run, request->is_baseline));
         free(status);
         return;
@@ -98,9 +98,9 @@ static void tell_result(const struct trial *trial, const struct run_request *req
     char speedup[32] = "";
     if (!isnan(trial->speedup))
         snprintf(speedup, sizeof speedup, ", %.2fx", trial->speedup);
-    progress_say("%s: %s a step%s%s (took %.0f s)", title, show_ns(log->time.step_ns).text, speedup,
-                 trial->outputs.match == OUTPUTS_DIFFER ? ", with other results" : "",
-                 run->wall_ns / NS_PER_S);
+    message("%s: %s a step%s%s (took %.0f s)", title, show_ns(log->time.step_ns).text, speedup,
+            trial->outputs.match == OUTPUTS_DIFFER ? ", with other results" : "",
+            run->wall_ns / NS_PER_S);
 }
 
 void conductor_run(struct conductor *conductor, struct trial *trial, struct run_request request,

@@ -2,9 +2,9 @@
 
 #include "analyzers/results/trials.h"
 #include "analyzers/trials/judge.h"
+#include "cli/message.h"
 #include "cli/record.h"
 #include "cli/try/conductor.h"
-#include "cli/try/progress.h"
 #include "schema/util/sentence.h"
 
 /* Runs of one side, beyond which its spread is taken as it is. */
@@ -104,7 +104,7 @@ static void announce_plan(const struct experiment *experiment)
         free(label);
     }
     if (labels.text)
-        progress_say("to try: %s", labels.text);
+        message("to try: %s", labels.text);
     free(labels.text);
 }
 

@@ -1,8 +1,8 @@
 #include "cli/try/run.h"
 
+#include "cli/message.h"
 #include "cli/record.h"
 #include "cli/try/output.h"
-#include "cli/try/progress.h"
 #include "schema/util/sentence.h"
 
 #include <inttypes.h>
@@ -72,6 +72,15 @@ static bool is_stepping(const struct run_log *log)
     return text_is(log->phase, "timing") || text_is(log->phase, "tracing");
 }
 
+static void show_progress(const char *title, const char *activity, int64_t steps,
+                          int64_t elapsed_ns)
+{
+    char step[32] = "";
+    if (steps)
+        snprintf(step, sizeof step, ", step %" PRId64, steps);
+    message_progress("%s: %s%s, %" PRId64 " s", title, activity, step, elapsed_ns / NS_PER_S);
+}
+
 static const char *activity(const struct run_log *log)
 {
     return log->end                        ? "ending"
@@ -134,7 +143,7 @@ static bool wants_end(void *context)
     input_play(&watch->runner->input);
     if (run_log_read(log) || has_printed(watch))
         watch->progress_ns = now_ns;
-    progress_show(watch->request->title, activity(log), log->steps, now_ns - watch->began_ns);
+    show_progress(watch->request->title, activity(log), log->steps, now_ns - watch->began_ns);
 
     if (log->failure && !watch->failed_ns) /* one that check_clock() finds gets no grace */
         watch->failed_ns = now_ns;
@@ -189,7 +198,7 @@ static bool check_end(void *context, int status)
 static bool is_worth_storing(void *context, int status)
 {
     const struct watch *watch = context;
-    progress_show(watch->request->title, "analysing", 0,
+    show_progress(watch->request->title, "analysing", 0,
                   clock_ns(CLOCK_MONOTONIC) - watch->began_ns);
     return check_end(context, status) &&
            (watch->log->end == RUN_STOPPED || watch->runner->run_count > 1);
@@ -243,7 +252,7 @@ static bool run_recorded(const struct watch *watch, char **command, struct super
         .note = note,
         .batch = watch->request->trial->batch,
         .recorder = watch->runner->recorder,
-        .options = {command, {.all = true}, .supervisor = supervisor, .tell = progress_say},
+        .options = {command, {.all = true}, .supervisor = supervisor, .tell = message},
         .is_worth_storing = is_worth_storing,
     };
     struct record_result result;
@@ -253,7 +262,7 @@ static bool run_recorded(const struct watch *watch, char **command, struct super
     if (ok || !result.has_run)
         return ok;
     /* The times and outputs hold without a session. */
-    progress_say("%s: %s", watch->request->title, error->message);
+    message("%s: %s", watch->request->title, error->message);
     error->message[0] = '\0';
     return true;
 }
@@ -281,7 +290,7 @@ bool runner_run(struct runner *runner, const struct run_request *request, struct
               input_rewind(&runner->input, error) &&
               (is_traced ? run_recorded(&watch, command.items, &supervisor, &run->session_id, error)
                          : run_timed(command.items, &supervisor, error));
-    progress_clear();
+    message_end_progress();
     run->wall_ns = (double)(clock_ns(CLOCK_MONOTONIC) - began_ns);
     char *last_output = run->log.failure ? output_last_lines(output_path) : NULL;
     run->last_output = intern_keep(runner->texts, last_output);
