@@ -1,4 +1,4 @@
--- Format version 3.
+-- Format version 3 adds source lines, collectives, device memory and trials.
 
 -- The calls that autograd added to its graph. Recordings only.
 CREATE TABLE autograd_op (
@@ -33,8 +33,6 @@ CREATE TABLE layer_source (
     PRIMARY KEY (session_id, layer_id)
 ) WITHOUT ROWID;
 
-
-
 -- Collectives.
 
 -- What the source states of a collective. Its size is the task's copy_bytes.
@@ -54,8 +52,6 @@ CREATE TABLE task_collective (
     collective_id INTEGER NOT NULL,
     PRIMARY KEY (session_id, task_id)
 ) WITHOUT ROWID;
-
-
 
 -- Device memory.
 
@@ -105,45 +101,43 @@ CREATE TABLE memory_block (
     PRIMARY KEY (session_id, window_id, id)
 ) WITHOUT ROWID;
 
-
-
 -- Trials of `memprof try`.
 
 -- Rows belong to the baseline's session, and the one with id 0 is the baseline itself.
 CREATE TABLE trial (
-    session_id            INTEGER NOT NULL,
-    id                    INTEGER NOT NULL,
-    trial_session_id      INTEGER,
-    remedy                TEXT NOT NULL,
-    layers                TEXT,
-    batch                 INTEGER,
-    status                TEXT NOT NULL,
-    reason                TEXT,
-    notes                 TEXT,
-    last_output           TEXT,
-    recommended           INTEGER NOT NULL,
-    step                  TEXT,
-    runs                  INTEGER NOT NULL,
-    step_time_ns          INTEGER,
-    spread_ns             INTEGER,
-    speedup               REAL,
-    speedup_low           REAL,
-    speedup_high          REAL,
-    noise_percent         REAL,
-    predicted_saved_ns    INTEGER,
-    predicted_saved_bytes INTEGER,
-    predicted_saved_bytes_low INTEGER,
+    session_id                 INTEGER NOT NULL,
+    id                         INTEGER NOT NULL,
+    trial_session_id           INTEGER,
+    remedy                     TEXT NOT NULL,
+    layers                     TEXT,
+    batch                      INTEGER,
+    status                     TEXT NOT NULL,
+    reason                     TEXT,
+    notes                      TEXT,
+    last_output                TEXT,
+    recommended                INTEGER NOT NULL,
+    step                       TEXT,
+    runs                       INTEGER NOT NULL,
+    step_time_ns               INTEGER,
+    spread_ns                  INTEGER,
+    speedup                    REAL,
+    speedup_low                REAL,
+    speedup_high               REAL,
+    noise_percent              REAL,
+    predicted_saved_ns         INTEGER,
+    predicted_saved_bytes      INTEGER,
+    predicted_saved_bytes_low  INTEGER,
     predicted_saved_bytes_high INTEGER,
-    bytes                 INTEGER,
-    saved_bytes           INTEGER,
-    basis                 TEXT,
-    peak_memory_bytes     INTEGER,
-    warm_up_ns            INTEGER,      -- loading, and what the first steps took beyond steady ones
-    wall_ns               INTEGER,
-    outputs               TEXT,
-    output_difference     REAL,
-    output_tolerance      REAL,
-    output_note           TEXT,
+    bytes                      INTEGER,
+    saved_bytes                INTEGER,
+    basis                      TEXT,
+    peak_memory_bytes          INTEGER,
+    warm_up_ns                 INTEGER, -- loading, and the first steps' time beyond steady ones
+    wall_ns                    INTEGER,
+    outputs                    TEXT,
+    output_difference          REAL,
+    output_tolerance           REAL,
+    output_note                TEXT,
     PRIMARY KEY (session_id, id)
 ) WITHOUT ROWID;
 
@@ -157,6 +151,7 @@ CREATE TABLE trial_line (
     text        TEXT NOT NULL,
     PRIMARY KEY (session_id, trial_id, position)
 ) WITHOUT ROWID;
+
 -- Peaks of a GPU's other links, which a recording asks the GPU for.
 
 ALTER TABLE device ADD l2_bandwidth_bytes_per_s REAL;

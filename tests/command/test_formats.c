@@ -23,6 +23,17 @@ static const char *answer_of(const char *file, const char *query)
     return shell_ok("sqlite3 -readonly %s \"%s\" | sort", file, query);
 }
 
+/* Of the tables of facts that `old` has, and that no migration replaced. */
+static const char *row_counts(const char *file, const char *old)
+{
+    return shell_ok("for table in $(sqlite3 -readonly %s .tables); do"
+                    " if grep -qr \"CREATE TABLE $table \" schema/migrations &&"
+                    " ! grep -qr \"TABLE $table RENAME TO\" schema/migrations; then"
+                    " sqlite3 -readonly %s \"SELECT '$table', count(*) FROM $table\" || exit;"
+                    " fi; done",
+                    old, file);
+}
+
 static void check_format(int version)
 {
     const char *old = format("tests/data/formats/%d.db", version);
@@ -30,16 +41,19 @@ static void check_format(int version)
     assert_int_equal(sql_number("PRAGMA user_version"), version);
     sql_text("UPDATE session SET analysis_version = NULL");
 
-    shell_ok("for id in $(memprof sql --format csv 'SELECT id FROM sessions' | tr -dc '0-9\\n'); do"
-             " memprof report $id && memprof advise $id || exit; done");
+    shell_ok("for id in $(memprof sql --format csv 'SELECT DISTINCT session_id FROM tasks'"
+             " | tr -dc '0-9\\n'); do memprof report $id && memprof advise $id || exit; done");
     assert_int_equal(sql_number("SELECT count(*) FROM session WHERE analysis_version IS NULL"), 0);
     for (size_t i = 0; i < sizeof facts / sizeof *facts; i++) {
         assert_string_not_equal(answer_of(old, facts[i]), "");
         assert_string_equal(answer_of("$MEMPROF_DB", facts[i]), answer_of(old, facts[i]));
     }
+    assert_contains(row_counts(old, old), "task|");
+    assert_string_equal(row_counts("$MEMPROF_DB", old), row_counts(old, old));
 
     assert_string_equal(
-        sql_text("SELECT DISTINCT source, vendor, recorded FROM sessions ORDER BY 1"),
+        sql_text("SELECT DISTINCT source, vendor, recorded FROM sessions WHERE source <> 'try'"
+                 " ORDER BY 1"),
         "ascend|ascend|0\ncupti|nvidia|1\nkineto|nvidia|0\nncu|nvidia|0");
 
     scratch_file("old", answer_of(old, VIEW_COLUMNS));
