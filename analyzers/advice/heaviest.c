@@ -162,8 +162,7 @@ static const char *choose_pattern(const struct tally *tally, const struct action
                "help much, and without shapes it is unknown how many it needs.";
     if (!has_floor(floor))
         return "Its floor is unknown, since [{?has_peak}its tasks lack shapes or times|the "
-               "device's "
-               "peaks are].";
+               "session does not have the device's peak bandwidth].";
     bool is_fast = floor->least_ns >= NEAR_FLOOR * floor->covered_ns;
     if (is_fast && floor_bound(floor) == BOUND_COMPUTE)
         return "At its floor: {op} is compute-bound, at {floor_percent} of the peak FLOP/s" OR_ELSE;
@@ -173,8 +172,7 @@ static const char *choose_pattern(const struct tally *tally, const struct action
     if (is_fast && tally->by_layer && tally->fusable_bytes > tally->bytes / 2 &&
         site_weight(tally, site) < tally->bytes / 2)
         return "Its small ops run at {floor_percent} of the peak bandwidth, so only fusing them "
-               "would "
-               "save more, and that would gain little for the whole step" OR_ELSE;
+               "would save more, and that would gain little for the whole step" OR_ELSE;
     if (is_fast)
         return "At its floor: {op} [{?reads_weights}reads its weights|moves its tensors] once, at "
                "{floor_percent} of the peak bandwidth" OR_ELSE;

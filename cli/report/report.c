@@ -282,6 +282,8 @@ char *report_describe_peaks(const struct summary *summary)
         sentence_add(&line, "; too few shapes for a floor");
         return line.text;
     }
+    if (kind->floor_ns == 0)
+        return line.text;
     sentence_add(&line, "; estimated floor %s", show_ns(kind->floor_ns).text);
     if (is_partial(kind->floor_coverage))
         sentence_add(&line, " for %s of the tasks' time",
