@@ -36,7 +36,7 @@ static double merit_of(const struct step_model *model, const struct items *items
             continue;
         if (place->rule == &launches_rule && step_bound(&model->pace) == BOUND_LAUNCH)
             return INFINITY;
-        merit += or_zero(place->saved_ns / model->pace.time_ns) +
+        merit += or_zero((place->saved_ns + place->saved_stall_ns) / model->pace.time_ns) +
                  1e-3 * or_zero(place->saved_bytes / model->step_bytes);
     }
     return (1 - action->kind->discount) * merit;

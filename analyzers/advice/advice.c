@@ -52,6 +52,7 @@ static const struct rule *const rules[] = {
     &gradient_sync_rule,
     &activation_sync_rule,
     &uploads_rule,
+    &data_loading_rule,
     &launches_rule,
 };
 /* clang-format on */

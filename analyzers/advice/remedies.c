@@ -229,6 +229,9 @@ static const struct remedy remedies[] = {
     {"uploads", NULL, "pin_memory",
      "Give the DataLoader pin_memory=True and at least one worker, or call .pin_memory() once on "
      "data that is used again. Then upload with .to(device, non_blocking=True)."},
+    {"data_loading", NULL, "faster_loading",
+     "Give the DataLoader more workers (num_workers), or less to do for each batch: decode and "
+     "resize the data beforehand, or augment it on the device."},
     {"autograd", NULL, "no_grad", "Call the model under torch.no_grad() or torch.inference_mode()."},
 
     {"shapes", "attention", "static_shapes",

@@ -21,7 +21,8 @@ struct item {
     ARRAY(int) ops; /* those that it changes, if any */
     int64_t places;
     double saved_bytes, saved_ns;
-    int64_t other_batch; /* for the batch rule, the size to compare with; else 0 */
+    double saved_stall_ns; /* a further gain on average, in stalls that the typical step lacks */
+    int64_t other_batch;   /* for the batch rule, the size to compare with; else 0 */
     enum basis basis;
     bool is_remainder; /* it gathers what the other items leave, so it comes last */
 
@@ -61,7 +62,7 @@ extern const struct rule batch_rule, folding_rule, launches_rule, optimizer_chai
 extern const struct rule small_tiles_rule, uncoalesced_rule, overfetch_rule, parallelism_rule;
 extern const struct rule embedding_gradients_rule, channels_last_rule, default_format_rule,
     autograd_rule, weight_gather_rule, kv_gather_rule, needless_copies_rule, tf32_rule,
-    autocast_rule, uploads_rule, shapes_rule;
+    autocast_rule, uploads_rule, shapes_rule, data_loading_rule;
 extern const struct rule attention_rule, kv_repeat_rule, kv_copy_rule, fusion_rule, alignment_rule,
     logits_rule, epilogue_rule, layout_rule, tiling_rule, overlap_rule, rereading_rule,
     strided_rule, weight_precision_rule, kv_precision_rule, formats_rule, optimizer_rule,

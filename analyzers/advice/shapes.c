@@ -83,6 +83,7 @@ static bool edit_new_shapes(const struct step_model *model, struct op_state *aft
     item->places = 1;
     item->site = most.first;
     item->saved_ns = most.typical_ns;
+    item->saved_stall_ns = fmax(0, most.mean_ns - most.typical_ns);
     FIGURES(&item->figures, SET(op, site_label(model->run, most.first)),
             SET(stalled_steps, round(most.step_share * steps)), SET(steps, steps),
             SET(stall_ns, most.mean_ns / most.step_share),

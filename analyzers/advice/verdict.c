@@ -139,8 +139,16 @@ static void say_idle_time(struct sentence *out, const struct step_model *model, 
         sentence_add(out, " Moving fewer bytes will save little time until launches are cut.");
 }
 
+static bool has_rule(const struct items *items, const struct rule *rule)
+{
+    ARRAY_EACH (item, &items->list)
+        if (item->rule == rule)
+            return true;
+    return false;
+}
+
 static void say_stall(struct sentence *out, const struct step_model *model,
-                      const struct stall_summary *stall, bool has_action)
+                      const struct stall_summary *stall, const struct items *items)
 {
     bool is_typical =
         pace_sum(&model->pace).host_stall_ns >= LEAST_TYPICAL_STALL * model->pace.time_ns;
@@ -154,6 +162,8 @@ static void say_stall(struct sentence *out, const struct step_model *model,
         sentence_add(out,
                      " The device waits while %s. That was seen in one step, and may not recur.",
                      stall->summary);
+    bool has_action =
+        has_rule(items, text_is(stall->cause, "data_loading") ? &data_loading_rule : &shapes_rule);
     const char *remedy = has_action ? NULL : remedy_find(model, "stall", stall->cause)->text;
     if (remedy)
         sentence_add(out, " %s", remedy);
@@ -166,7 +176,8 @@ static bool is_recurring(const struct stall_summary *stall)
 }
 
 /* One stall in many steps is no part of the typical step, so only the list of stalls has it. */
-static void say_main_stall(struct sentence *out, const struct step_model *model, bool has_action)
+static void say_main_stall(struct sentence *out, const struct step_model *model,
+                           const struct items *items)
 {
     typedef struct stall_summary row;
     static const struct field fields[] = {GET(row, cause),
@@ -184,7 +195,7 @@ static void say_main_stall(struct sentence *out, const struct step_model *model,
     double least_percent = step_bound(&model->pace) == BOUND_HOST ? 0 : NOTABLE_STALL_PERCENT;
     for (row stall; query_read_next(&query, &stall, NULL);) {
         if (stall.percent >= least_percent && is_recurring(&stall)) {
-            say_stall(out, model, &stall, has_action);
+            say_stall(out, model, &stall, items);
             break;
         }
     }
@@ -274,14 +285,11 @@ static void say_traffic(struct sentence *out, const struct step_model *model, bo
 
 void store_verdict(const struct step_model *model, const struct items *items, const char *remark)
 {
-    bool has_advice = false, explains_stalls = false, explains_copies = false;
-    ARRAY_EACH (item, &items->list) {
-        has_advice |= item->rule != &launches_rule &&
+    bool has_advice = false;
+    ARRAY_EACH (item, &items->list)
+        has_advice |= item->rule != &launches_rule && item->rule != &data_loading_rule &&
                       (item->saved_bytes > 0 || item->saved_ns > 0) &&
                       is_worth_its_cost(model, items, item->remedy->id);
-        explains_stalls |= item->rule == &shapes_rule;
-        explains_copies |= item->rule == &uploads_rule;
-    }
     struct sentence verdict = {0};
     double time_ns[BOUND_COUNT];
     enum bound bound = bound_to_name(&model->pace, time_ns);
@@ -291,10 +299,10 @@ void store_verdict(const struct step_model *model, const struct items *items, co
         sentence_add(&verdict, " That is inferred from the kernels' names and low bandwidth, since "
                                "their FLOPs are unknown.");
     if (bound == BOUND_COMMUNICATION)
-        say_host_copies(&verdict, model, time_ns[bound], explains_copies);
+        say_host_copies(&verdict, model, time_ns[bound], has_rule(items, &uploads_rule));
     say_idle_time(&verdict, model, bound);
     say_waiting_ranks(&verdict, model);
-    say_main_stall(&verdict, model, explains_stalls);
+    say_main_stall(&verdict, model, items);
     if (has_enough_bytes(model->pace.step))
         say_traffic(&verdict, model, has_advice);
     else

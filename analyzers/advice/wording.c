@@ -13,10 +13,10 @@
     "Store " noun " in {new_bits} bits instead of {bits}",                                         \
         "Reading " noun " takes {read_bytes}, {read_percent} of the step's traffic."               \
         "[ 4 bits would save {four_bit_saved_bytes}.]"
+#define BEYOND_TYPICAL "[ That is {mean_ns} a step on average, on top of the typical step's time.]"
 #define NEW_SHAPES(work)                                                                           \
     "In {stalled_steps} of {steps} steps the device waits {stall_ns} while the host is busy "      \
-    "before {op}. Probably " work " for each new shape."                                           \
-    "[ That is {mean_ns} a step on average, on top of the typical step's time.]"
+    "before {op}. Probably " work " for each new shape." BEYOND_TYPICAL
 #define BATCHES                                                                                    \
     "Each sample takes {sample_ns} and causes {sample_bytes} of {level} traffic. At batch "        \
     "{new_batch} that would be {new_sample_ns} and {new_sample_bytes}, and a step would take "     \
@@ -120,6 +120,9 @@ static const struct wording {
      "Uploads of {upload_bytes} take {upload_ns}, at {second_bytes}/s, where pinned memory would "
      "give about {pinned_second_bytes}/s. [{?is_stated}They come from pageable memory.|The "
      "profile does not say so, but that rate suggests pageable memory.]"},
+    {&data_loading_rule, NULL, "Load data faster, so that the device need not wait for it",
+     "The device waits {stall_ns} for the DataLoader before {stalled_percent} of the steps."
+     BEYOND_TYPICAL " The gain is that of hiding all of that wait."},
     {&autograd_rule, NULL, "Turn gradients off",
      "Autograd tracks {op_count:op}, but backward never runs. Its graph keeps about {kept_bytes} "
      "of activations in memory."},
@@ -208,7 +211,8 @@ static const struct wording {
      "[{?cache_grows} In the way: the KV cache grows with every token, and a graph needs fixed "
      "shapes.]"
      "[{?shapes_change} In the way: shapes change from step to step, and each needs a graph.]"
-     "[{?host_syncs} A graph must end where the host reads a result, {host_syncs:time} a step]"
+     "[{?host_syncs} A graph must end where the host reads a result, which it does in "
+     "{host_syncs:place}]"
      "[ (first in the layer {sync_layer})][{?host_syncs}.]"},
 };
 /* clang-format on */

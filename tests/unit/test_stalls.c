@@ -83,7 +83,26 @@ TEST_CASE(finds_data_loading_between_steps)
     assert_near(region_ns("host"), 9e6, 0.1);
     assert_near(region_ns("memory"), 1e6, 0.1);
     assert_near(sql_number("SELECT idle_percent FROM step_bounds"), 90, 0.1);
-    assert_contains(verdict(), "more workers");
+    assert_string_equal(sql_text("SELECT remedy FROM actions WHERE priority = 1"),
+                        "faster_loading");
+    assert_near(sql_number("SELECT saved_ns FROM actions WHERE priority = 1"), 9e6, 0.1);
+}
+
+TEST_CASE(batches_that_come_in_bursts_get_an_action_with_the_mean_wait)
+{
+    run_with(
+        (struct pause){.every = 4, .time_ns = 9000000, .call = "next", .kind = WAIT_DATA_LOADING});
+    assert_string_equal(sql_text("SELECT remedy, saved_ns FROM actions WHERE priority = 1"),
+                        "faster_loading|0");
+    assert_contains(sql_text("SELECT evidence FROM advice WHERE rule = 'data_loading'"),
+                    "a step on average");
+}
+
+TEST_CASE(one_wait_for_data_gets_no_action)
+{
+    run_with((struct pause){3, 8, .time_ns = 90000000, .call = "next", .kind = WAIT_DATA_LOADING});
+    assert_string_equal(stalls(), "data_loading|next|NULL");
+    assert_int_equal(sql_number("SELECT count(*) FROM actions WHERE remedy = 'faster_loading'"), 0);
 }
 
 TEST_CASE(blames_a_blocking_call_for_the_gap_after_it)
@@ -135,7 +154,7 @@ TEST_CASE(two_long_stalls_are_named_in_the_verdict)
 {
     run_with((struct pause){3, 6, .time_ns = 20000000, .call = "next", .kind = WAIT_DATA_LOADING});
     assert_contains(verdict(), "stalls in 2 of");
-    assert_contains(verdict(), "DataLoader");
+    assert_contains(verdict(), "loads data");
 }
 
 TEST_CASE(a_stall_that_moves_about_is_part_of_the_typical_step)
@@ -180,6 +199,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(finds_data_loading_between_steps),
+        TEST(batches_that_come_in_bursts_get_an_action_with_the_mean_wait),
+        TEST(one_wait_for_data_gets_no_action),
         TEST(blames_a_blocking_call_for_the_gap_after_it),
         TEST(does_not_blame_a_blocking_call_for_long_work_after_it),
         TEST(takes_a_copy_to_the_host_for_blocking_where_no_calls_are_stored),
