@@ -47,6 +47,13 @@ TEST_CASE(source_lines_and_groups_reach_their_ops_layers_and_collectives)
                         "1000|[0, 1, 2, 3]|150.0|/lib.py:8");
 }
 
+TEST_CASE(a_wait_for_data_is_stored_with_its_rank)
+{
+    import(kernel_at(130), "load\t10\t120\tIter.__next__\nload\tsoon\t120\tIter\nrank\t3\n");
+    assert_string_equal(sql_text("SELECT rank, end_ns - start_ns, name FROM host_wait"),
+                        "3|110|Iter.__next__");
+}
+
 TEST_CASE(tasks_are_kept_when_their_launches_all_have_an_id_from_an_idle_period)
 {
     const char *cuda = "launch\t7\t5\t150\n";
@@ -135,6 +142,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(source_lines_and_groups_reach_their_ops_layers_and_collectives),
+        TEST(a_wait_for_data_is_stored_with_its_rank),
         TEST(tasks_are_kept_when_their_launches_all_have_an_id_from_an_idle_period),
         TEST(an_op_that_autograd_tracks_is_marked_and_keeps_its_operands),
         TEST(a_launch_belongs_to_the_innermost_span_of_its_own_thread),

@@ -71,6 +71,7 @@ class Process:
         self.periods: dict[str | None, tuple[int, int]] = {}
         self.lines: dict[str | None, list[str]] = {}  # by layer; None is the optimizer
         self.groups: dict[int, tuple[int, str]] = {}  # size and ranks, by the start of their op
+        self.loads: list[tuple[int, str]] = []  # each wait's time in ns, and its call
         self.notes: list[str] = []
         self.rank: int | None = None
         self._paths: dict[str, str | None] = {"0": None}
@@ -89,6 +90,8 @@ class Process:
                 self.spans.append(Span(*when, self._paths[str(layer_id)], chr(phase)))
         elif kind == "group":
             self.groups[int(fields[1])] = (int(fields[3]), fields[4])
+        elif kind == "load":
+            self.loads.append((int(fields[1]) - int(fields[0]), fields[2]))
         elif kind == "pass":
             self.passes.append((self._paths[fields[3]], fields[4] == "1"))
         elif kind == "op":

@@ -84,6 +84,10 @@ void process_store_waits(const struct process *process, struct writer *writer)
         writer_host_wait(writer, &(struct host_wait){process->rank, call->start.time_ns,
                                                      call->end_ns, call->kind, call->name, op});
     }
+    ARRAY_EACH (load, &process->torch.loads) {
+        load->rank = process->rank;
+        writer_host_wait(writer, load);
+    }
 }
 
 void process_free(struct process *process)

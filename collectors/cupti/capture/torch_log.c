@@ -113,7 +113,7 @@ static bool take_place(struct torch_log *log, const char *field, struct source *
                          : text_starts_with(field, "l:") ? &source->library
                                                          : NULL;
     if (place)
-        *place = intern_keep(&log->places, field + strlen("s:"));
+        *place = intern_keep(&log->texts, field + strlen("s:"));
     return place;
 }
 
@@ -138,6 +138,17 @@ static void on_group(struct torch_log *log, struct fields *fields)
         timeline_add_collective(
             log->timeline, &(struct host_span){op.thread, op.start_ns, op.end_ns - op.start_ns},
             (struct collective){NULL, UNKNOWN, size, *ranks ? ranks : NULL});
+}
+
+static void on_load(struct torch_log *log, struct fields *fields)
+{
+    struct host_wait load = {.start_ns = field_number(fields), .kind = WAIT_DATA_LOADING};
+    load.end_ns = field_number(fields);
+    const char *call = field_text(fields);
+    if (fields->invalid)
+        return;
+    load.name = intern_keep(&log->texts, call);
+    *ARRAY_PUSH(&log->loads) = load;
 }
 
 static void on_period(struct torch_log *log, struct fields *fields)
@@ -179,6 +190,8 @@ static void take_line(void *context, struct fields *fields)
         on_group(log, fields);
     else if (line_is(fields, "pass"))
         on_pass(log, fields);
+    else if (line_is(fields, "load"))
+        on_load(log, fields);
     else if (line_is(fields, "period"))
         on_period(log, fields);
     else if (line_is(fields, "memory"))
@@ -255,8 +268,9 @@ void torch_log_free(struct torch_log *log)
 {
     text_list_free(&log->operand_lists);
     free(log->periods.items);
+    free(log->loads.items);
     intern_free(&log->layers);
-    intern_free(&log->places);
+    intern_free(&log->texts);
 }
 
 void torch_log_store_periods(const struct torch_log *log, int64_t rank)

@@ -7,6 +7,7 @@
  *   op      THREAD START END NAME OPERAND... PLACE...
  *   source  LAYER_ID PLACE...                    where it is called; 0 is the optimizer
  *   group   THREAD START END SIZE RANKS          of the collective launched then
+ *   load    START END CALL                       the main thread waited for a DataLoader
  *   period  LAYER_ID CALLS MEDIAN_NS             between passes, with tracing off
  *   rank N, memory PEAK_BYTES, note TEXT
  *
@@ -24,8 +25,9 @@ struct torch_log {
     int64_t peak_memory_bytes; /* or UNKNOWN */
     text_list operand_lists;   /* by op_details_id */
     ARRAY(struct torch_period) periods;
-    struct intern_table layers; /* the layer tree's node for each LAYER_ID */
-    struct intern_table places;
+    ARRAY(struct host_wait) loads; /* their rank is not set */
+    struct intern_table layers;    /* the layer tree's node for each LAYER_ID */
+    struct intern_table texts;     /* of places and calls */
     uint32_t optimizer_layer;
 };
 

@@ -59,6 +59,7 @@ def _install_cuda() -> None:
         compiled,
         graphs,
         inductor,
+        loading,
         memory,
         modes,
         optimizer,
@@ -75,6 +76,7 @@ def _install_cuda() -> None:
         (capture.COMPILED_LAYERS, compiled.install),
         (capture.COMPILED_LAYERS, inductor.install),
         (capture.BACKWARD, backward.install),
+        (capture.LOADING, loading.install),
     ):
         with capture.optional(feature):
             install()

@@ -10,6 +10,7 @@ time.time_ns(), and a launch belongs to the innermost span and op of its thread 
     op      TID  START  END  NAME  OPERAND...  PLACE...     see operands.py and sources.py
     source  LAYER_ID  PLACE...                    where it is called; 0 is the optimizer
     group   TID  START  END  SIZE  RANKS          of the collective launched then
+    load    START  END  CALL                      the main thread waited for a DataLoader
     period  LAYER_ID  CALLS  MEDIAN_NS            between calls, while tracing was off
     rank    N
     memory  BYTES
@@ -38,6 +39,7 @@ LAYERS = "layer names"
 OPS = "op shapes"
 SOURCES = "source lines"
 COLLECTIVES = "the ranks of collectives"
+LOADING = "the waits for data"
 BACKWARD = "the layers of backward work"
 OPTIMIZER = "the optimizer's row"
 COMPILED_LAYERS = "the layers inside compiled code"
