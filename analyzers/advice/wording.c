@@ -211,9 +211,8 @@ static const struct wording {
      "[{?cache_grows} In the way: the KV cache grows with every token, and a graph needs fixed "
      "shapes.]"
      "[{?shapes_change} In the way: shapes change from step to step, and each needs a graph.]"
-     "[{?host_syncs} A graph must end where the host reads a result, which it does in "
-     "{host_syncs:place}]"
-     "[ (first in the layer {sync_layer})][{?host_syncs}.]"},
+     "[{?host_syncs} A graph must end where the host reads a result, and each step has "
+     "{host_syncs:such read}][, the first in the layer {sync_layer}][{?host_syncs}.]"},
 };
 /* clang-format on */
 
