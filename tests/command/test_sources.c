@@ -53,8 +53,8 @@ TEST_CASE(work_on_autograds_thread_with_no_forward_op_has_the_line_of_backward)
 {
     IMPORT_EVENTS(frame("train.py(7): main", 1, 200),
                   frame("<built-in method run_backward of torch._C._EngineBase object>", 10, 50),
-                  "{\"ph\":\"X\",\"cat\":\"cpu_op\",\"name\":\"copy\",\"pid\":1,\"tid\":2,"
-                  "\"ts\":20,\"dur\":4,\"args\":{\"External id\":4}},",
+                  ("{\"ph\":\"X\",\"cat\":\"cpu_op\",\"name\":\"copy\",\"pid\":1,\"tid\":2,"
+                   "\"ts\":20,\"dur\":4,\"args\":{\"External id\":4}},"),
                   span("kernel", "copy", 90, 1, "\"External id\":4"));
     assert_string_equal(op_sources(), "copy|train.py:7|NULL|function");
 }

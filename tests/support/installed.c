@@ -39,7 +39,7 @@ void assert_does_main_job(const char *binary)
     assert_contains(shell_ok("%s report", memprof), "LAYER");
     assert_contains(shell_ok("%s help views", memprof), "MEMPROF-VIEWS(7)");
     assert_contains(shell_ok("%s demo --db demo.db", memprof), "measured");
-    assert_contains(shell_ok("%s advise --db demo.db", memprof), "Fuse");
+    assert_contains(shell_ok("%s advise --db demo.db", memprof), "[compile]");
 
     tmux_start(80, 24, format("cd $SCRATCH/job; %s TERM=xterm-unheard-of %s demo", user, program));
     expect("Overview");

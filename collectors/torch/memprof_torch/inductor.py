@@ -57,7 +57,7 @@ def _keep_cache_apart() -> None:
 
 
 def _extend_cache_key(details: Any, graph_module: Any = None, *_: Any) -> None:
-    """Graphs that differ only in their modules' names or lines share a key, but their marks differ."""
+    """Graphs that differ only in modules' names or lines share a key, but their marks differ."""
     nodes = graph_module.graph.nodes if hasattr(graph_module, "graph") else ()
     details.memprof_marks = repr((MARKS_VERSION, _sources_of(nodes), list(map(_lines_of, nodes))))
 
