@@ -274,7 +274,9 @@ static void print_lines(FILE *out, const struct trial_summary *trial)
             fprintf(out, "\nIn %s, before line %.0f%s, add:\n", path, line->before_line,
                     is_shifted ? " (as numbered now)" : "");
         else if (is_new_place)
-            fputs("\nBefore the first step, add:\n", out);
+            fputs("\nBefore the first step, add this, with your own name for the model or "
+                  "optimizer:\n",
+                  out);
         char *text = text_valid(line->text, "\t");
         fprintf(out, "%s\n", text);
         free(text);

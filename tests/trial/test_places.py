@@ -90,6 +90,18 @@ class Places(Trials):
         run = self.trial("bf16_autocast")
         self.assertEqual((run.pasted[0], run.verdict), ("\t\timport torch", "same"))
 
+    def test_an_optimizer_that_a_framework_holds_is_found_by_where_it_is_made(self):
+        self.baseline("""
+            exec("def fit(net, configure):\\n adam = configure(net)\\n for _ in range(30):"
+                 " net(torch.ones(4)).sum().backward(); adam.step()")
+            def configure(net):
+                return torch.optim.Adam(net.parameters())
+            fit(nn.Linear(4, 4), configure)
+        """)
+        run = self.trial("fused_optimizer")
+        self.assertEqual(run.places, {("", 0)})
+        self.assertIn("({}:{})".format(*self.line_of("optim.Adam")), run.only("caveat")[1])
+
     def test_new_variables_leave_the_users_alone(self):
         self.baseline("""
             model, group = nn.Linear(4, 4), "mine"

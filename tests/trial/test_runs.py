@@ -70,7 +70,7 @@ class Runs(Trials):
                     now_ns += duration_ns
         """)
         run = self.trial("")
-        self.assertEqual(run.only("step"), ["one step of all 2 optimizers"])
+        self.assertEqual(run.only("step"), ["one step of each of 2 optimizers"])
         self.assertEqual(run.only("time")[0], "1000")
 
     def test_several_models_make_one_step_and_each_gets_its_line(self):

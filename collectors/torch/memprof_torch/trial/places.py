@@ -104,6 +104,12 @@ def note_making(target: object) -> None:
     _made_at[layers.identity(target)] = lines
 
 
+def where_made(target: object) -> str | None:
+    """The user's innermost line, as "train.py:12"."""
+    lines = _made_at.get(layers.identity(target))
+    return f"{os.path.basename(lines[-1][0])}:{lines[-1][1]}" if lines else None
+
+
 class Finder:
     """Made while the program is using the object."""
 

@@ -71,7 +71,7 @@ def step(program: Program, steps: list[Step]) -> None:
         passes = max(map(usual.count, usual), default=1)
         text = "one optimizer step" + (f" of {passes} forward passes" if passes > 1 else "")
         if len(program.optimizers) > 1:
-            text = f"one step of all {len(program.optimizers)} optimizers"
+            text = f"one step of each of {len(program.optimizers)} optimizers"
     elif any(model.generates for model in program.all_models):
         text = "one token of generate()" + ", with its share of the prefill" * has_rounds(steps)
     results.write("step", text)

@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import torch
 
+from ..places import where_made
 from ..plan import Edit
 from ..survey import Program, Subject
 from .refusal import InUse, Refusal
@@ -27,11 +28,16 @@ def _can_fuse(optimizer: Subject) -> bool:
     return has_momentum or kind in (torch.optim.Adam, torch.optim.AdamW)
 
 
+def _wanting(program: Program) -> list[Subject]:
+    optimizers = program.optimizers.values()
+    return [found for found in optimizers if _can_fuse(found) and not _is_fused(found)]
+
+
 def edits(program: Program) -> list[Edit]:
     optimizers = list(program.optimizers.values())
     if not optimizers:
         raise Refusal("No optimizer made a step.")
-    wanting = [found for found in optimizers if _can_fuse(found) and not _is_fused(found)]
+    wanting = _wanting(program)
     if not wanting and any(map(_is_fused, optimizers)):
         raise InUse("The optimizer is fused already.")
     if not wanting:
@@ -51,4 +57,6 @@ def caveat(program: Program) -> str:
         return 'Passing optim="adamw_torch_fused" to TrainingArguments does the same.'
     if program.resumed_optimizers:
         return "Keep these lines after load_state_dict(), which restores the checkpoint's settings."
-    return "Passing fused=True where the optimizer is made does the same."
+    made_at = (where_made(found.target) for found in _wanting(program))
+    lines = ", ".join(dict.fromkeys(filter(None, made_at)))
+    return f"Passing fused=True where the optimizer is made{lines and f' ({lines})'} does the same."
