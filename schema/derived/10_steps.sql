@@ -92,7 +92,6 @@ CREATE VIEW step_kinds AS
 SELECT k.session_id, k.id, k.name,
        k.is_main,           -- its steady steps move most bytes in all; `layers` shows this kind
        k.is_graph,
-       k.has_graphs,  -- 1 if any of its tasks is replayed from a graph
        k.ranks,
        k.steady_steps,      -- per rank; 0 for loading and warm-up
        k.samples,           -- the batch size
@@ -122,7 +121,8 @@ SELECT k.session_id, k.id, k.name,
        k.micro_steps,       -- steps for each optimizer step
        k.tokens,
        k.mean_ranks,        -- fewer than `ranks` in a pipeline, whose stages are not averaged
-       k.estimated_share, k.extrapolated_share  -- of the bytes; the rest is measured
+       k.estimated_share, k.extrapolated_share,  -- of the bytes; the rest is measured
+       k.has_graphs         -- 1 if any of its tasks is replayed from a graph
 FROM derived_kind k JOIN session s ON s.id = k.session_id;
 
 -- The mean step of each kind on each rank, for comparing ranks.

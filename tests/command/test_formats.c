@@ -14,9 +14,10 @@ static const char *const facts[] = {
     "SELECT session_id, id, severity, text FROM notes",
 };
 
+/* A script may take the columns of `SELECT *` by position. Format 2 moved some of `advice`. */
 #define VIEW_COLUMNS                                                                               \
-    "SELECT v.name, c.name FROM sqlite_master v, pragma_table_info(v.name) c WHERE v.type = "      \
-    "'view'"
+    "SELECT v.name, c.name, CASE WHEN v.name <> 'advice' OR %d > 1 THEN c.cid END"                 \
+    " FROM sqlite_master v, pragma_table_info(v.name) c WHERE v.type = 'view'"
 
 static const char *answer_of(const char *file, const char *query)
 {
@@ -56,8 +57,9 @@ static void check_format(int version)
                  " ORDER BY 1"),
         "ascend|ascend|0\ncupti|nvidia|1\nkineto|nvidia|0\nncu|nvidia|0");
 
-    scratch_file("old", answer_of(old, VIEW_COLUMNS));
-    scratch_file("new", answer_of("$MEMPROF_DB", VIEW_COLUMNS));
+    const char *columns = format(VIEW_COLUMNS, version);
+    scratch_file("old", answer_of(old, columns));
+    scratch_file("new", answer_of("$MEMPROF_DB", columns));
     assert_string_equal(shell_ok("comm -23 $SCRATCH/old $SCRATCH/new"), "");
 
     shell_ok("memprof import tests/data/traces/training.json");
