@@ -90,12 +90,14 @@ static void add_up(struct tally *tally)
             tally->fusable_bytes += tally->model->ops[op].bytes;
 }
 
-/* What the action's own places save in the part. Its `op` is the one that gains most, or NO_OP. */
+/* What the action's own places save in the part. Its `op` is the one that gains most, or NO_OP.
+ * Other parts may lose some of that through the cache, so it is capped at the action's gain. */
 static struct op_gain gain_in_part(const struct tally *tally, const struct action *action)
 {
     struct op_gain sum = {NO_OP};
-    double most_ns = -INFINITY;
+    double most_ns = -INFINITY, action_bytes = 0;
     ARRAY_EACH (place, &action->places.list) {
+        action_bytes += or_zero(place->saved_bytes);
         ARRAY_EACH (gain, &place->op_gains) {
             if (!is_own_place(action, place) || !is_in_part(tally, op_site(tally->model, gain->op)))
                 continue;
@@ -105,6 +107,7 @@ static struct op_gain gain_in_part(const struct tally *tally, const struct actio
             most_ns = fmax(most_ns, gain->busy_ns);
         }
     }
+    sum.bytes = fmin(sum.bytes, bytes_scale(tally->model) * action_bytes);
     return sum;
 }
 

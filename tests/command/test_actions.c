@@ -123,6 +123,15 @@ TEST_CASE(a_launch_bound_step_gets_graphs_first_and_hears_what_is_in_the_way)
     assert_contains(shell_ok("memprof diff 1 2"), "not applied: launch (cuda_graphs)");
 }
 
+TEST_CASE(a_layer_gains_no_more_than_the_whole_step)
+{
+    shell_ok("tar -xJf tests/data/memory/ddp.tar.xz -C $SCRATCH && memprof import $SCRATCH/ddp");
+    double saved_mb =
+        sql_number("SELECT saved_bytes / 1e6 FROM actions WHERE remedy = 'fused_optimizer'");
+    assert_contains(sql_text("SELECT sentence FROM heaviest_layers WHERE layer = '(optimizer)'"),
+                    format("save about %.0f MB", saved_mb));
+}
+
 TEST_CASE(real_programs_get_credit_only_for_what_was_done)
 {
     shell_ok("xz -dc %s > \"$MEMPROF_DB\"", shared_path("reference/programs/programs.db.xz"));
@@ -141,6 +150,7 @@ int main(void)
         TEST(precision_and_batch_come_last_however_much_they_gain),
         TEST(compiling_does_not_claim_the_optimizer),
         TEST(a_launch_bound_step_gets_graphs_first_and_hears_what_is_in_the_way),
+        TEST(a_layer_gains_no_more_than_the_whole_step),
         TEST(real_programs_get_credit_only_for_what_was_done),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
