@@ -165,8 +165,8 @@ const struct command sql_command = {
     .name = "sql",
     .operands = "[QUERY]",
     .summary = "run a read-only query, given as an argument or on stdin",
-    .examples = "memprof sql 'SELECT layer, read_bytes + write_bytes AS bytes FROM layers"
-                " ORDER BY bytes DESC LIMIT 3'\n"
+    .examples = "memprof sql 'SELECT layer, total_bytes FROM layers"
+                " ORDER BY total_bytes DESC LIMIT 3'\n"
                 "memprof sql \"SELECT name FROM sqlite_master WHERE type = 'view'\"\n"
                 "memprof sql --format csv < query.sql",
     .options = (const struct option_spec[]){FORMAT_OPTION, {0}},

@@ -20,7 +20,7 @@ from . import capture, shield
 from .layers import Layer
 
 TRACED_CALLS_BEFORE_PAUSE = 10  # with the same shapes
-ENOUGH_PERIODS = 5  # the fewest that the analysis accepts
+ENOUGH_PERIODS = 5
 PERIODS_PER_PAUSE = 6
 MAX_PAUSES = 4  # in one process
 LONGEST_PAUSE_MS = 3_600_000
