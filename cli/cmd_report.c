@@ -120,6 +120,8 @@ static bool show_session(const struct invocation *invocation, sqlite3 *db,
                FAIL(error, "what is in memory on rank %" PRId64 " is unknown", rank));
     if (ok)
         memory_print(stdout, &use, request->top, format);
+    ARRAY_EACH (warning, &use.warnings)
+        message("warning: %s", warning->text);
     memory_use_free(&use);
     return ok;
 }

@@ -73,6 +73,9 @@ bool memory_windows_load(sqlite3 *db, int64_t session_id, memory_window_list *wi
                          struct intern_table *texts, struct error *error);
 void memory_windows_free(memory_window_list *windows);
 
+/* The processes that ran out of memory and have no window that shows it. */
+#define COUNTER_UNREAD_FAILURES "unread_allocation_failures"
+
 /* No device comes near this, and the sum of a window's blocks cannot overflow below it. */
 #define MAX_BLOCK_BYTES (INT64_C(1) << 42)
 enum { MAX_WINDOW_BLOCKS = 1 << 20 };

@@ -84,6 +84,16 @@ static struct query select_timeline(sqlite3 *db, int64_t session_id, double rank
                         session_id, rank);
 }
 
+/* Such notes speak of what is, or was, in memory or in device memory. */
+static struct query select_warnings(sqlite3 *db, int64_t session_id)
+{
+    static const struct field fields[] = {GET(struct memory_warning, text), {0}};
+    return query_select(db, fields,
+                        "FROM notes WHERE session_id = ? AND severity = 'warning'"
+                        " AND text LIKE '%what %s in %memory%' ORDER BY id",
+                        "i", session_id);
+}
+
 static void sum_categories(struct memory_use *use)
 {
     for (size_t i = 0; i < MEMORY_CATEGORY_COUNT; i++) {
@@ -113,7 +123,8 @@ bool memory_use_load(sqlite3 *db, int64_t session_id, int64_t rank, struct memor
     int64_t run_peak_bytes;
     if (!query_scalar(db, &run_peak_bytes, error, "SELECT peak_bytes FROM sessions WHERE id = ?",
                       "i", session_id) ||
-        !QUERY_ROWS(select_peaks(db, session_id), &use->peaks, texts, error))
+        !QUERY_ROWS(select_peaks(db, session_id), &use->peaks, texts, error) ||
+        !QUERY_ROWS(select_warnings(db, session_id), &use->warnings, texts, error))
         return false;
     use->run_peak_bytes = known_to_real(run_peak_bytes);
     ARRAY_EACH (peak, &use->peaks)
@@ -139,6 +150,7 @@ void memory_use_free(struct memory_use *use)
     free(use->tensors.items);
     free(use->oversized.items);
     free(use->timeline.items);
+    free(use->warnings.items);
     intern_free(&use->texts);
     *use = (struct memory_use){0};
 }

@@ -59,6 +59,10 @@ struct oversized_tensor {
     const char *summary;
 };
 
+struct memory_warning {
+    const char *text;
+};
+
 struct memory_use {
     double run_peak_bytes;           /* NAN if unknown */
     ARRAY(struct memory_peak) peaks; /* by rank */
@@ -68,6 +72,7 @@ struct memory_use {
     ARRAY(struct memory_tensor) tensors;
     ARRAY(struct oversized_tensor) oversized;
     ARRAY(struct memory_point) timeline;
+    ARRAY(struct memory_warning) warnings; /* the session's notes on why figures are missing */
     struct intern_table texts;
 };
 

@@ -221,7 +221,9 @@ void memory_print(FILE *out, const struct memory_use *use, size_t top, enum form
         return;
     }
     if (format == FORMAT_TEXT && !use->peak) {
-        text_print_paragraph(out, "", text_copy(memory_absence));
+        text_print_paragraph(
+            out, "",
+            text_copy(use->warnings.count ? "What is in memory is unknown." : memory_absence));
     } else if (format == FORMAT_TEXT) {
         text_print_paragraph(out, "", memory_describe_peak(use));
         print_findings(out, use, "");

@@ -199,8 +199,24 @@ TEST_CASE(a_damaged_history_is_counted_and_a_cut_one_left_out)
     shell_ok("cd $SCRATCH; sed -i '/^segment/d; /^a/s/[0-9]*00$/99999999999999999/' cnn/*.memory;"
              " memprof import cnn && memprof report");
     assert_true(sql_number("SELECT value FROM counters WHERE name = 'lost_invalid_records'") > 0);
-    shell_ok("cd $SCRATCH; sed -i '/^end/d' cnn/*.memory; memprof import cnn");
-    assert_contains(text_of("report --show memory"), "What is in memory is unknown");
+    assert_contains(text_of("report --show memory 2>&1"), "tensors may be missing");
+
+    unpack("cnn");
+    assert_contains(shell_ok("cd $SCRATCH; sed -i '/^end/d' cnn/*.memory; memprof import cnn 2>&1"),
+                    "cut off or damaged");
+    const char *text = text_of("report --show memory 2>&1");
+    assert_contains(text, "What is in memory is unknown");
+    assert_contains(text, "cut off or damaged");
+    assert_lacks(text, "profile_memory");
+}
+
+TEST_CASE(a_failure_whose_record_is_cut_off_leaves_no_batch_that_fits)
+{
+    unpack("oom_first");
+    shell_ok("cd $SCRATCH; sed -i '500,$d' oom_first/*.oom; memprof import oom_first");
+    assert_string_equal(sql_text("SELECT failed_bytes, largest_batch FROM memory_peaks"),
+                        "NULL|NULL");
+    assert_contains(text_of("report"), "Rank 0 ran out of device memory");
 }
 
 int main(void)
@@ -217,6 +233,7 @@ int main(void)
         TEST(a_trace_estimates_what_came_before_it),
         TEST(ranks_keep_their_own_figures_through_a_merge),
         TEST(a_damaged_history_is_counted_and_a_cut_one_left_out),
+        TEST(a_failure_whose_record_is_cut_off_leaves_no_batch_that_fits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

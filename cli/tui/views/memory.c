@@ -34,7 +34,7 @@ static bool load(struct app *app, struct pane *pane, struct error *error)
     if (!memory_use_load(app->db, app->report.summary.id, rank, &state->use, error))
         return false;
     if (!use->peak)
-        return FAIL(error, "%s", memory_absence);
+        return FAIL(error, "%s", use->warnings.count ? use->warnings.items->text : memory_absence);
     state->follows_rank = true;
     ARRAY_EACH (other, &app->report.summary.ranks)
         if (other->rank == use->peak->rank)

@@ -9,6 +9,7 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 /* Each may set the peak at some batch size: the forward pass, the optimizer's step, a prefill. */
 enum { WINDOWS_WITH_BLOCKS = 6, MAX_DEVICE_INDEX = 255 };
@@ -38,6 +39,7 @@ struct reader {
     ARRAY(struct memory_block) survivors;
 
     /* Of the window that is being read: */
+    bool is_open;
     struct memory_window common;
     int64_t shape_key, call;
     ARRAY(struct allocator) devices;
@@ -53,11 +55,14 @@ static void forget_window(struct reader *reader)
         free(device->window.blocks.items);
     }
     reader->devices.count = reader->marks.count = reader->held.count = 0;
+    reader->log->is_damaged |= reader->is_open;
+    reader->is_open = false;
 }
 
 static void on_window(struct reader *reader, struct fields *fields)
 {
     forget_window(reader);
+    reader->is_open = true;
     reader->common = memory_window_unknown();
     reader->common.has_holders = true;
     reader->common.start_ns = field_number(fields);
@@ -119,7 +124,7 @@ static void take_device_line(struct allocator *device, struct fields *fields)
         device->window.earlier_peak_bytes = field_number(fields);
     } else if (line_is(fields, "after")) {
         device->window.later_peak_bytes = field_number(fields);
-        int64_t capacity_bytes = field_number(fields);
+        int64_t capacity_bytes = field_index(fields, MAX_BLOCK_BYTES);
         device->window.capacity_bytes = capacity_bytes > 0 ? capacity_bytes : UNKNOWN;
     }
 }
@@ -323,6 +328,7 @@ static void keep_window(struct reader *reader, struct memory_window *added)
 static void on_end(struct reader *reader, struct fields *fields)
 {
     int64_t end_ns = field_number(fields);
+    reader->is_open = false;
     ARRAY_EACH (device, &reader->devices) {
         struct memory_window *window = &device->window;
         window->end_ns = end_ns;
@@ -376,13 +382,17 @@ bool memory_log_read(struct memory_log *log, const char *folder, int64_t pid,
 {
     static const char *const extensions[] = {"memory", "oom"};
     struct reader reader = {log, timeline, .common = memory_window_unknown()};
+    int64_t earlier_invalid_lines = *invalid_lines;
     bool ok = true;
     for (size_t i = 0; ok && i < COUNT_OF(extensions); i++) {
         char *path = text_format("%s/%" PRId64 ".%s", folder, pid, extensions[i]);
         ok = lines_read(path, take_line, &reader, invalid_lines, error);
         forget_window(&reader);
+        if (strcmp(extensions[i], "oom") == 0)
+            log->lost_failure = !log->ran_out && access(path, F_OK) == 0;
         free(path);
     }
+    log->is_damaged |= *invalid_lines > earlier_invalid_lines;
     free(reader.first_call_keys.items);
     intern_free(&reader.survivor_keys);
     free(reader.survivors.items);
@@ -397,6 +407,18 @@ void memory_log_store(struct memory_log *log, int64_t rank, struct writer *write
     ARRAY_EACH (window, &log->windows) {
         window->rank = rank;
         writer_memory_window(writer, window);
+    }
+    if (log->lost_failure) {
+        writer_count(writer, COUNTER_UNREAD_FAILURES, 1);
+        writer_note(writer, NOTE_WARNING,
+                    "Rank %" PRId64 " ran out of device memory, but the record of what was in "
+                    "memory then is cut off or damaged.",
+                    rank);
+    } else if (log->is_damaged) {
+        writer_note(writer, NOTE_WARNING,
+                    "On rank %" PRId64 " the record of what is in memory is cut off or damaged, "
+                    "so steps or tensors may be missing from it.",
+                    rank);
     }
 }
 

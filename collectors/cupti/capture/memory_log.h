@@ -25,6 +25,8 @@ struct memory_log {
     memory_window_list windows;
     struct intern_table texts;
     bool ran_out;
+    bool is_damaged;   /* a line is invalid, or a window has no end */
+    bool lost_failure; /* there is a PID.oom, but no failure could be read from it */
 };
 
 /* `timeline` must be finished, and outlive the log. Free the log whatever the result. */

@@ -22,7 +22,7 @@ struct process {
 /* Whether it gets a rank. */
 static inline bool process_used_device(const struct process *process)
 {
-    return process->task_count || process->memory.ran_out;
+    return process->task_count || process->memory.ran_out || process->memory.lost_failure;
 }
 
 /* Appends the tasks of `folder`/`pid`.cuda. Free the process whatever the result. */
