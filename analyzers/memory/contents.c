@@ -255,10 +255,13 @@ static void split_unseen(const struct sorter *sorter, struct memory_block rest,
     }
     take_part(contents, &rest, CATEGORY_WEIGHT,
               (struct memory_block){.bytes = gradient_bytes - weight_bytes});
-    if (gradient_bytes) {
+    /* A step that failed has not made all its gradients. */
+    int64_t trained_bytes =
+        sorter->has_failed && weight_bytes > gradient_bytes ? weight_bytes : gradient_bytes;
+    if (trained_bytes) {
         double states = fmin(sorter->catalog->optimizer_states,
-                             floor((double)rest.bytes / gradient_bytes + 0.1));
-        int64_t bytes = llround(fmin(states * gradient_bytes, rest.bytes));
+                             floor((double)rest.bytes / trained_bytes + 0.1));
+        int64_t bytes = llround(fmin(states * trained_bytes, rest.bytes));
         take_part(contents, &rest, CATEGORY_OPTIMIZER, (struct memory_block){.bytes = bytes});
     }
     take_part(contents, &rest, CATEGORY_TEMPORARY, rest);

@@ -94,8 +94,12 @@ static struct query select_warnings(sqlite3 *db, int64_t session_id)
                         "i", session_id);
 }
 
+/* Bytes whose category is a guess may belong to one that seems empty. */
 static void sum_categories(struct memory_use *use)
 {
+    bool has_guess = false;
+    ARRAY_EACH (share, &use->layers)
+        has_guess |= strcmp(share->basis, "estimated") == 0;
     for (size_t i = 0; i < MEMORY_CATEGORY_COUNT; i++) {
         struct memory_share *sum = &use->categories[i];
         *sum = (struct memory_share){category_names[i], .basis = "measured"};
@@ -105,6 +109,8 @@ static void sum_categories(struct memory_use *use)
             sum->bytes += share->bytes;
             sum->basis = strcmp(share->basis, "estimated") == 0 ? share->basis : sum->basis;
         }
+        if (has_guess && !sum->bytes && i < ALLOCATED_CATEGORY_COUNT)
+            sum->basis = "estimated";
         sum->percent =
             i < ALLOCATED_CATEGORY_COUNT ? 100 * ratio_of(sum->bytes, use->peak->bytes) : NAN;
     }

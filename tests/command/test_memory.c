@@ -173,6 +173,8 @@ TEST_CASE(a_trace_estimates_what_came_before_it)
     shell_ok("memprof import tests/data/memory/trace_oom.json.gz");
     check_peak(4196712448);
     assert_contains(text_of("report --show memory"), "asked for 1.34 GB with 4.20 GB allocated.");
+    assert_near(bytes_of("optimizer"), bytes_of("weight"), 1);
+    assert_contains(text_of("report --show memory"), "gradient 0 B 0.0% estimated");
 
     shell_ok("memprof import tests/data/cases/00-control-shapes.json.gz");
     assert_contains(text_of("report --show memory"), "profile_memory=True");
