@@ -1,16 +1,16 @@
 /* The view of what is in memory, on real captures. */
 #include "tests/support/tmux.h"
 
-static void open_capture(const char *name)
+static void open_capture(const char *name, int width, int height)
 {
     shell_ok("tar -xJf tests/data/memory/%s.tar.xz -C $SCRATCH && memprof import $SCRATCH/%s", name,
              name);
-    tmux_start(80, 24, "memprof report");
+    tmux_start(width, height, "memprof report");
 }
 
 TEST_CASE(draws_the_step_and_lists_tensors_and_layers)
 {
-    open_capture("cnn");
+    open_capture("cnn", 80, 24);
     expect("M memory");
     press("M");
     expect("The peak is 918 MB");
@@ -25,8 +25,17 @@ TEST_CASE(draws_the_step_and_lists_tensors_and_layers)
 
 TEST_CASE(opens_on_it_after_a_failure)
 {
-    open_capture("oom_first");
+    open_capture("oom_first", 80, 24);
     expect("Out of memory in the forward pass");
+}
+
+TEST_CASE(a_small_screen_keeps_the_legend_and_the_table)
+{
+    open_capture("prefill", 60, 14);
+    expect("help");
+    press("M");
+    expect("temporary 638 MB");
+    expect_line("self_attn +temporary +226 MB");
 }
 
 int main(void)
@@ -34,6 +43,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TERMINAL_TEST(draws_the_step_and_lists_tensors_and_layers),
         TERMINAL_TEST(opens_on_it_after_a_failure),
+        TERMINAL_TEST(a_small_screen_keeps_the_legend_and_the_table),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

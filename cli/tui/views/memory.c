@@ -8,6 +8,9 @@
 
 enum { KEPT_COLUMNS = 3, LEAST_PLOT_ROWS = 6, LEAST_TABLE_ROWS = 5 };
 
+/* Two of the legend, and the table's heading with two of its own. */
+enum { ROWS_BELOW_FINDINGS = 5 };
+
 struct memory_state {
     struct memory_use use;
     bool shows_layers;
@@ -130,6 +133,17 @@ static void draw_legend(const struct memory_use *use, struct area *area)
     }
 }
 
+static void draw_oversized(const struct memory_use *use, struct area *area)
+{
+    struct area room = *area;
+    take_bottom(&room, ROWS_BELOW_FINDINGS);
+    ARRAY_EACH (tensor, &use->oversized)
+        if (tensor == use->oversized.items ||
+            room.height + ROWS_BELOW_FINDINGS >= TALL_ROWS - LEAST_PLOT_ROWS)
+            draw_wrapped(&room, STYLE_WARNING, tensor->summary);
+    take_top(area, room.y - area->y);
+}
+
 static void draw(struct app *app, struct pane *pane, struct area area)
 {
     (void)app;
@@ -138,9 +152,7 @@ static void draw(struct app *app, struct pane *pane, struct area area)
     draw_owned(&area, isnan(use->peak->failed_bytes) ? STYLE_PLAIN : STYLE_BAD,
                memory_describe_peak(use));
     draw_owned(&area, STYLE_PLAIN, memory_describe_limits(use));
-    ARRAY_EACH (tensor, &use->oversized)
-        if (tensor == use->oversized.items || area.height >= TALL_ROWS - LEAST_PLOT_ROWS)
-            draw_wrapped(&area, STYLE_WARNING, tensor->summary);
+    draw_oversized(use, &area);
     draw_legend(use, &area);
     if (use->timeline.count > 1 && area.height >= LEAST_PLOT_ROWS + LEAST_TABLE_ROWS)
         draw_timeline(use, take_top(&area, (area.height + 1) / 2));
