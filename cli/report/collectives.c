@@ -35,7 +35,8 @@ static void say_wait(struct sentence *out, const struct collectives *all, bool h
         sentence_add(out,
                      " No call could be matched with another rank's, so the times include any wait "
                      "for other ranks%s.",
-                     has_sizes ? ", and bandwidths are lower limits" : "");
+                     has_sizes ? ". Bandwidths are those of the median call, and are lower limits"
+                               : "");
     else if (all->wait_ns < NOTABLE_WAIT_SHARE * all->time_ns)
         sentence_add(out, " Only %s is known to be a wait for other ranks.",
                      show_ns(all->wait_ns).text);

@@ -103,6 +103,7 @@ TEST_CASE(the_host_describes_a_kernel_that_says_nothing)
                                  " wait_ns FROM collectives ORDER BY position"),
                         "broadcast|1000|8|100000000.0|NULL\nall_reduce|2000|NULL|NULL|NULL\n"
                         "NULL|NULL|NULL|NULL|NULL");
+    assert_contains(shell_ok("memprof report | tr -s ' \\n' ' '"), "those of the median call");
 }
 
 TEST_CASE(the_tensors_of_an_op_give_the_size)
