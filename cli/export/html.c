@@ -3,7 +3,9 @@
 #include "cli/export/export.h"
 #include "cli/output/ranking_columns.h"
 #include "cli/output/text.h"
+#include "cli/report/collectives.h"
 #include "cli/report/hierarchy.h"
+#include "cli/report/memory.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -102,6 +104,45 @@ static void print_rows(FILE *out, const struct ranking *ranking, size_t first, s
     fputs("</tr>\n</table></div>\n", out);
 }
 
+static void print_first_rows(FILE *out, const struct column *columns, size_t column_count,
+                             const void *rows, size_t row_count, size_t row_bytes)
+{
+    if (!row_count)
+        return;
+    print_headings(out, columns, column_count);
+    for (size_t i = 0; i < MIN(row_count, OPEN_ROWS); i++)
+        print_cells(out, columns, column_count, (const char *)rows + i * row_bytes, i);
+    fputs("</tr>\n</table></div>\n", out);
+}
+
+static void print_collectives(FILE *out, const struct collectives *collectives)
+{
+    if (!collectives->rows.count)
+        return;
+    fputs("<h2>Communication</h2>\n", out);
+    print_owned(out, "p", collectives_describe(collectives));
+    struct column columns[SHOWN_COLLECTIVE_COLUMNS];
+    size_t count =
+        collectives_known_columns(collectives, MIN(collectives->rows.count, OPEN_ROWS), columns);
+    print_first_rows(out, columns, count, collectives->rows.items, collectives->rows.count,
+                     sizeof *collectives->rows.items);
+}
+
+static void print_memory(FILE *out, const struct memory_use *use)
+{
+    if (!use->peak)
+        return;
+    fputs("<h2>What is in memory</h2>\n", out);
+    print_owned(out, "p", memory_describe_peak(use));
+    ARRAY_EACH (tensor, &use->oversized)
+        html_element(out, "p", tensor->summary);
+    print_owned(out, "p", memory_describe_limits(use));
+    print_first_rows(out, memory_layer_columns + 1, MEMORY_LAYER_COLUMN_COUNT - 1, use->categories,
+                     MEMORY_CATEGORY_COUNT, sizeof *use->categories);
+    print_first_rows(out, memory_tensor_columns, MEMORY_TENSOR_COLUMN_COUNT, use->tensors.items,
+                     use->tensors.count, sizeof *use->tensors.items);
+}
+
 static bool print_hierarchy(FILE *out, sqlite3 *db, const struct summary *summary,
                             struct error *error)
 {
@@ -112,11 +153,8 @@ static bool print_hierarchy(FILE *out, sqlite3 *db, const struct summary *summar
         if (!table.row_count)
             continue;
         html_element(out, "h2", table.title);
-        print_headings(out, table.columns, table.column_count);
-        for (size_t i = 0; i < MIN(table.row_count, OPEN_ROWS); i++)
-            print_cells(out, table.columns, table.column_count, table.rows + i * table.row_bytes,
-                        i);
-        fputs("</tr>\n</table></div>\n", out);
+        print_first_rows(out, table.columns, table.column_count, table.rows, table.row_count,
+                         table.row_bytes);
         print_owned(out, "p", hierarchy_caption(summary, &hierarchy, part));
     }
     hierarchy_free(&hierarchy);
@@ -206,6 +244,9 @@ bool export_html(FILE *out, sqlite3 *db, const struct report *report, struct err
     print_owned(out, "h1", report_describe_run(summary));
     print_owned(out, "p", report_describe_step(summary));
     print_owned(out, "p", report_describe_peaks(summary));
+    bool ran_out = memory_has_run_out(&report->memory);
+    if (ran_out)
+        print_memory(out, &report->memory);
     print_ranking(out, &report->ranking, report->ranked_rows);
     print_stalls(out, summary);
     print_advice(out, summary);
@@ -214,6 +255,9 @@ bool export_html(FILE *out, sqlite3 *db, const struct report *report, struct err
     html_plot_batch_curve(out, summary);
     print_ranking(out, &report->classes, report->classes.rows.count);
     print_regions(out, summary);
+    print_collectives(out, &report->collectives);
+    if (!ran_out)
+        print_memory(out, &report->memory);
     if (!print_hierarchy(out, db, summary, error))
         return false;
     print_caveats(out, report);

@@ -65,6 +65,17 @@ char *collectives_describe(const struct collectives *collectives)
     return out.text;
 }
 
+size_t collectives_known_columns(const struct collectives *collectives, size_t row_count,
+                                 struct column columns[SHOWN_COLLECTIVE_COLUMNS])
+{
+    size_t count = 0;
+    for (size_t i = 0; i < SHOWN_COLLECTIVE_COLUMNS; i++)
+        if (column_is_ever_known(&collective_columns[i], collectives->rows.items, row_count,
+                                 sizeof(struct collective_row)))
+            columns[count++] = collective_columns[i];
+    return count;
+}
+
 void collectives_print(FILE *out, const struct collectives *collectives, bool all_rows)
 {
     size_t count = collectives->rows.count,
@@ -74,11 +85,7 @@ void collectives_print(FILE *out, const struct collectives *collectives, bool al
     fputs("\nCommunication\n", out);
     text_print_paragraph(out, "  ", collectives_describe(collectives));
     struct column columns[SHOWN_COLLECTIVE_COLUMNS];
-    size_t column_count = 0;
-    for (size_t i = 0; i < SHOWN_COLLECTIVE_COLUMNS; i++)
-        if (column_is_ever_known(&collective_columns[i], collectives->rows.items, shown,
-                                 sizeof(struct collective_row)))
-            columns[column_count++] = collective_columns[i];
+    size_t column_count = collectives_known_columns(collectives, shown, columns);
     table_print(out, FORMAT_TEXT, columns, column_count, collectives->rows.items, shown,
                 sizeof(struct collective_row));
     if (shown < count)

@@ -71,6 +71,7 @@ TEST_CASE(the_rank_with_the_shortest_call_is_late_whatever_the_clocks_say)
     const char *report = shell_ok("memprof report | tr -s ' \\n' ' '");
     assert_contains(report, "2.25 ms is a wait for other ranks, mostly for rank 2.");
     assert_contains(report, "all_reduce 10.0 MB 4 1 3.25 ms 3.25 ms 10 15 2.25 ms 2 ");
+    assert_contains(shell_ok("memprof export --to html"), "all_reduce</td><td>10.0 MB");
     assert_contains(shell_ok("memprof report --format json"), "\"late_rank\": 2");
     assert_contains(sql_text("SELECT evidence FROM advice WHERE rule = 'rank_wait'"),
                     "which is rank 2");

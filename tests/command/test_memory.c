@@ -146,6 +146,7 @@ TEST_CASE(a_run_that_fails_shows_what_filled_it)
     assert_contains(import("oom_first"), "asked for 151 MB at layer model.layers.2.mlp");
     assert_true(bytes_of("activation") > 0.9 * bytes_where("1"));
     assert_contains(text_of("report"), "Activations take most");
+    assert_contains(text_of("export --to html"), "activation</td><td>4.70 GB");
     assert_contains(text_of("report --by layer"), "DRAM traffic");
     assert_string_equal(sql_text("SELECT count(*) FROM batch_curve"), "0");
 
