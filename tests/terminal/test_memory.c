@@ -38,12 +38,25 @@ TEST_CASE(a_small_screen_keeps_the_legend_and_the_table)
     expect_line("self_attn +temporary +226 MB");
 }
 
+TEST_CASE(stays_on_a_rank_that_failed_while_loading)
+{
+    shell_ok("for name in cnn oom_load; do tar -xJf tests/data/memory/$name.tar.xz -C $SCRATCH &&"
+             " memprof import --db $SCRATCH/$name.db $SCRATCH/$name; done;"
+             " memprof import $SCRATCH/cnn.db $SCRATCH/oom_load.db");
+    tmux_start(80, 24, "memprof report");
+    expect("Out of memory on rank 1");
+    press("M");
+    expect("BASIS");
+    expect("Out of memory on rank 1");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TERMINAL_TEST(draws_the_step_and_lists_tensors_and_layers),
         TERMINAL_TEST(opens_on_it_after_a_failure),
         TERMINAL_TEST(a_small_screen_keeps_the_legend_and_the_table),
+        TERMINAL_TEST(stays_on_a_rank_that_failed_while_loading),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

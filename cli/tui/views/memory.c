@@ -38,10 +38,13 @@ static bool load(struct app *app, struct pane *pane, struct error *error)
         return false;
     if (!use->peak)
         return FAIL(error, "%s", use->warnings.count ? use->warnings.items->text : memory_absence);
-    state->follows_rank = true;
-    ARRAY_EACH (other, &app->report.summary.ranks)
-        if (other->rank == use->peak->rank)
+    /* A rank that failed early has no step of this kind, and so is not among these. */
+    ARRAY_EACH (other, &app->report.summary.ranks) {
+        if (other->rank == use->peak->rank) {
             app->rank_index = other - app->report.summary.ranks.items;
+            state->follows_rank = true;
+        }
+    }
     const struct column *columns =
         state->shows_layers ? memory_layer_columns : memory_tensor_columns;
     int count = state->shows_layers ? MEMORY_LAYER_COLUMN_COUNT : MEMORY_TENSOR_COLUMN_COUNT;
