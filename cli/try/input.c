@@ -4,14 +4,15 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { CHUNK_BYTES = 1 << 16, FIFO_BYTES = 1 << 20 };
+enum { CHUNK_BYTES = 1 << 16, PIPE_BYTES = 1 << 20 };
 
 bool input_open(struct input *input, const char *folder, struct error *error)
 {
-    *input = (struct input){"/dev/null", .kept = -1, .fifo = -1};
+    *input = (struct input){"/dev/null", .kept = -1, .reader = -1, .writer = -1};
     struct stat status;
     if (isatty(STDIN_FILENO) || fstat(STDIN_FILENO, &status) != 0)
         return true;
@@ -21,41 +22,46 @@ bool input_open(struct input *input, const char *folder, struct error *error)
         return true;
     }
     char *kept_path = text_format("%s/input", folder);
-    input->path = input->fifo_path = text_format("%s/input.fifo", folder);
+    input->is_piped = true;
     input->kept = open(kept_path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     free(kept_path);
-    return (input->kept >= 0 && mkfifo(input->fifo_path, 0600) == 0) ||
-           FAIL(error, "cannot write in %s: %m", folder);
+    return input->kept >= 0 || FAIL(error, "cannot write in %s: %m", folder);
 }
 
-static void close_fifo(struct input *input)
+static void close_pipe(struct input *input)
 {
-    if (input->fifo >= 0)
-        close(input->fifo);
-    input->fifo = -1;
+    if (input->writer >= 0) {
+        close(input->reader);
+        close(input->writer);
+    }
+    input->writer = -1;
 }
 
 void input_close(struct input *input)
 {
-    close_fifo(input);
+    close_pipe(input);
     if (input->kept >= 0)
         close(input->kept);
-    free(input->fifo_path);
 }
 
 bool input_rewind(struct input *input, struct error *error)
 {
     if (!input->path)
         lseek(STDIN_FILENO, input->file_start, SEEK_SET);
-    if (!input->fifo_path)
+    if (!input->is_piped)
         return true;
-    close_fifo(input);
+    close_pipe(input);
     input->played_bytes = 0;
-    /* Open for reading too, so that neither end waits for the other and no write is a SIGPIPE. */
-    input->fifo = open(input->fifo_path, O_RDWR | O_NONBLOCK | O_CLOEXEC);
-    if (input->fifo < 0)
-        return FAIL(error, "cannot open %s: %m", input->fifo_path);
-    fcntl(input->fifo, F_SETPIPE_SZ, FIFO_BYTES);
+    /* With a named pipe, a program that opens /dev/stdin after the last write would wait for ever.
+     * We keep the reading end too, so that no write is a SIGPIPE. */
+    int ends[2];
+    if (pipe2(ends, O_NONBLOCK | O_CLOEXEC) != 0)
+        return FAIL(error, "cannot make a pipe: %m");
+    input->reader = ends[0];
+    input->writer = ends[1];
+    snprintf(input->reader_path, sizeof input->reader_path, "/proc/self/fd/%d", input->reader);
+    input->path = input->reader_path;
+    fcntl(input->writer, F_SETPIPE_SZ, PIPE_BYTES);
     return true;
 }
 
@@ -73,13 +79,13 @@ static void keep_more(struct input *input, char chunk[CHUNK_BYTES])
 void input_play(struct input *input)
 {
     char chunk[CHUNK_BYTES];
-    for (int round = 0; input->fifo >= 0 && round < FIFO_BYTES / CHUNK_BYTES; round++) {
+    for (int round = 0; input->writer >= 0 && round < PIPE_BYTES / CHUNK_BYTES; round++) {
         if (input->played_bytes == input->kept_bytes)
             keep_more(input, chunk);
         ssize_t bytes = pread(input->kept, chunk, sizeof chunk, input->played_bytes);
         if (bytes <= 0 && input->has_ended)
-            close_fifo(input);
-        if (bytes <= 0 || (bytes = write(input->fifo, chunk, bytes)) <= 0)
+            close_pipe(input);
+        if (bytes <= 0 || (bytes = write(input->writer, chunk, bytes)) <= 0)
             return;
         input->played_bytes += bytes;
     }

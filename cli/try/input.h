@@ -11,9 +11,9 @@ struct input {
     const char *path; /* for the program to open; NULL where it shares our stdin */
     off_t file_start; /* where it does */
 
-    /* Only for a pipe: */
-    char *fifo_path;
-    int kept, fifo;
+    bool is_piped; /* the rest is only for a pipe */
+    char reader_path[32];
+    int kept, reader, writer;
     off_t kept_bytes, played_bytes;
     bool has_ended;
 };
@@ -22,7 +22,7 @@ struct input {
 bool input_open(struct input *input, const char *folder, struct error *error);
 void input_close(struct input *input);
 
-/* Before each run. */
+/* Before each run. It may change `path`. */
 bool input_rewind(struct input *input, struct error *error);
 
 /* Now and then once the program has started. It never waits. */

@@ -280,15 +280,16 @@ bool runner_run(struct runner *runner, const struct run_request *request, struct
     bool is_traced = request->session_name && runner->recorder;
     int64_t began_ns = clock_ns(CLOCK_MONOTONIC);
     struct watch watch = {runner, request, &run->log, output_path, 0, began_ns, began_ns};
+    bool ok = run_log_open(&run->log, log_path, runner->texts, error) &&
+              input_rewind(&runner->input, error);
     struct supervisor supervisor = {trial_settings(runner, request, log_path, is_traced),
                                     runner->input.path,
                                     output_path,
                                     wants_end,
                                     &watch,
                                     &stop_signal};
-    bool ok = run_log_open(&run->log, log_path, runner->texts, error) &&
-              input_rewind(&runner->input, error) &&
-              (is_traced ? run_recorded(&watch, command.items, &supervisor, &run->session_id, error)
+    ok =
+        ok && (is_traced ? run_recorded(&watch, command.items, &supervisor, &run->session_id, error)
                          : run_timed(command.items, &supervisor, error));
     message_end_progress();
     run->wall_ns = (double)(clock_ns(CLOCK_MONOTONIC) - began_ns);

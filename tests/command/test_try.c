@@ -222,6 +222,12 @@ TEST_CASE(gives_every_run_the_same_input)
     shell_ok("yes | memprof try --only compile -- %s", program("*) read line; takes 100;;"));
 }
 
+TEST_CASE(lets_the_program_open_piped_input_by_name)
+{
+    shell_ok("echo line | memprof try --timeout 20 --only compile -- %s",
+             program("*) cat; cat /dev/stdin; takes 100;;"));
+}
+
 TEST_CASE(compares_another_batch_by_the_sample)
 {
     const char *out = shell_ok("memprof try --batch 4 -- %s {batch}",
@@ -324,6 +330,7 @@ int main(void)
         TEST(takes_the_program_along_when_killed),
         TEST(keeps_to_the_budget),
         TEST(gives_every_run_the_same_input),
+        TEST(lets_the_program_open_piped_input_by_name),
         TEST(compares_another_batch_by_the_sample),
         TEST(tries_the_heaviest_blocks_alone_and_then_together),
         TEST(stores_recorded_trials_as_sessions),
