@@ -146,6 +146,25 @@ class Compiling(Trials):
         self.assertGreater(float(run.only("outputs")[1]), 0)
         self.assertIn("[False, True, True]", self.run_pasted(run))
 
+    def test_torchscript_and_fx_graphs(self):
+        for making in ("script(model)", "trace(model, x, check_trace=False)"):
+            run = self.baseline(f"""
+                model, x = nn.Linear(4, 4), torch.ones(4)
+                model = torch.jit.{making}
+                for _ in range(30):
+                    model(x)
+            """)
+            self.assertIn("TorchScript", run.reasons["compile"])
+            self.assertEqual(self.trial("no_grad").verdict, "same")
+        for setup in (
+            "model[2] = torch.jit.script(model[2])",
+            "model = torch.fx.symbolic_trace(model)",
+        ):
+            self.baseline(cnn(setup=setup), header=DYNAMO_ONLY)
+            run = self.trial("compile")
+            self.assertEqual(run.verdict, "same")
+            self.assertIn("compiled", run.output)
+
     def test_a_model_that_recompiles_in_every_step(self):
         self.baseline(training('self.calls += "a"'), header=DYNAMO_ONLY)
         self.assertEqual(self.trial("compile", fails="recompiles").lines["time"], [])

@@ -253,11 +253,16 @@ def uses_tf32_matmuls() -> bool:
         return True
 
 
+def forward_of_class(module: Module) -> Any:
+    """None for TorchScript, where only the instance has one."""
+    return getattr(type(module), "forward", None)
+
+
 def is_compiled(module: Module) -> bool:
     attributes = vars(module)
     return (
         attributes.get("_compiled_call_impl") is not None
-        or "_orig_mod" in attributes["_modules"]
+        or "_orig_mod" in attributes.get("_modules", ())
         or hasattr(attributes.get("forward"), "_torchdynamo_orig_callable")
-        or hasattr(type(module).forward, "_torchdynamo_orig_callable")
+        or hasattr(forward_of_class(module), "_torchdynamo_orig_callable")
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import torch
 
 from ..plan import Edit
-from ..survey import Model, Program, is_compiled
+from ..survey import Model, Program, forward_of_class, is_compiled
 from . import wrapping
 from .refusal import Refusal
 
@@ -14,7 +14,8 @@ def line(name: str, module: torch.nn.Module, mode: str = "") -> str:
     """Compiles in place, so that the module keeps its class and the names in its checkpoints."""
     option = f'mode="{mode}"' if mode else ""
     # Module.compile() would pass over a forward() that is torch's own code.
-    if type(module).forward.__module__.startswith("torch."):
+    origin = getattr(forward_of_class(module), "__module__", None)  # None in an FX graph
+    if origin and origin.startswith("torch."):
         return wrapping.line(name, module, f"torch.compile({{}}{option and ', '}{option})")
     return f"{name}.compile({option})"
 

@@ -3,7 +3,7 @@ from __future__ import annotations
 import inspect
 
 from ..plan import Edit
-from ..survey import Model, Program
+from ..survey import Model, Program, forward_of_class
 from .refusal import InUse, Refusal
 
 SUMMARY = "Compute logits for the last position only."
@@ -11,7 +11,8 @@ KEYWORDS = ("logits_to_keep", "num_logits_to_keep")  # the second before Transfo
 
 
 def _keyword(model: Model) -> str | None:
-    parameters = inspect.signature(type(model.target).forward).parameters
+    forward = forward_of_class(model.target)
+    parameters = inspect.signature(forward).parameters if forward else ()
     return next((keyword for keyword in KEYWORDS if keyword in parameters), None)
 
 
