@@ -111,6 +111,10 @@ class Optimizers(Trials):
         self.assertEqual(run.pasted[-1], '    state["step"] = state["step"].to(weight.device)')
         self.assertEqual((run.places, run.verdict), ({self.line_of("range(40)")}, "same"))
 
+    def test_state_that_belongs_to_no_weight(self):
+        run = self.baseline(training(setup="optimizer.state['k'] = 0"))
+        self.assertEqual(run.only("step"), ["one optimizer step"])
+
 
 @needs("torch")
 class Compiling(Trials):

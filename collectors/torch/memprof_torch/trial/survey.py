@@ -169,7 +169,7 @@ class Program:
     def add_optimizer(self, target: Any) -> Subject:
         optimizer = Subject("optimizer", len(self.optimizers), target, self.is_surveyed)
         self.optimizers[id(target)] = optimizer
-        if any("step" in state for state in target.state.values()):
+        if any(isinstance(state, dict) and "step" in state for state in target.state.values()):
             self.resumed_optimizers.append(optimizer)
         return optimizer
 
