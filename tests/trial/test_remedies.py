@@ -117,6 +117,19 @@ class Optimizers(Trials):
 
 
 @needs("torch")
+class Precision(Trials):
+    def test_a_graph_without_a_model_has_no_place_for_tf32(self):
+        run = self.baseline("""
+            from memprof_torch.trial import hooks
+            torch.cuda.get_device_capability = lambda _: (9, 0)
+            for step in range(30):
+                hooks._on_replay(torch)
+                hooks._run.program.device = torch.device("cuda", 0)
+        """)
+        self.assertEqual((run.only("step"), offered(run)), (["one replay of a CUDA graph"], set()))
+
+
+@needs("torch")
 class Compiling(Trials):
     def test_the_model_its_blocks_or_chosen_layers(self):
         baseline = self.baseline(training(), header=DYNAMO_ONLY)

@@ -16,6 +16,8 @@ def edits(program: Program) -> list[Edit]:
         raise InUse("TF32 is on already.")
     if program.coarsest_format() in ("float16", "bfloat16"):
         raise Refusal("The model computes in 16 bits.")
+    if not (program.all_models or program.compiled_functions):
+        return []
     return [program.first_subject().site.edit('torch.set_float32_matmul_precision("high")')]
 
 
