@@ -24,7 +24,7 @@ struct watch {
     struct run_log *log;
     const char *output_path;
     off_t output_bytes;
-    int64_t began_ns, progress_ns, failed_ns;
+    int64_t began_ns, progress_ns, printed_ns, failed_ns;
     bool has_ended_run;
 };
 
@@ -101,11 +101,12 @@ static int64_t timeout_ns(const struct watch *watch)
                watch->request->is_baseline ? 0 : TIMES_BASELINE * runner->longest_pause_ns);
 }
 
-/* Until its first step, a baseline that prints is taken to be getting somewhere. */
+/* Until its first step, a baseline that prints is taken to be getting somewhere, unless the user
+ * has set a limit. It still counts as a pause, since every trial will start as slowly. */
 static bool has_printed(struct watch *watch)
 {
     struct stat output;
-    if (!watch->request->is_baseline || !is_starting(watch->log) ||
+    if (!watch->request->is_baseline || !is_starting(watch->log) || watch->runner->timeout_ns ||
         stat(watch->output_path, &output) != 0 || output.st_size == watch->output_bytes)
         return false;
     watch->output_bytes = output.st_size;
@@ -120,7 +121,8 @@ static void check_clock(struct watch *watch, int64_t now_ns)
     bool is_over_share = request->longest_pause_ns && pause_ns > request->longest_pause_ns;
     if (request->is_baseline)
         watch->runner->longest_pause_ns = MAX(watch->runner->longest_pause_ns, pause_ns);
-    if (pause_ns > timeout_ns(watch) || (is_over_share && is_stepping(log)))
+    int64_t silence_ns = MIN(pause_ns, now_ns - watch->printed_ns);
+    if (silence_ns > timeout_ns(watch) || (is_over_share && is_stepping(log)))
         run_log_fail(log, TRIAL_HUNG,
                      text_format("It made no progress for %.0f s while %s.",
                                  (double)pause_ns / NS_PER_S, activity(log)));
@@ -141,8 +143,10 @@ static bool wants_end(void *context)
     struct run_log *log = watch->log;
     int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     input_play(&watch->runner->input);
-    if (run_log_read(log) || has_printed(watch))
+    if (run_log_read(log))
         watch->progress_ns = now_ns;
+    if (has_printed(watch))
+        watch->printed_ns = now_ns;
     show_progress(watch->request->title, activity(log), log->steps, now_ns - watch->began_ns);
 
     if (log->failure && !watch->failed_ns) /* one that check_clock() finds gets no grace */

@@ -169,6 +169,14 @@ TEST_CASE(names_each_failure_and_leaves_no_process)
     shell_ok("test ! -e $SCRATCH/on");
 }
 
+TEST_CASE(gives_up_a_baseline_that_only_prints)
+{
+    assert_contains(shell("memprof try --timeout 1 -- sh -c"
+                          " 'for i in $(seq 1000); do echo retrying; sleep 0.02; done'")
+                        .err,
+                    "baseline: hung");
+}
+
 #define WAITS_IN_COMPILE                                                                           \
     "baseline) takes 100;; no_grad) takes 50;;\n"                                                  \
     "compile) say phase compiling 0; setsid sleep 600 & echo $$ $! > $SCRATCH/pids; wait;;"
@@ -326,6 +334,7 @@ int main(void)
         TEST(outvotes_a_stray_baseline),
         TEST(falls_back_when_a_model_or_a_combination_fails),
         TEST(names_each_failure_and_leaves_no_process),
+        TEST(gives_up_a_baseline_that_only_prints),
         TEST(prints_what_is_known_when_interrupted),
         TEST(takes_the_program_along_when_killed),
         TEST(keeps_to_the_budget),
