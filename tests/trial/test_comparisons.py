@@ -51,8 +51,8 @@ class Outputs(unittest.TestCase):
         for calls in (new_calls, old_calls):
             record, cpu = outputs.Record(), torch.device("cpu")
             for step, (given, output, *loss) in enumerate(calls):
-                record.begin_call(step, {0: torch.tensor(given)}, cpu)
-                record.end_call(torch.tensor(output), None, cpu)
+                call = record.begin_call(step, {0: torch.tensor(given)}, cpu)
+                record.end_call(call, torch.tensor(output), None, cpu)
                 record.add_loss([torch.tensor(value) for value in loss])
             record.draws_random = draws_random
             records.append(record)

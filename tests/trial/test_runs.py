@@ -103,6 +103,22 @@ class Runs(Trials):
         ]
         self.assertEqual([time[0] for time in times], ["10000000", "5000000"])
 
+    def test_threads_that_call_one_model(self):
+        self.write("""
+            import random, threading, time
+            model = nn.Linear(4, 4)
+            model.register_forward_hook(lambda *_: time.sleep(random.SystemRandom().random() / 50))
+            def serve():
+                for _ in range(100):
+                    model(torch.ones(4))
+            threads = [threading.Thread(target=serve) for _ in range(4)]
+            for act in (threading.Thread.start, threading.Thread.join):
+                for thread in threads:
+                    act(thread)
+        """)
+        runs = [self.trial(name, MEMPROF_TRIAL_SECONDS="0.3") for name in ("", "no_grad")]
+        self.assertEqual(runs[1].verdict, "same")
+
     def test_failures_name_their_cause(self):
         for line, kind, cause in (
             ("output.grad_fn.name()", "crashed", "AttributeError: 'NoneType' object"),

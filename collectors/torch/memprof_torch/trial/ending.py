@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import os
 import posix
 import sys
+import threading
 import time
 from typing import Any, NoReturn
 
@@ -15,6 +17,16 @@ from . import results, settings
 
 STOPPED_STATUS = 75  # not 0, so that a script does not take the program for finished
 
+_lock = threading.RLock()  # the program may call its model from several threads
+
+
+def _renew_lock() -> None:
+    global _lock
+    _lock = threading.RLock()
+
+
+os.register_at_fork(after_in_child=_renew_lock)
+
 
 def guarded(function: Function) -> Function:
     """Hides our work from Dynamo. A fault in it ends the run, whose figures would be in doubt."""
@@ -22,7 +34,8 @@ def guarded(function: Function) -> Function:
     @functools.wraps(function)
     def run(*args: Any) -> Any:
         try:
-            return function(*args)
+            with _lock:
+                return function(*args)
         except Exception as fault:
             if isinstance(fault, RuntimeError):  # the device reports the program's errors late
                 results.fail_with(results.describe(fault))

@@ -116,7 +116,7 @@ def _run_outermost(
         watch = _begin_call(callee, inputs, kwargs)
         if watch and watch.surveys_parts:
             _next_call = _call_and_survey
-        elif not (_next_call or (watch and watch.is_compared)):
+        elif not (_next_call or (watch and watch.compared)):
             _begin_bypass()
         output = function(*args, **kwargs)
         if watch:

@@ -115,16 +115,17 @@ class Record:
         self.draws_random = False  # in a model
         self._random_before: list[Any] = []
 
-    def begin_call(self, step: int, inputs: dict[Any, Any], device: torch.device) -> bool:
-        """False if there is no room for it."""
+    def begin_call(self, step: int, inputs: dict[Any, Any], device: torch.device) -> Call | None:
+        """None if there is no room for it."""
         if len(self.calls) == MOST_CALLS:
-            return False
+            return None
         self.calls.append(Call(step, _samples(inputs), {}, {}))
         self._random_before = _random_state(device)
-        return True
+        return self.calls[-1]
 
-    def end_call(self, output: Any, mask: Any, device: torch.device) -> None:
-        self.calls[-1].outputs.update(_samples(output, mask))
+    def end_call(self, call: Call, output: Any, mask: Any, device: torch.device) -> None:
+        """Another thread may have begun a later call."""
+        call.outputs.update(_samples(output, mask))
         self.draws_random |= _random_state(device) != self._random_before
 
     def add_loss(self, loss: Any) -> None:

@@ -20,7 +20,7 @@ class Watch(NamedTuple):
     """A call whose output we look at."""
 
     model: Model | None
-    is_compared: bool = False
+    compared: outputs.Call | None = None
     surveys_parts: bool = False
 
 
@@ -67,17 +67,19 @@ class Run:
                 return later_watch
             self.phases.pace.steps[-1].is_steady = False
         inputs = dict([*enumerate(args), *kwargs.items()])
-        if not self._record.begin_call(self.phases.step, inputs, self.program.device):
+        call = self._record.begin_call(self.phases.step, inputs, self.program.device)
+        if not call:
             return later_watch
         is_first = bool(model and self.program.is_surveyed and not model.was_surveyed)
-        return Watch(model, True, is_first)
+        return Watch(model, call, is_first)
 
     def end_call(self, watch: Watch, kwargs: dict[str, Any], output: Any) -> None:
         model = watch.model
-        if watch.is_compared:
-            self._record.end_call(output, kwargs.get("attention_mask"), self.program.device)
+        if watch.compared:
+            mask = kwargs.get("attention_mask")
+            self._record.end_call(watch.compared, output, mask, self.program.device)
             self.program.note_formats()
-        if model and watch.is_compared and self.program.is_surveyed:
+        if model and watch.compared and self.program.is_surveyed:
             self.program.note_output(self.phases.step, model, output)
         if model and watch.surveys_parts:
             model.was_surveyed, model.arguments = True, frozenset(kwargs)
