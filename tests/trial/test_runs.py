@@ -119,6 +119,20 @@ class Runs(Trials):
         runs = [self.trial(name, MEMPROF_TRIAL_SECONDS="0.3") for name in ("", "no_grad")]
         self.assertEqual(runs[1].verdict, "same")
 
+    def test_workers_that_are_no_ranks_report_at_once(self):
+        run = self.baseline("""
+            import multiprocessing, os
+            both, replace = multiprocessing.Barrier(2), os.replace
+            os.replace = lambda *paths: (both.wait(60), replace(*paths))
+            if os.fork() and os.fork():
+                os.wait(), os.wait()
+            else:
+                model = nn.Linear(4, 4)
+                for step in range(100):
+                    model(torch.ones(4))
+        """)
+        self.assertEqual(run.lines["end"], [["stopped"]] * 2)
+
     def test_failures_name_their_cause(self):
         for line, kind, cause in (
             ("output.grad_fn.name()", "crashed", "AttributeError: 'NoneType' object"),

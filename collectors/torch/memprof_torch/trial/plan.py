@@ -42,9 +42,10 @@ class Plan(NamedTuple):
 
 def save(name: str, value: object) -> None:
     path = os.path.join(settings.FOLDER, name)
-    with open(path + ".new", "wb") as file:
+    draft = f"{path}.{os.getpid()}"  # each worker of a pool takes itself for the first rank
+    with open(draft, "wb") as file:
         pickle.dump(value, file)
-    os.replace(path + ".new", path)
+    os.replace(draft, path)
 
 
 def load(name: str) -> Any:
