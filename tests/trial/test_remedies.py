@@ -111,6 +111,19 @@ class Optimizers(Trials):
         self.assertEqual(run.pasted[-1], '    state["step"] = state["step"].to(weight.device)')
         self.assertEqual((run.places, run.verdict), ({self.line_of("range(40)")}, "same"))
 
+    def test_moments_from_a_checkpoint_keep_the_weights_in_their_layout(self):
+        source = """
+            model = nn.Sequential(nn.Conv2d(4, 4, 3), nn.Conv2d(4, 4, 3))
+            optimizer = torch.optim.SGD(model.parameters(), momentum=0.9)
+            state = {0: dict(momentum_buffer=torch.randn(4, 4, 3, 3))}
+            %s optimizer.load_state_dict({**optimizer.state_dict(), "state": state})
+            for _ in range(30):
+                model(torch.randn(2, 4, 5, 5)).sum().backward()
+                optimizer.step()
+        """
+        runs = [self.baseline(source % f"{resumes} and") for resumes in (False, True)]
+        self.assertEqual([run.offers["channels_last"] for run in runs], ["yes", "no"])
+
     def test_state_that_belongs_to_no_weight(self):
         run = self.baseline(training(setup="optimizer.state['k'] = 0"))
         self.assertEqual(run.only("step"), ["one optimizer step"])

@@ -81,6 +81,7 @@ class Program:
         self.device = torch.device("cpu")
         self.has_made_optimizer = False
         self.resumed_optimizers: list[Subject] = []  # with a count of steps from a checkpoint
+        self.has_older_state = False  # in an optimizer, from before its first step
         self.optimizers: dict[int, Subject] = {}  # those that have stepped
         self.trainer: Subject | None = None  # of Transformers
         self.has_backward = False
@@ -169,6 +170,7 @@ class Program:
     def add_optimizer(self, target: Any) -> Subject:
         optimizer = Subject("optimizer", len(self.optimizers), target, self.is_surveyed)
         self.optimizers[id(target)] = optimizer
+        self.has_older_state |= bool(target.state)
         if any(isinstance(state, dict) and "step" in state for state in target.state.values()):
             self.resumed_optimizers.append(optimizer)
         return optimizer

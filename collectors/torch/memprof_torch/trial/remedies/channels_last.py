@@ -29,4 +29,7 @@ def edits(program: Program) -> list[Edit]:
     wanting = [model for model in models if any(map(torch.Tensor.is_contiguous, _filters(model)))]
     if not wanting:
         raise InUse("The model is in channels_last already.")
+    # A fused kernel would pair each weight with another's moments, which four steps may not show.
+    if program.has_older_state:
+        raise Refusal("The optimizer has state already, which would keep the old layout.")
     return [model.site.edit("$it.to(memory_format=torch.channels_last)") for model in wanting]
