@@ -132,6 +132,7 @@ class Runs(Trials):
                     model(torch.ones(4))
         """)
         self.assertEqual(run.lines["end"], [["stopped"]] * 2)
+        self.assertEqual(self.trial("no_grad").pasted, ["    model.requires_grad_(False)"])
 
     def test_failures_name_their_cause(self):
         for line, kind, cause in (

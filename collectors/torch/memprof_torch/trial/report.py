@@ -29,6 +29,8 @@ def announce_changes() -> str | None:
         return f"No layer matches {' or '.join(settings.LAYER_PATTERNS)}.{examples}"
     if missing:
         return f"The baseline found no use for {' or '.join(sorted(missing))}."
+    if not results.is_first_to("announce"):
+        return None
     for remedy, place, text in plan.insertions(changes):
         results.write("paste", remedy, place.file, place.line, text)
     for change in changes:

@@ -40,6 +40,15 @@ def write(*fields: object) -> None:
         file.write(line.encode(errors="surrogateescape"))
 
 
+def is_first_to(act: str) -> bool:
+    """True in one process of a run. The workers of a pool have no ranks to tell them apart."""
+    try:
+        os.mkdir(f"{settings.RESULT_FILE}.{act}")
+    except OSError:
+        return False
+    return True
+
+
 def note_startup() -> None:
     """Every process that imports torch comes here, also long after the program has started."""
     if not os.path.exists(settings.RESULT_FILE) or not os.path.getsize(settings.RESULT_FILE):
