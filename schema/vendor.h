@@ -22,6 +22,7 @@ struct vendor {
     const char *graphs_name;   /* what it calls launches that are captured and replayed, or NULL */
     const char *tile_buffer;   /* where a matmul's output tile is kept, if not in L2 */
     int tile_register_bytes;   /* the registers that a large matmul tile's sums take, or 0 */
+    int largest_l2_bytes;      /* a larger cache in the chip table is an Infinity Cache; or 0 */
 };
 
 /* Whether the vendor has this name. NULL fits every vendor. */

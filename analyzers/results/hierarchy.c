@@ -1,6 +1,7 @@
 #include "analyzers/results/hierarchy.h"
 
 #include "schema/facts.h"
+#include "schema/vendor.h"
 
 #include <string.h>
 
@@ -116,13 +117,12 @@ static struct query select_matmuls(const struct selection *selection)
 bool hierarchy_load(const struct selection *selection, bool with_paths, struct hierarchy *hierarchy,
                     struct error *error)
 {
-    static const double LARGEST_AMD_L2_BYTES = 32 << 20;
     const struct summary *summary = selection->summary;
+    int largest_l2_bytes = vendor_named(summary->vendor)->largest_l2_bytes;
     *hierarchy = (struct hierarchy){.l2_hit_rate = NAN,
                                     .metrics_coverage = NAN,
-                                    .has_infinity_cache = summary->device &&
-                                                          strstr(summary->device, "AMD") &&
-                                                          summary->l2_bytes > LARGEST_AMD_L2_BYTES};
+                                    .has_infinity_cache =
+                                        largest_l2_bytes && summary->l2_bytes > largest_l2_bytes};
     struct intern_table *texts = &hierarchy->texts;
     return (!with_paths || load_paths(selection, hierarchy, error)) &&
            QUERY_ROWS(select_intermediates(selection), &hierarchy->intermediates, texts, error) &&

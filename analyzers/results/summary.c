@@ -14,6 +14,7 @@ static bool load_session(sqlite3 *db, struct summary *summary, struct error *err
     static const struct field fields[] = {GET_AS(row, name, "s.name"),
                                           GET(row, source),
                                           GET(row, device),
+                                          GET(row, vendor),
                                           GET(row, level),
                                           GET(row, command),
                                           GET(row, created_at),

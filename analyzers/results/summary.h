@@ -81,7 +81,7 @@ struct note_summary {
 
 struct summary {
     int64_t id;
-    const char *name, *source, *device, *level, *command, *created_at;
+    const char *name, *source, *device, *vendor, *level, *command, *created_at;
     bool complete, device_assumed;
     double peak_bytes_per_s, matrix_flops_per_s, coverage;
     double l2_bandwidth_bytes_per_s, l2_request_bandwidth_bytes_per_s, pcie_bandwidth_bytes_per_s;
