@@ -22,6 +22,12 @@ static struct sample_reader read_header(FILE *file, const char *wanted)
     return reader;
 }
 
+bool sample_file_has_header(FILE *file)
+{
+    read_header(file, "");
+    return ftell(file) > 0;
+}
+
 struct sample_reader sample_reader_begin(FILE *file)
 {
     return read_header(file, "");

@@ -36,6 +36,9 @@ struct sample_reader {
     struct dram_sample sample;
 };
 
+/* Leaves the file at its first sample. */
+bool sample_file_has_header(FILE *file);
+
 /* Starts from the beginning of the file. */
 struct sample_reader sample_reader_begin(FILE *file);
 

@@ -47,12 +47,24 @@ TEST_CASE(ncu_agrees_on_train)
     check_against_ncu("train");
 }
 
+TEST_CASE(a_damaged_file_of_bursts_is_counted_and_dram_bytes_stay)
+{
+    shell_ok("cp -r tests/data/capture $SCRATCH && cd $SCRATCH/capture && : > 0.metrics &&"
+             " memprof import . && echo rubbish > 0.metrics && memprof import .");
+    assert_string_equal(
+        sql_text("SELECT session_id, value FROM counters WHERE name = 'lost_invalid_records'"),
+        "2|1");
+    assert_string_equal(sql_text("SELECT DISTINCT basis FROM step_kinds WHERE is_main"),
+                        "measured");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(ncu_agrees_on_resnet),
         TEST(ncu_agrees_on_decode),
         TEST(ncu_agrees_on_train),
+        TEST(a_damaged_file_of_bursts_is_counted_and_dram_bytes_stay),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,7 @@
 #include "collectors/cupti/capture/device_log.h"
 
 #include "collectors/samples/measure.h"
+#include "collectors/samples/sample.h"
 
 #include <string.h>
 
@@ -127,6 +128,7 @@ bool device_log_apply(const char *folder, int slot, struct task_list *tasks, str
 
     FILE *samples = open_samples(folder, slot, "samples");
     FILE *metrics = open_samples(folder, slot, "metrics");
+    *invalid_lines += metrics && !sample_file_has_header(metrics) && fgetc(metrics) != EOF;
     if (samples) {
         struct measurement measured =
             measure_device(samples, metrics, tasks->all.items, tasks->all.count, slot);
