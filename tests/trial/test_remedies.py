@@ -66,6 +66,14 @@ def offered(run):
 
 @needs("torch")
 class Convolutions(Trials):
+    def test_a_fault_in_one_remedy_leaves_the_others_on_offer(self):
+        setup = "import memprof_torch.trial.remedies as r; r.channels_last.edits = lambda _: 1 / 0"
+        run = self.baseline(CNN.format(body="self.norm(self.conv(x))", setup=setup))
+        self.assertEqual(
+            (run.offers["channels_last"], run.offers["fold_batch_norm"]), ("no", "yes")
+        )
+        self.assertIn("ZeroDivisionError", run.reasons["channels_last"])
+
     def test_folding_and_channels_last_together(self):
         compiling = {"compile", "compile_blocks", "max_autotune"}
         expected = {"fold_batch_norm", "channels_last", "bf16_autocast", *compiling}

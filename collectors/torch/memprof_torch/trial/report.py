@@ -121,6 +121,9 @@ def offers(program: Program) -> None:
             change = remedy.offer(program)
         except remedies.Refusal as refusal:
             results.write("offer", remedy.id, refusal.word, remedy.group, refusal)
+        except Exception as fault:  # an unusual model must not cost the other remedies their turn
+            reason = f"memprof could not inspect the program for it: {results.describe(fault)}"
+            results.write("offer", remedy.id, remedies.Refusal.word, remedy.group, reason)
         else:
             changes.append(change)
             results.write("offer", remedy.id, "yes", remedy.group, remedy.module.SUMMARY)

@@ -46,7 +46,10 @@ class Remedy(NamedTuple):
         if not edits:
             raise Refusal("The program calls no model that this could be applied to.")
         if len(edits) > MOST_MODELS:
-            raise Refusal(f"The program calls {len(edits)} modules one by one, not one model.")
+            raise Refusal(
+                f"The program calls {len(edits)} modules one by one, not one model. "
+                "If it calls model.forward(x), write model(x)."
+            )
         caveat = self.module.caveat(program) if hasattr(self.module, "caveat") else ""
         return Change(self.id, edits, caveat, self.redraws)
 

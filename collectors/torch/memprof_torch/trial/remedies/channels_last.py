@@ -25,7 +25,7 @@ def edits(program: Program) -> list[Edit]:
     # One convolution, such as the patch embedding of a transformer, is not worth a trial.
     models = [model for model in program.models if _convolutions(model) > 1 and _filters(model)]
     if not models:
-        raise Refusal("The model is not made of 2D convolutions.")
+        raise Refusal("No module that the program calls is made of 2D convolutions.")
     wanting = [model for model in models if any(map(torch.Tensor.is_contiguous, _filters(model)))]
     if not wanting:
         raise InUse("The model is in channels_last already.")
