@@ -113,7 +113,7 @@ static void show_next_rank(struct app *app)
 {
     size_t count = app->report.summary.ranks.count;
     if (count < 2) {
-        app_notify(app, "This session has only one rank");
+        app_notify(app, "Only one rank has this kind of step");
         return;
     }
     app->rank_index = (app->rank_index + 1) % count;
