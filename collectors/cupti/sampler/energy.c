@@ -14,8 +14,9 @@ int nvmlDeviceGetCurrPcieLinkWidth(void *device, unsigned *lanes);
 
 #define NVML_FUNCTIONS(X)                                                                          \
     X(nvmlInit_v2)                                                                                 \
-    X(nvmlDeviceGetHandleByUUID) X(nvmlDeviceGetTotalEnergyConsumption)                            \
-        X(nvmlDeviceGetMaxPcieLinkGeneration) X(nvmlDeviceGetCurrPcieLinkWidth)
+    X(nvmlDeviceGetHandleByUUID)                                                                   \
+    X(nvmlDeviceGetTotalEnergyConsumption)                                                         \
+    X(nvmlDeviceGetMaxPcieLinkGeneration) X(nvmlDeviceGetCurrPcieLinkWidth)
 
 struct nvml_functions {
     NVML_FUNCTIONS(SYMBOL_FIELD)
