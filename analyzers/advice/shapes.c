@@ -1,5 +1,5 @@
 /* Stalls in which a library plans, or a compiler compiles, for a shape that it has not seen. */
-#include "analyzers/advice/rule.h"
+#include "analyzers/advice/stall_gain.h"
 
 #include <string.h>
 
@@ -29,8 +29,7 @@ static bool is_named(const struct run *run, const struct site *site, const char 
 }
 
 struct stalls {
-    double mean_ns, typical_ns; /* in a step */
-    double step_share;          /* of the steps, those with the commonest stall */
+    struct stall_gain gain;
     const struct site *first;
 };
 
@@ -48,9 +47,7 @@ static struct stalls stalls_of(const struct step_model *model, const struct plan
         const struct site_stall *stall = &step->stalls[i];
         if (has_begun && (stall->cause == STALL_HOST_WORK || stall->cause == STALL_CALL) &&
             stall->length_ns >= planner->least_ns && is_named(model->run, site, planner->word)) {
-            sum.mean_ns += stall->time_ns;
-            sum.typical_ns += model->pace.sites[i].host_stall_ns;
-            sum.step_share = fmax(sum.step_share, stall->time_ns / stall->length_ns);
+            stall_gain_add(&sum.gain, model, i);
             sum.first = sum.first ? sum.first : site;
             if (after)
                 after[op->carrier].host_ns -=
@@ -61,7 +58,6 @@ static struct stalls stalls_of(const struct step_model *model, const struct plan
     return sum;
 }
 
-/* Where most steps have no such stall, the gain is no part of the typical step's time. */
 static bool edit_new_shapes(const struct step_model *model, struct op_state *after,
                             struct item *item)
 {
@@ -70,24 +66,22 @@ static bool edit_new_shapes(const struct step_model *model, struct op_state *aft
     const struct planner *planner = NULL;
     for (const struct planner *row = planners; row < planners + COUNT_OF(planners); row++) {
         struct stalls stalls = stalls_of(model, row, NULL);
-        if (stalls.mean_ns > most.mean_ns && stalls.step_share * steps >= LEAST_STEPS &&
+        if (stalls.gain.mean_ns > most.gain.mean_ns &&
+            stalls.gain.step_share * steps >= LEAST_STEPS &&
             (!row->needs_varying_sizes || step_varies_in_size(model))) {
             most = stalls;
             planner = row;
         }
     }
-    if (!planner || !(most.mean_ns > LEAST_TIME_SHARE * model->pace.time_ns))
+    if (!planner || !(most.gain.mean_ns > LEAST_TIME_SHARE * model->pace.time_ns))
         return false;
     stalls_of(model, planner, after);
     item->variant = planner->variant;
     item->places = 1;
     item->site = most.first;
-    item->saved_ns = most.typical_ns;
-    item->saved_stall_ns = fmax(0, most.mean_ns - most.typical_ns);
     FIGURES(&item->figures, SET(op, site_label(model->run, most.first)),
-            SET(stalled_steps, round(most.step_share * steps)), SET(steps, steps),
-            SET(stall_ns, most.mean_ns / most.step_share),
-            SET(mean_ns, most.typical_ns < most.mean_ns / 2 ? most.mean_ns : NAN));
+            SET(stalled_steps, round(most.gain.step_share * steps)), SET(steps, steps));
+    stall_gain_give(&most.gain, item);
     return true;
 }
 
