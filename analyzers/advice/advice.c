@@ -75,13 +75,10 @@ static double unscaled_share(const struct step_model *model)
 /* A smaller batch keeps intermediates in L2, and fusion removes those same bytes. */
 static void add_batch_item(const struct step_model *model, struct item *batch, struct items *items)
 {
-    ARRAY_EACH (item, &items->list) {
-        if (item->rule == &fusion_rule && batch->other_batch < model->kind->samples) {
-            item_free(batch);
-            return;
-        }
-    }
-    items_add(model, items, batch);
+    if (batch->other_batch < model->kind->samples && items_have_rule(items, &fusion_rule))
+        item_free(batch);
+    else
+        items_add(model, items, batch);
 }
 
 static bool has_item(const struct items *items, const struct rule *rule, const char *remedy_id)

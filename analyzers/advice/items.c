@@ -28,6 +28,14 @@ struct op_gain item_add_op(struct item *item, const struct step_model *model,
                                 model->ops[op].busy_ns - after[op].busy_ns};
 }
 
+bool items_have_rule(const struct items *items, const struct rule *rule)
+{
+    ARRAY_EACH (item, &items->list)
+        if (item->rule == rule)
+            return true;
+    return false;
+}
+
 void item_free(struct item *item)
 {
     free(item->summary);

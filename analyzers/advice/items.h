@@ -19,6 +19,8 @@ void items_add(const struct step_model *model, struct items *items, struct item 
 struct op_gain item_add_op(struct item *item, const struct step_model *model,
                            const struct op_state *after, int op);
 
+bool items_have_rule(const struct items *items, const struct rule *rule);
+
 void item_free(struct item *item);
 void items_free(struct items *items);
 

@@ -139,14 +139,6 @@ static void say_idle_time(struct sentence *out, const struct step_model *model, 
         sentence_add(out, " Moving fewer bytes will save little time until launches are cut.");
 }
 
-static bool has_rule(const struct items *items, const struct rule *rule)
-{
-    ARRAY_EACH (item, &items->list)
-        if (item->rule == rule)
-            return true;
-    return false;
-}
-
 static void say_stall(struct sentence *out, const struct step_model *model,
                       const struct stall_summary *stall, const struct items *items)
 {
@@ -162,8 +154,8 @@ static void say_stall(struct sentence *out, const struct step_model *model,
         sentence_add(out,
                      " The device waits while %s. That was seen in one step, and may not recur.",
                      stall->summary);
-    bool has_action =
-        has_rule(items, text_is(stall->cause, "data_loading") ? &data_loading_rule : &shapes_rule);
+    bool has_action = items_have_rule(
+        items, text_is(stall->cause, "data_loading") ? &data_loading_rule : &shapes_rule);
     const char *remedy = has_action ? NULL : remedy_find(model, "stall", stall->cause)->text;
     if (remedy)
         sentence_add(out, " %s", remedy);
@@ -299,7 +291,7 @@ void store_verdict(const struct step_model *model, const struct items *items, co
         sentence_add(&verdict, " That is inferred from the kernels' names and low bandwidth, since "
                                "their FLOPs are unknown.");
     if (bound == BOUND_COMMUNICATION)
-        say_host_copies(&verdict, model, time_ns[bound], has_rule(items, &uploads_rule));
+        say_host_copies(&verdict, model, time_ns[bound], items_have_rule(items, &uploads_rule));
     say_idle_time(&verdict, model, bound);
     say_waiting_ranks(&verdict, model);
     say_main_stall(&verdict, model, items);

@@ -22,7 +22,6 @@ bool input_open(struct input *input, const char *folder, struct error *error)
         return true;
     }
     char *kept_path = text_format("%s/input", folder);
-    input->is_piped = true;
     input->kept = open(kept_path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     free(kept_path);
     return input->kept >= 0 || FAIL(error, "cannot write in %s: %m", folder);
@@ -48,7 +47,7 @@ bool input_rewind(struct input *input, struct error *error)
 {
     if (!input->path)
         lseek(STDIN_FILENO, input->file_start, SEEK_SET);
-    if (!input->is_piped)
+    if (input->kept < 0)
         return true;
     close_pipe(input);
     input->played_bytes = 0;

@@ -11,7 +11,7 @@ struct input {
     const char *path; /* for the program to open; NULL where it shares our stdin */
     off_t file_start; /* where it does */
 
-    bool is_piped; /* the rest is only for a pipe */
+    /* Only for a pipe; otherwise `kept` is -1. */
     char reader_path[32];
     int kept, reader, writer;
     off_t kept_bytes, played_bytes;
