@@ -75,6 +75,11 @@ static const char *verdict(void)
     return sql_text("SELECT verdict FROM verdicts");
 }
 
+static const char *loading_remedy(void)
+{
+    return sql_text("SELECT remedy FROM advice WHERE rule = 'data_loading'");
+}
+
 TEST_CASE(finds_data_loading_between_steps)
 {
     run_with((struct pause){
@@ -86,6 +91,7 @@ TEST_CASE(finds_data_loading_between_steps)
     assert_string_equal(sql_text("SELECT remedy FROM actions WHERE priority = 1"),
                         "faster_loading");
     assert_near(sql_number("SELECT saved_ns FROM actions WHERE priority = 1"), 9e6, 0.1);
+    assert_contains(loading_remedy(), "more workers");
 }
 
 TEST_CASE(batches_that_come_in_bursts_get_an_action_with_the_mean_wait)
@@ -155,6 +161,7 @@ TEST_CASE(two_long_stalls_are_named_in_the_verdict)
     run_with((struct pause){3, 6, .time_ns = 20000000, .call = "next", .kind = WAIT_DATA_LOADING});
     assert_contains(verdict(), "stalls in 2 of");
     assert_contains(verdict(), "loads data");
+    assert_contains(loading_remedy(), "DataLoader");
 }
 
 TEST_CASE(a_stall_that_moves_about_is_part_of_the_typical_step)
