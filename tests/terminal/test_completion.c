@@ -48,7 +48,8 @@ static void assert_completes(const char *shell_command, const char *setup)
 
 TEST_CASE(bash_completes)
 {
-    assert_completes("bash --norc", ". cli/completion/memprof.bash");
+    /* Or bash would write its history as it ends, while the scratch folder is being removed. */
+    assert_completes("bash --norc", "unset HISTFILE; . cli/completion/memprof.bash");
 }
 
 TEST_CASE(zsh_completes)
