@@ -90,24 +90,27 @@ def recorded(command, database, *options):
 
 
 class ShortRuns:
-    """Twenty traced steps, with and without memprof by turns, since a host's speed drifts."""
+    """Twenty traced steps, in each way by turns, since a host's speed drifts."""
 
     def __init__(self, workload, database, repeats):
         command = [*program(workload), "--script"]
         self.workload = workload
         traced = recorded(command, database, "--all")
-        self.runs = [Run(line) for line in [command, traced] * repeats]
+        dram_only = ["env", "MEMPROF_COUNTERS=dram", *traced]
+        self.ways = {"plain": command, "recorded": traced, "DRAM only": dram_only}
+        self.runs = [Run(line) for line in [*self.ways.values()] * repeats]
 
     def measure(self):
         results = [run.run_script() for run in self.runs]
-        ways = {"plain": results[0::2], "recorded": results[1::2]}
-        plain, ours = ([statistics.median(x) for x in zip(*runs)] for runs in ways.values())
-        print(
-            f"{self.workload:15} step {ours[0] / plain[0]:.3f}x  wall {ours[1] - plain[1]:+.1f} s"
-            f"  memory {ours[2] / 2**20:.0f} MiB"
-        )
+        ways = {way: results[at :: len(self.ways)] for at, way in enumerate(self.ways)}
+        plain_ms, plain_s, _ = map(statistics.median, zip(*ways["plain"]))
         for way, runs in ways.items():
-            print(f"  {way:9}", *(f" {ms:.2f} ms, {wall_s:.1f} s;" for ms, wall_s, _ in runs))
+            step_ms, wall_s, memory = map(statistics.median, zip(*runs))
+            print(
+                f"{self.workload:15} {way:9} step {step_ms / plain_ms:.3f}x"
+                f"  wall {wall_s - plain_s:+.1f} s  memory {memory / 2**20:.0f} MiB\n  by run:",
+                *(f"{ms:.2f} ms, {seconds:.1f} s;" for ms, seconds, _ in runs),
+            )
 
 
 def steps_per_s(turns):
