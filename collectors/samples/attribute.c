@@ -19,10 +19,13 @@ enum { FINE, COARSE, GRAINS };
 enum {
     ROUNDS = 60,
     MOST_SIDE_BY_SIDE = 256,
-    COARSE_NS = 5000,    /* longer than the samples of any burst */
+    COARSE_NS = 5000,    /* longer than the samples of a fine burst */
     BLURRING_NS = 30000, /* shorter samples are shared to within a few percent */
     MOST_TUNING = 4,     /* so that a site whose traffic has changed is not held to the old */
 };
+
+/* Samples whose lengths differ by less than this factor blur a task alike. */
+static const float ALIKE_LENGTHS = 1.5F;
 
 /* Keeps a rate that once reached 0 from staying there. */
 static const double least_bytes_per_ns = 1e-3;
@@ -191,11 +194,27 @@ static size_t find_groups(struct sharing *sharing)
         key[1] = task->phase == PHASE_BACKWARD ? 0 : task->layer_id; /* few steps name these */
         key[0] = task->graph;
         uint32_t site = intern(&sites, key, sizeof key, NULL) - 1;
-        tally->group = site * GRAINS + (tally->blur_ns >= COARSE_NS ? COARSE : FINE);
+        tally->group = site * GRAINS;
     }
     size_t site_count = intern_count(&sites);
     intern_free(&sites);
     return site_count * GRAINS;
+}
+
+/* A graph gets bursts at two intervals. Only the finer one is fit to correct the others. */
+static void find_grains(struct sharing *sharing)
+{
+    float *fine_ns = allocate(sharing->group_count / GRAINS, sizeof *fine_ns);
+    struct tally *end = sharing->tallies + sharing->task_count;
+    for (size_t site = 0; site < sharing->group_count / GRAINS; site++)
+        fine_ns[site] = COARSE_NS;
+    for (struct tally *tally = sharing->tallies; tally < end; tally++)
+        if (tally->blur_ns > 0)
+            fine_ns[tally->group / GRAINS] =
+                MIN(fine_ns[tally->group / GRAINS], ALIKE_LENGTHS * tally->blur_ns);
+    for (struct tally *tally = sharing->tallies; tally < end; tally++)
+        tally->group += tally->blur_ns >= fine_ns[tally->group / GRAINS] ? COARSE : FINE;
+    free(fine_ns);
 }
 
 static void share_by_rates(struct sharing *sharing, const struct group *groups)
@@ -268,6 +287,7 @@ static void update_rates(struct group *fine, struct group *coarse, int way, bool
 static void settle_shares(struct sharing *sharing)
 {
     size_t group_count = sharing->group_count = find_groups(sharing);
+    find_grains(sharing);
     struct group *groups = allocate(group_count, sizeof *groups);
     count_calls(sharing, groups);
     /* No task has bytes yet, so the first round's rates are all the same. */

@@ -15,6 +15,7 @@ static struct {
     int64_t end_ns;
     int64_t quiet_tail_ns; /* a task moves nothing for this long before it ends */
     int64_t burst_ns;      /* this much of the start is sampled every microsecond */
+    int64_t wide_burst_ns; /* and from there up to this time, every four */
 } scene;
 
 static void add_task(uint32_t kernel_id, int64_t start_ns, int64_t duration_ns, double read_bytes)
@@ -46,7 +47,10 @@ static struct attribution sample_scene(int64_t interval_ns, int64_t foreign_byte
 {
     FILE *file = fopen(scratch_path("samples"), "w+");
     for (int64_t time_ns = ORIGIN_NS, end_ns; time_ns < scene.end_ns; time_ns = end_ns) {
-        end_ns = time_ns + (time_ns - ORIGIN_NS < scene.burst_ns ? 1000 : interval_ns);
+        int64_t since_ns = time_ns - ORIGIN_NS;
+        end_ns = time_ns + (since_ns < scene.burst_ns        ? 1000
+                            : since_ns < scene.wide_burst_ns ? 4000
+                                                             : interval_ns);
         int64_t bytes = bytes_between(time_ns, end_ns) + foreign_bytes;
         if (time_ns - ORIGIN_NS != lost_ns)
             fwrite(&(struct dram_sample){time_ns, end_ns, bytes, 2 * bytes},
@@ -64,7 +68,7 @@ static struct attribution sample_scene(int64_t interval_ns, int64_t foreign_byte
 static void clear_scene(void)
 {
     scene.count = 0;
-    scene.end_ns = scene.quiet_tail_ns = scene.burst_ns = 0;
+    scene.end_ns = scene.quiet_tail_ns = scene.burst_ns = scene.wide_burst_ns = 0;
 }
 
 TEST_CASE(rates_tell_apart_kernels_shorter_than_a_sample)
@@ -81,12 +85,13 @@ TEST_CASE(rates_tell_apart_kernels_shorter_than_a_sample)
         assert_true(fabs(scene.tasks[i].read_bytes - scene.true_bytes[i]) < 0.5e6);
 }
 
-TEST_CASE(a_burst_corrects_long_samples_for_uneven_traffic)
+static void check_uneven_traffic(int wide_steps)
 {
     enum { STEPS = 200, STEP_NS = 23003 };
     clear_scene();
     scene.quiet_tail_ns = 3000;
     scene.burst_ns = 5 * STEP_NS;
+    scene.wide_burst_ns = scene.burst_ns + (int64_t)wide_steps * STEP_NS;
     for (int64_t step = 0; step < STEPS; step++) {
         add_task(1, step * STEP_NS, 13000, 30e6);
         add_task(2, step * STEP_NS + 13000, 5000, 2e6);
@@ -99,6 +104,16 @@ TEST_CASE(a_burst_corrects_long_samples_for_uneven_traffic)
             mean_bytes += (double)scene.tasks[3 * step + site].read_bytes / STEPS;
         assert_near(mean_bytes, scene.true_bytes[site], 3);
     }
+}
+
+TEST_CASE(a_burst_corrects_long_samples_for_uneven_traffic)
+{
+    check_uneven_traffic(0);
+}
+
+TEST_CASE(only_the_finer_of_two_bursts_corrects_the_others)
+{
+    check_uneven_traffic(30);
 }
 
 TEST_CASE(a_task_with_a_sample_missing_is_unknown)
@@ -195,6 +210,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(rates_tell_apart_kernels_shorter_than_a_sample),
         TEST(a_burst_corrects_long_samples_for_uneven_traffic),
+        TEST(only_the_finer_of_two_bursts_corrects_the_others),
         TEST(a_task_with_a_sample_missing_is_unknown),
         TEST(traffic_between_tasks_is_outside_unless_tracing_was_off),
         TEST(only_tasks_side_by_side_count_as_sharing),
