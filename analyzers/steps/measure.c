@@ -3,16 +3,19 @@
 #include "analyzers/steps/steps.h"
 #include "schema/metric_columns.h"
 
-/* A site varies when its bytes deviate by more than both. Write-backs that a neighbour left in the
- * cache move a small kernel's bytes by a megabyte or so. */
+/* A site varies when its bytes deviate by more than both. */
 static const double VARYING_SPREAD = 0.2;
 static const double VARYING_BYTES = 2e6;
+
+/* L2 writes a neighbour's results back sooner or later, which moves a kernel's writes by up to this
+ * share of its size. */
+static const double WRITE_BACK_SHARE = 0.25;
 
 /* Index 1 is for the steps that are averaged, and 0 for the others. */
 struct tally {
     struct mean duration_ns, queued_ns, copy_bytes;
     struct mean read_bytes[2], write_bytes[2], unsplit_bytes[2];
-    struct scatter bytes;
+    struct scatter bytes, bytes_read;
     struct metric_tally {
         double calls;
         struct mean duration_ns;
@@ -73,6 +76,7 @@ static void tally_task(struct reader *reader, const struct traffic *measured, bo
     if (!is_averaged)
         return;
     scatter_add(&tally->bytes, traffic_bytes(measured));
+    scatter_add(&tally->bytes_read, measured->read_bytes);
     mean_add(&tally->duration_ns, amount(reader->task.duration_ns));
     mean_add(&tally->queued_ns, amount(reader->task.queued_ns));
     mean_add(&tally->copy_bytes, amount(reader->task.copy_bytes));
@@ -103,7 +107,19 @@ static void settle_metrics(struct site *site, const struct tally *tally)
     }
 }
 
-static void settle_site(struct site *site, const struct tally *tally)
+static bool varies(const struct run *run, const struct tally *tally)
+{
+    double spread = scatter_spread(&tally->bytes);
+    bool reads_are_steady =
+        scatter_spread(&tally->bytes_read) * tally->bytes_read.mean <= VARYING_BYTES;
+    double write_back_bytes = reads_are_steady && run->level == LEVEL_DRAM
+                                  ? WRITE_BACK_SHARE * (double)run->device.l2_bytes
+                                  : 0;
+    return spread > VARYING_SPREAD &&
+           spread * tally->bytes.mean > fmax(VARYING_BYTES, write_back_bytes);
+}
+
+static void settle_site(const struct run *run, struct site *site, const struct tally *tally)
 {
     site->duration_ns = mean_value(&tally->duration_ns);
     site->queued_ns = mean_value(&tally->queued_ns);
@@ -116,8 +132,7 @@ static void settle_site(struct site *site, const struct tally *tally)
         site->write_basis = site->read_basis;
     }
     site->spread = scatter_spread(&tally->bytes);
-    site->varies =
-        site->spread > VARYING_SPREAD && site->spread * tally->bytes.mean > VARYING_BYTES;
+    site->varies = varies(run, tally);
     settle_metrics(site, tally);
 }
 
@@ -146,7 +161,7 @@ static void measure_task(struct reader *reader, struct placement *placement)
     }
     tally_task(reader, &measured, step_is_averaged(reader->run, step), open->tally);
     if (--open->tasks_left == 0) {
-        settle_site(site, open->tally);
+        settle_site(reader->run, site, open->tally);
         free(open->tally);
         open->tally = NULL;
     }

@@ -1,6 +1,7 @@
 """A recording's bytes and activity against Nsight Compute's, kernel by kernel."""
 
 import functools
+import statistics
 
 from harness import SCRATCH, Session, memprof, python, run
 
@@ -35,7 +36,7 @@ def mean_step(session):
     steps = session.column("SELECT step FROM steps WHERE session_id = :s AND steady")
     query = KERNEL_BYTES.format("tasks") + " AND step = :step ORDER BY start_ns"
     calls = zip(*(session.column(query, step=step) for step in steps))
-    return [sum(sizes) / len(steps) for sizes in calls]
+    return [statistics.fmean(size for size in sizes if size is not None) for sizes in calls]
 
 
 def error_against_ncu(session, name):

@@ -83,6 +83,20 @@ TEST_CASE(a_varying_site_is_never_extrapolated)
                         "402003000|measured\nNULL|NULL");
 }
 
+TEST_CASE(late_write_backs_do_not_make_a_site_vary)
+{
+    struct builder *b = builder_begin("write-backs");
+    *writer_device(b->writer) = *device_find("H100");
+    for (int step = 0; step < 4; step++) {
+        b->task.step_mark = step;
+        builder_task(b, "after_a_writer", NULL, 1e6, 5e6 * step);
+        builder_task(b, "writes_more", NULL, 1e6, 50e6 * step);
+        builder_task(b, "reads_more", NULL, 5e6 * step, 1e6);
+    }
+    builder_end(b);
+    assert_string_equal(sql_text("SELECT name FROM sites WHERE varies"), "writes_more\nreads_more");
+}
+
 TEST_CASE(a_sum_has_the_weakest_basis_and_loading_is_estimated_too)
 {
     struct builder *b = builder_begin("reads only");
@@ -237,6 +251,7 @@ int main(void)
         TEST(sites_survive_missing_and_reordered_tasks),
         TEST(the_same_kernel_in_another_expert_is_another_site),
         TEST(a_varying_site_is_never_extrapolated),
+        TEST(late_write_backs_do_not_make_a_site_vary),
         TEST(a_sum_has_the_weakest_basis_and_loading_is_estimated_too),
         TEST(sites_have_offsets_gaps_and_metrics),
         TEST(ancestors_and_unnamed_work_are_layers_too),
