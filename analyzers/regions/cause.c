@@ -16,9 +16,13 @@ static const double SCATTERED_L2_LOAD = 0.25;
 /* The SMs cannot fill every issue slot, but they also issue while they wait for each other. */
 static const double LIMITING_INSTRUCTIONS = 0.7;
 
-/* Streaming keeps L2 and the issue slots busy too, and a good matmul keeps L2 busy. So those two
- * need this many times the load of the part that they serve. */
+/* A good matmul keeps L2 busy too, and streaming the issue slots. So those two need this many times
+ * the load of the part that they serve. */
 static const double LEAD = 2;
+
+/* Streaming asks L2 for each byte of DRAM once, and a stencil twice or so. Unlike a ratio of loads,
+ * this holds on any card. */
+static const double SCATTERED_REQUESTS = 3;
 
 /* With fewer of the SMs at work, a kernel has too little parallel work. */
 static const double FEW_SMS = 0.5;
@@ -46,10 +50,11 @@ struct load site_load(const struct run *run, const struct site *site)
 {
     double blocks_per_sm = ratio_of(site_blocks(run, site), run->device.cores);
     double dram_ns = run->level == LEVEL_DRAM ? least_memory_ns(run, site_bytes(site)) : NAN;
-    double l2_ns = least_l2_ns(run, site_metric(site, METRIC_L2_REQUEST_BYTES));
+    double request_bytes = site_metric(site, METRIC_L2_REQUEST_BYTES);
     return (struct load){
         .dram = dram_ns / site->duration_ns,
-        .l2 = l2_ns / site->duration_ns,
+        .l2 = least_l2_ns(run, request_bytes) / site->duration_ns,
+        .requests_per_dram_byte = ratio_of(request_bytes, site_bytes(site)),
         .tensor_cores = site_metric(site, METRIC_TENSOR_ACTIVE),
         .flops = least_compute_ns(run, site) / site->duration_ns,
         .instructions = site_metric(site, METRIC_ISSUE_ACTIVE),
@@ -58,8 +63,10 @@ struct load site_load(const struct run *run, const struct site *site)
 
 static bool is_limited_by_l2(const struct load *load)
 {
+    bool is_scattered = load->l2 >= fmax(SCATTERED_L2_LOAD, load->dram) &&
+                        !(load->requests_per_dram_byte < SCATTERED_REQUESTS);
     return load->l2 >= LEAD * fmax(load->tensor_cores, load->flops) &&
-           load->l2 >= fmax(SCATTERED_L2_LOAD, fmin(LEAD * load->dram, LIMITING_LOAD));
+           (is_scattered || load->l2 >= LIMITING_LOAD);
 }
 
 static enum cause limiting_part(const struct load *load)

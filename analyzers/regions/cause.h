@@ -10,6 +10,7 @@
 struct load {
     double dram;
     double l2;
+    double requests_per_dram_byte; /* of L2; no load, but it tells scattered work from streaming */
     double tensor_cores;
     double flops; /* those that its shapes imply, against the peak for their type */
     double instructions;

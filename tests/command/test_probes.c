@@ -57,6 +57,17 @@ TEST_CASE(bare_cuda_kernels)
     assert_gain("few_blocks", "copy");
 }
 
+/* The H100's L2 is the H200's, but its DRAM is slower. */
+TEST_CASE(scattered_accesses_load_l2_whatever_the_speed_of_dram)
+{
+    shell_ok("tar -C $SCRATCH -xf " DATA
+             "cuda.tar.xz && memprof import --device H100 $SCRATCH/cuda");
+    assert_string_equal(
+        sql_text("SELECT DISTINCT cause FROM layer_bounds WHERE step_kind LIKE 'forward%%'"
+                 " AND layer IN ('transpose_writes', 'row_sums', 'histogram')"),
+        "l2");
+}
+
 TEST_CASE(pytorch_ops_and_triton_kernels)
 {
     check_probes("torch", 41);
@@ -83,6 +94,7 @@ TEST_CASE(pytorch_ops_and_triton_kernels)
 int main(void)
 {
     const struct CMUnitTest tests[] = {TEST(bare_cuda_kernels),
+                                       TEST(scattered_accesses_load_l2_whatever_the_speed_of_dram),
                                        TEST(pytorch_ops_and_triton_kernels)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
