@@ -148,8 +148,9 @@ static struct unscaled_point unscaled_at(const struct predictor *predictor, int6
         } else {
             busy_ns = unsized_busy_ns(model, op, predictor->grows[op] ? ratio : 1);
         }
-        point.wait_ns += queue_clock_run(&clock, fmax(0, model->ops[op].host_ns + delay_ns),
-                                         model->ops[op].stall_ns + busy_ns);
+        struct op_state delayed = model->ops[op];
+        delayed.host_ns = fmax(0, delayed.host_ns + (delayed.follows_sync ? 0 : delay_ns));
+        point.wait_ns += op_run(&clock, &delayed, busy_ns);
         delay_ns = blocks_host(model, op) ? busy_ns - model->ops[op].busy_ns : 0;
     }
     point.bytes = fmax(point.bytes, LEAST_MISSED_SHARE * point.touched_bytes);

@@ -57,8 +57,7 @@ static bool find_launches(const struct step_model *model, struct item *item)
     struct queue_clock clock = {0};
     double outside_ns = 0, launches = 0;
     for (int op = 0; op < model->op_count; op++) {
-        const struct op_state *state = &model->ops[op];
-        double gap_ns = queue_clock_run(&clock, state->host_ns, state->stall_ns + state->busy_ns);
+        double gap_ns = op_run(&clock, &model->ops[op], model->ops[op].busy_ns);
         *(only_model && !is_in_model(op_site(model, op)) ? &outside_ns : &item->saved_ns) += gap_ns;
     }
     ARRAY_EACH (site, &pace->step->sites) {

@@ -27,6 +27,7 @@ static void add_sites(struct step_model *model, const struct flow_op *op)
         state->stall_ns +=
             pace_held_ns(&model->pace.sites[i]) + model->pace.sites[i].busy_ns - busy_ns;
         state->host_ns += model->pace.sites[i].host_ns;
+        state->follows_sync |= model->pace.sites[i].follows_sync;
         state->compute_ns += sites[i].calls * or_zero(least_compute_ns(model->run, &sites[i]));
         if (sites[i].duration_ns > sites[state->main_site].duration_ns)
             state->main_site = i;
@@ -144,12 +145,18 @@ double step_bytes(const struct step_model *model)
     return bytes;
 }
 
+double op_run(struct queue_clock *clock, const struct op_state *op, double busy_ns)
+{
+    if (op->follows_sync)
+        queue_clock_sync(clock);
+    return queue_clock_run(clock, op->host_ns, op->stall_ns + busy_ns);
+}
+
 double step_time_ns(const struct step_model *model)
 {
     struct queue_clock clock = {0};
     for (int op = 0; op < model->op_count; op++)
-        queue_clock_run(&clock, model->ops[op].host_ns,
-                        model->ops[op].stall_ns + model->ops[op].busy_ns);
+        op_run(&clock, &model->ops[op], model->ops[op].busy_ns);
     return clock.device_ns;
 }
 

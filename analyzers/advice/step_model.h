@@ -19,6 +19,7 @@ struct op_state {
     double busy_ns;
     double stall_ns; /* gaps that pass however early the host launches it */
     double host_ns;
+    bool follows_sync;
     double compute_ns; /* at the device's peak; 0 if unknown */
     enum bound bound;  /* of its longest site, once running */
     size_t main_site;  /* the longest */
@@ -66,6 +67,9 @@ bool step_varies_in_size(const struct step_model *model);
 
 /* Whether the name of one of its kernels has this text in it. */
 bool step_runs_kernel(const struct step_model *model, const char *text);
+
+/* Launches an op that keeps the device busy for `busy_ns`, and gives the device's wait. */
+double op_run(struct queue_clock *clock, const struct op_state *op, double busy_ns);
 
 /* The step as it now stands. */
 double step_bytes(const struct step_model *model);

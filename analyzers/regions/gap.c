@@ -172,8 +172,7 @@ static bool blame_copy_to_host(const struct timeline *timeline, const struct sit
                                struct gap *gap)
 {
     const struct run *run = timeline->run;
-    if (!site || site->kind != TASK_MEMCPY ||
-        strcmp(run->kernels.items[site->kernel_id].name, COPY_TO_HOST) != 0)
+    if (!site || !site_copies_to_host(run, site))
         return false;
     const struct signature *signature = site_signature(run, site);
     return blame(gap, STALL_COPY, COPY_TO_HOST, signature ? signature->name : NULL);
@@ -211,6 +210,12 @@ static bool find_cause(const struct timeline *timeline, const struct progress *b
            blame(gap, STALL_HOST_WORK, NULL, NULL);
 }
 
+static bool host_waited_until(const struct timeline *timeline, int64_t rank, double time_ns)
+{
+    const struct call *call = find_call(timeline, rank, time_ns - WAKE_UP_NS, time_ns);
+    return call && stall_waits_for_device(call->cause);
+}
+
 /* Whether nothing lies between two steps, and both belong to the part of the run that repeats. */
 static bool are_neighbours(const struct run *run, const struct step *first,
                            const struct step *second)
@@ -240,7 +245,9 @@ static void walk(const struct timeline *timeline, void (*visit)(void *, const st
                               .step_id = task->step_index + 1 - begins_step,
                               .position = begins_step ? 0 : site - mean_step->sites.items,
                               .next_site = site,
-                              .time_ns = idle_ns};
+                              .time_ns = idle_ns,
+                              .follows_sync =
+                                  host_waited_until(timeline, step->rank, before.last->end_ns)};
             if (find_cause(timeline, &before, task, &gap))
                 visit(context, &gap);
         }

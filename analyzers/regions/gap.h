@@ -11,8 +11,9 @@ struct gap {
     const struct site *next_site; /* of the task that ends it */
     double time_ns;
     enum stall_cause cause;
-    const char *call; /* in which the host was, or NULL */
-    const char *op;   /* that made the call, or NULL */
+    bool follows_sync; /* the host waited for the device up to its start, whatever it did next */
+    const char *call;  /* in which the host was, or NULL */
+    const char *op;    /* that made the call, or NULL */
 };
 
 /* Calls `visit` for each stall, in order of rank and time. Gaps of launch overhead are left out. */

@@ -15,6 +15,9 @@ static const double LEAST_HOST_NS = 5e3;
  * a lower share, stalls shrink too; where it needs a higher one, the rest is unexplained. */
 static const double LEAST_HOST_SCALE = 0.7, MOST_HOST_SCALE = 1.5;
 
+/* Tracing makes a host that only launches take about 1.3 times as long. */
+static const double USUAL_HOST_SCALE = 0.77;
+
 /* A task is launch-bound when a wait beside it is more than this share of its own time. Where
  * only traced times are known it takes more, since a profiler lengthens the waits. */
 static const double TOLERATED_WAIT = 0.5, TOLERATED_TRACED_WAIT = 2;
@@ -31,6 +34,11 @@ double queue_clock_run(struct queue_clock *clock, double host_ns, double busy_ns
     double wait_ns = fmax(0, clock->host_ns - clock->device_ns);
     clock->device_ns += wait_ns + busy_ns;
     return wait_ns;
+}
+
+void queue_clock_sync(struct queue_clock *clock)
+{
+    clock->host_ns = fmax(clock->host_ns, clock->device_ns);
 }
 
 /* A graph is launched whole, so no gap inside it is a wait for the host. */
@@ -54,6 +62,19 @@ static void split_gaps(struct pace *pace, const struct step_kind *kind)
             paced->unexplained_ns = gap_ns;
         else
             paced->busy_ns += gap_ns;
+    }
+}
+
+/* Without this, the time that the host spends waiting would count as its own work, which no faster
+ * kernel shortens. Sources without the host's calls still show its copies from the device. */
+static void find_syncs(const struct run *run, struct pace *pace)
+{
+    for (size_t i = 1; i < pace->step->sites.count; i++) {
+        const struct site *before = &pace->step->sites.items[i - 1];
+        struct site_pace *paced = &pace->sites[i];
+        paced->follows_sync = pace->step->stalls[i].follows_sync ||
+                              (site_copies_to_host(run, before) && before->calls >= 0.5 &&
+                               paced->wait_ns + paced->host_stall_ns > 0);
     }
 }
 
@@ -148,9 +169,10 @@ static int64_t main_stream(const struct mean_step *step)
     return leader;
 }
 
-/* Replaces the traced waits with those of a host whose clock runs at `scale`. A task on a side
- * stream can start as soon as it is launched, so it does not show how far ahead the host is. */
-static void replay_host(struct pace *pace, double scale, double least_host_ns)
+/* Replaces the traced waits with those of a host whose clock runs at `scale`, and at `ahead_scale`
+ * while it is ahead of the device. A task on a side stream can start as soon as it is launched, so
+ * it does not show how far ahead the host is. */
+static void replay_host(struct pace *pace, double scale, double ahead_scale, double least_host_ns)
 {
     struct queue_clock clock = {0};
     double traced_start_ns = 0;
@@ -161,7 +183,8 @@ static void replay_host(struct pace *pace, double scale, double least_host_ns)
         double launch_ns = scale * traced_start_ns;
         if (paced->wait_ns == 0) {
             const struct site *site = &pace->step->sites.items[i];
-            launch_ns = site->stream == stream ? launch_ns - scale * site->queued_ns : 0;
+            launch_ns =
+                site->stream == stream ? ahead_scale * (traced_start_ns - site->queued_ns) : 0;
             launch_ns = fmin(fmax(launch_ns, clock.host_ns + least_host_ns), clock.device_ns);
         }
         traced_start_ns += occupied_ns(paced);
@@ -183,18 +206,26 @@ static void insert_stalls(struct pace *pace)
         if (paced->host_stall_ns > 0 && !stall_waits_for_device(paced->stall_cause))
             own_launch_ns = clock.device_ns + paced->wait_ns + paced->host_stall_ns;
         launch_ns += paced->host_stall_ns;
+        if (paced->follows_sync)
+            queue_clock_sync(&clock);
         paced->host_ns = fmax(0, own_launch_ns - clock.host_ns);
         queue_clock_run(&clock, paced->host_ns, pace_held_ns(paced) + paced->busy_ns);
     }
     pace->time_ns = clock.device_ns;
 }
 
-/* Speeds the host up or slows it down until the step takes `time_ns`, unless that is NAN. */
-static void fit_to_step_time(struct pace *pace, double time_ns, double least_host_ns)
+/* Speeds the host up or slows it down until the step takes the kind's time, unless that is NAN.
+ * Where the device hardly waits, that time says nothing of how fast the host is. */
+static void fit_to_step_time(struct pace *pace, const struct step_kind *kind)
 {
+    double time_ns = kind->step_time_ns;
     double stalls_ns = isnan(time_ns) ? 0 : make_room(pace, time_ns);
-    replay_host(pace, isnan(time_ns) ? 1 : host_scale_for(pace, time_ns - stalls_ns),
-                least_host_ns);
+    double scale = isnan(time_ns) ? 1 : host_scale_for(pace, time_ns - stalls_ns);
+    double ahead_scale = scale;
+    if (pace_sum(pace).wait_ns < LEAST_DOUBTFUL_WAIT * time_ns)
+        ahead_scale =
+            isnan(kind->untraced_time_ns) ? fmin(scale, 1) : fmin(scale, USUAL_HOST_SCALE);
+    replay_host(pace, scale, ahead_scale, kind->is_graph ? 0 : LEAST_HOST_NS);
     pace->sites[pace->step->sites.count - 1].unexplained_ns +=
         fmax(0, time_ns - stalls_ns - pace->time_ns);
     insert_stalls(pace);
@@ -231,9 +262,10 @@ struct pace pace_of_step(const struct run *run, const struct mean_step *step)
         kind.time_ns = kind.traced_time_ns = kind.step_time_ns = NAN;
     set_typical_gaps(&pace, &kind);
     split_gaps(&pace, &kind);
+    find_syncs(run, &pace);
     remove_overlap(&pace, kind.traced_time_ns, true);
     remove_overlap(&pace, kind.traced_time_ns, false);
-    fit_to_step_time(&pace, kind.step_time_ns, kind.is_graph ? 0 : LEAST_HOST_NS);
+    fit_to_step_time(&pace, &kind);
     classify(run, &pace);
     if (!isnan(step->sites.items[0].offset_ns)) /* without start times, no gap can be seen */
         pace.idle_share =

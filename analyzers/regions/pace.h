@@ -12,7 +12,8 @@
 struct site_pace {
     enum bound bound;
     enum cause cause;
-    double host_ns;        /* from the launch before to this one */
+    bool follows_sync;     /* the host launches it only once all earlier tasks have ended */
+    double host_ns;        /* to its launch, from the launch before or from that end */
     double busy_ns;        /* its duration and dispatch, less its share of what runs side by side */
     double wait_ns;        /* a gap of launch overhead */
     double host_stall_ns;  /* a gap in which the host was blocked, or did other work */
@@ -59,6 +60,9 @@ struct queue_clock {
 
 /* Gives the device's wait. */
 double queue_clock_run(struct queue_clock *clock, double host_ns, double busy_ns);
+
+/* The host waits for the tasks that it has launched. */
+void queue_clock_sync(struct queue_clock *clock);
 
 /* The mean step of the rank that spends longest outside collectives, which the others wait for.
  * It is one of the ranks in the kind's mean, and those with known bytes come first. NULL for a kind

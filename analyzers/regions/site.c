@@ -13,6 +13,12 @@ enum basis site_weaken_basis(const struct site *site, enum basis basis)
     return weaker_basis(basis, weaker_basis(site->read_basis, site->write_basis));
 }
 
+bool site_copies_to_host(const struct run *run, const struct site *site)
+{
+    return site->kind == TASK_MEMCPY &&
+           strcmp(run->kernels.items[site->kernel_id].name, COPY_TO_HOST) == 0;
+}
+
 const struct signature *site_signature(const struct run *run, const struct site *site)
 {
     uint32_t id = site->op_id ? run->ops.items[site->op_id].signature_id : 0;

@@ -22,6 +22,7 @@ struct finding {
 
 struct site_tally {
     enum stall_cause cause; /* of the longest */
+    double syncs;
     struct tally tally;
 };
 
@@ -79,6 +80,7 @@ static void add_gap(void *context, const struct gap *gap)
     struct survey *survey = context;
     add_finding(survey, gap);
     struct site_tally *site = &survey->sites[gap->step->sites.items[gap->position].id];
+    site->syncs += gap->follows_sync;
     if (tally_add(&site->tally, gap))
         site->cause = gap->cause;
 }
@@ -157,7 +159,8 @@ static void set_site_stalls(struct mean_step *step, const struct site_tally *tal
                 (struct site_stall){.time_ns = site->tally.time_ns / steps,
                                     .length_ns = site->tally.time_ns / site->tally.steps,
                                     .cause = site->cause,
-                                    .is_usual = site->tally.steps >= steps / 2};
+                                    .is_usual = site->tally.steps >= steps / 2,
+                                    .follows_sync = site->syncs >= steps / 2};
     }
 }
 

@@ -28,6 +28,7 @@ struct site_stall {
     double length_ns;       /* the mean in the steps that have one */
     enum stall_cause cause; /* of the longest */
     bool is_usual;          /* at least half of the steps have one */
+    bool follows_sync;      /* and in as many, it begins as the host's wait for the device ends */
 };
 
 /* Stores the rows behind the `stalls` view, and sets each mean step's stalls. */

@@ -31,6 +31,24 @@ TEST_CASE(fusion_saves_a_write_and_a_read_of_each_intermediate)
     assert_string_equal(sql_text("SELECT count(*) FROM advice_layers"), "9");
 }
 
+TEST_CASE(waiting_for_a_result_is_no_work_of_the_hosts)
+{
+    /* As with loss.item(), then a short gap or loading, and then the next batch's upload. */
+    for (int wait_us = 30; wait_us <= 3000; wait_us *= 10) {
+        const struct script_op ops[] = {
+            chain[0],
+            chain[1],
+            chain[2],
+            {COPY_TO_HOST, NULL, 2, .kind = TASK_MEMCPY},
+            {COPY_TO_DEVICE, NULL, 20, .wait_us = wait_us, .kind = TASK_MEMCPY},
+            {COPY_TO_DEVICE, NULL, 20, .wait_us = 30, .kind = TASK_MEMCPY}};
+        script_run((struct script){SCRIPT_OPS(ops)});
+        assert_near(sql_number("SELECT saved_ns FROM advice WHERE kind = 'fusion'"
+                               " ORDER BY session_id DESC LIMIT 1"),
+                    1500e3, 2);
+    }
+}
+
 TEST_CASE(fusion_is_scaled_to_measured_bytes)
 {
     const struct script_op ops[] = {
@@ -198,6 +216,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(fusion_saves_a_write_and_a_read_of_each_intermediate),
+        TEST(waiting_for_a_result_is_no_work_of_the_hosts),
         TEST(fusion_is_scaled_to_measured_bytes),
         TEST(fusion_is_silent_where_intermediates_stay_in_l2),
         TEST(fusion_counts_them_at_level_gm),
