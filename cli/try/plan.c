@@ -8,6 +8,8 @@
 /* The advice for a kind of step counts if such steps take this much of the run. */
 static const double least_run_share = 0.05;
 
+static const double most_idle_percent = 50;
+
 /* Where the advice names no batch size. */
 enum { BATCH_FACTOR = 2 };
 
@@ -190,6 +192,17 @@ static void add_all_that_apply(const struct planner *planner, bool has_advice)
         add_unadvised(planner, REMEDY_BATCH, has_advice);
 }
 
+/* The advice knows little of what the host does. If it names nothing to try for a step in which the
+ * device mostly waits, that is no reason to try nothing. */
+static bool can_go_by_advice(const struct planner *planner, const struct kind_summary *kind)
+{
+    bool names_a_trial = false;
+    ARRAY_EACH (trial, &planner->experiment->trials)
+        names_a_trial |= trial->is_planned;
+    return kind->has_enough_bytes && kind->steady_steps > 0 &&
+           (names_a_trial || !(kind->idle_percent > most_idle_percent));
+}
+
 static bool add_asked_for(sqlite3 *db, const struct planner *planner, struct error *error)
 {
     const struct try_options *options = planner->options;
@@ -217,8 +230,7 @@ bool plan_trials(sqlite3 *db, const struct try_options *options, const struct ru
     } else if (ok) {
         add_advised(&planner, &actions);
         ok = add_advised_for_other_kinds(db, &planner, &summary, error);
-        add_all_that_apply(&planner, has_steps && summary.kind->has_enough_bytes &&
-                                         summary.kind->steady_steps > 0);
+        add_all_that_apply(&planner, has_steps && can_go_by_advice(&planner, summary.kind));
     }
     ok = ok && predict(db, &planner, &actions, error);
     for (size_t i = 0; i < experiment->trials.count; i++)

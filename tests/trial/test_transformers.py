@@ -84,20 +84,29 @@ class Transformers(Trials):
         self.assertEqual(trial.pasted, ['llm.generation_config.cache_implementation = "static"'])
         self.assertEqual((trial.places, trial.verdict), ({self.line_of("for _")}, "same"))
 
-    def test_a_slow_first_call_of_generate_is_not_timed(self):
-        source = """
+    def step_ns_after_a_slow_call(self, first_token_ms, tokens, is_on_gpu):
+        source = f"""
             import time
+            from memprof_torch.trial import pace, phases
+            phases.Pace = lambda baseline, _: pace.Pace(baseline, {is_on_gpu})
             def tick(*_):
                 global now_ns
-                now_ns += 10**7 * (1 if call else 40)
+                now_ns += 10**6 * (10 if call else {first_token_ms})
             now_ns, time.monotonic_ns = 0, lambda: now_ns
             time.perf_counter_ns = time.monotonic_ns
             llm.register_forward_hook(tick)
             for call in range(100):
-                llm.generate(ids, min_new_tokens=30, max_new_tokens=30)
+                llm.generate(ids, min_new_tokens={tokens}, max_new_tokens={tokens})
         """
         self.write(source, header=TINY)
-        self.assertEqual(self.trial("", MEMPROF_TRIAL_SECONDS="2").only("time")[0], "10000000")
+        return [int(self.trial("", MEMPROF_TRIAL_SECONDS="2").only("time")[0]) for _ in range(2)]
+
+    def test_a_slow_first_call_of_generate_is_not_timed(self):
+        self.assertEqual(self.step_ns_after_a_slow_call(400, 30, False), [10**7] * 2)
+
+    def test_a_very_slow_first_call_is_waited_for_on_a_gpu_alone(self):
+        self.assertEqual(self.step_ns_after_a_slow_call(540, 64, True), [10**7] * 2)
+        self.assertEqual(self.step_ns_after_a_slow_call(540, 64, False), [540 * 10**6] * 2)
 
     @needs("accelerate")
     def test_trainer_gets_its_optimizer_by_its_arguments(self):

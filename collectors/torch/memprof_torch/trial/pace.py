@@ -16,6 +16,7 @@ ENOUGH_VARIED_STEPS = 8  # later runs can use only the steps that the baseline h
 ENOUGH_ROUNDS = 3
 PATIENCE = 3  # times the usual length, when waiting for the above
 LONGEST_WAIT_NS = 10 * max(settings.TIMED_NS, 1_000_000_000)  # for shapes or calls to repeat
+LONGEST_PLANNING_NS = 6 * LONGEST_WAIT_NS  # for a very slow first call of generate() to end
 WARM_UP_GENERATIONS = 2
 SLOW_FIRST_STEP = 1.5
 LONG_STEP_NS = 200_000_000  # beside which the cost of sampling outputs is nothing
@@ -70,12 +71,13 @@ class _Shapes:
 
 
 class Pace:
-    def __init__(self, baseline: Course | None) -> None:
+    def __init__(self, baseline: Course | None, is_on_gpu: bool) -> None:
         self.steps: list[Step] = []  # the last is under way
         self.baseline = baseline
         self.is_compiling = False
         self.generations = 0  # calls of generate()
         self.most_tokens: int | None = None  # of such a call
+        self._is_on_gpu = is_on_gpu
         self._compilations = _compilations()
         self._compiling_steps = self._disturbed_steps = 0
         self._is_disturbed = False
@@ -94,6 +96,7 @@ class Pace:
         self.generations += begins_generation
         if begins_generation and self.generations == 2:
             self._discard(self.steps)  # every length was new: see _Shapes
+            self._waited_ns = 0
         self._is_disturbed = False
         self._begun_ns = now_ns
         self.steps.append(step)
@@ -154,6 +157,12 @@ class Pace:
             action, count = "captured a new CUDA graph", self._disturbed_steps
         return f"It {action} in {count} of its first {len(self.steps) - 1} steps."
 
+    def _longest_wait_ns(self) -> int:
+        """Hardly any model needs so long for a token on a GPU, but a plan for a new length can."""
+        is_slow = self._steady_ns > LONG_STEP_NS * self._steady_steps
+        is_planning = self._is_on_gpu and self.generations == 1 and is_slow
+        return LONGEST_PLANNING_NS if is_planning else LONGEST_WAIT_NS
+
     def has_enough(self) -> bool:
         """Asked as a step begins. It is cheap until the answer may be yes."""
         baseline = self.baseline
@@ -161,7 +170,7 @@ class Pace:
         if baseline and is_level and baseline.is_near_end:
             return True
         is_overdue = self._steady_ns >= PATIENCE * settings.TIMED_NS
-        is_hopeless = self._waited_ns >= LONGEST_WAIT_NS
+        is_hopeless = self._waited_ns >= self._longest_wait_ns()
         if self._steady_steps < (timing.FEWEST_STEPS if baseline and is_overdue else ENOUGH_STEPS):
             return is_hopeless and self._steady_steps >= timing.FEWEST_STEPS
         begins_generation = self.steps[-1].begins_generation
@@ -181,7 +190,7 @@ class Pace:
             return False
         if self.generations == 1:  # wait for the next call, unless this one is long
             call_ns = (self.most_tokens or 0) * self._steady_ns // self._steady_steps
-            return call_ns > LONGEST_WAIT_NS
+            return call_ns > self._longest_wait_ns()
         if timing.has_rounds(self.steps):
             return self._ends_rounds(timing.FEWEST_STEPS if is_overdue else ENOUGH_ROUNDS)
         if is_overdue or timing.round_starts(self.steps):

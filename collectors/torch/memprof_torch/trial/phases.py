@@ -55,7 +55,8 @@ class Phases:
         self.program.find_device()
         self._clock = timing.Clock(self.program.device)
         baseline: Course | None = plan.load("course")
-        self.pace: Pace = Pace(None if settings.BATCH in settings.REMEDIES else baseline)
+        is_on_gpu = self.program.device.type == "cuda"
+        self.pace: Pace = Pace(None if settings.BATCH in settings.REMEDIES else baseline, is_on_gpu)
         atexit.register(guarded(self.on_exit))
         if self._ranks.is_first and (reason := report.announce_changes()):
             results.write("failed", "not_applicable", reason)
