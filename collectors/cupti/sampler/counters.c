@@ -219,7 +219,7 @@ void counters_flush(struct counters *counters, sample_handler *handle, void *con
 bool counters_drain(struct counters *counters, sample_handler *handle, void *context,
                     struct error *error)
 {
-    int64_t began_ns = clock_ns(CLOCK_MONOTONIC);
+    int64_t began_ns = clock_ns(CLOCK_MONOTONIC), waiting_samples = samples_due(counters);
     struct batch *next = &counters->batches[!counters->newest_batch];
     bool has_room = make_room(counters, next, error);
     int64_t cleared_ns = clock_ns(CLOCK_MONOTONIC);
@@ -231,7 +231,7 @@ bool counters_drain(struct counters *counters, sample_handler *handle, void *con
                              decoded_ns - cleared_ns, clock_ns(CLOCK_MONOTONIC) - decoded_ns};
     if (!decoded) {
         /* After an overflow every later start fails, unless the counters are taken anew. */
-        counters->lost_samples += samples_due(counters);
+        counters->lost_samples += counters->running ? samples_due(counters) : waiting_samples;
         counters_release(counters);
         return false;
     }

@@ -47,6 +47,8 @@ bool sampler_drain(struct sampler *sampler, struct error *error)
 {
     bool drained = counters_drain(&sampler->counters, keep_sample, sampler, error);
     log_if_slow(&sampler->counters.last_drain);
+    if (!drained)
+        printf("failed-drain\t%s\n", error->message);
     if (sampler->counters.lost_samples)
         printf("lost\t%" PRId64 "\n", sampler->counters.lost_samples);
     sampler->counters.lost_samples = 0;
