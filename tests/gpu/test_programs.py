@@ -97,6 +97,10 @@ class Programs(GpuTest):
         self.assertEqual(session.column("SELECT rank FROM processes WHERE session_id = :s"), [0])
         self.assert_reads_its_weights(session)
 
+    def test_a_slow_data_loader_is_the_first_thing_to_change(self):
+        query = "SELECT remedy FROM actions WHERE session_id = :s ORDER BY priority"
+        self.assertEqual(scenario("slow_loader").value(query), "faster_loading")
+
     def test_overlapping_streams_share_their_samples(self):
         query = "SELECT value FROM counters WHERE session_id = :s AND name = 'shared_bytes'"
         self.assertGreater(scenario("streams").value(query), LAYER_BYTES)

@@ -8,9 +8,10 @@ import statistics
 import sys
 from pathlib import Path
 
-from harness import SCRATCH, WORKLOADS, GpuTest, memprof, python, run
+from harness import SCRATCH, WORKLOADS, GpuTest, Session, memprof, python, run
 
 TOLERANCE = 0.05
+MOST_SECONDS_BEYOND_WARM_UP = 5
 PLAIN_RUNS = int(os.environ.get("PLAIN_RUNS", "3"))
 
 
@@ -35,10 +36,25 @@ class Try(GpuTest):
         if kept := os.environ.get("KEEP_CAPTURES"):
             Path(kept, f"{self._testMethodName}.json").write_text(done.stdout)
         self.figure(name, "\n" + done.stderr)
-        return script, json.loads(done.stdout)
+        result = json.loads(done.stdout)
+        with self.subTest("cost"):
+            self.check_cost(result)
+        return script, result
+
+    def check_cost(self, result):
+        """Warm-up is the program's start-up and compilation."""
+        costs = Session(result["name"]).rows(
+            "SELECT remedy, (wall_ns - warm_up_ns) / 1e9 FROM trial"
+            " WHERE session_id = :baseline AND id > 0 AND warm_up_ns NOT NULL",
+            baseline=result["baseline"]["session_id"],
+        )
+        self.figure("beyond warm-up", ", ".join(f"{name} {cost:.1f} s" for name, cost in costs))
+        for name, cost in costs:
+            self.assertLessEqual(cost, MOST_SECONDS_BEYOND_WARM_UP, name)
 
     def check_recommendation(self, script, result):
         advised = result["recommended"]
+        self.assertIsNotNone(advised, result["baseline"])
         self.assertEqual(advised["status"], "faster")
         self.assertIn(advised["outputs"], ("same", "similar"))
         before_ms = step_ms(script)
@@ -97,3 +113,31 @@ class Try(GpuTest):
         tried = {trial["remedy"] for trial in result["trials"] if trial["runs"]}
         self.assertFalse(tried & {"compile", "compile_blocks", "fused_optimizer"})
         self.check_whatever_is_recommended(script, result)
+
+
+class WaysToTry(GpuTest):
+    PROGRAM = WORKLOADS / "programs" / "blocks.py"
+
+    def trials(self, options, *arguments):
+        done = memprof(
+            "try", "--format", "json", *options.split(), "--", sys.executable, *arguments
+        )
+        self.figure(options, "\n" + done.stderr)
+        return [trial for trial in json.loads(done.stdout)["trials"] if trial["runs"]]
+
+    def test_the_heaviest_of_the_layers_that_match(self):
+        trials = self.trials("--layers [12] --top 1", self.PROGRAM, "32")
+        self.assertIn([trial["layers"] for trial in trials], (["1"], ["2"]))
+        self.assertEqual(trials[0]["basis"], "measured")
+        self.assertGreater(trials[0]["saved_bytes"], 0)
+
+    def test_a_larger_batch_is_faster_and_not_recommended(self):
+        (trial,) = self.trials("--only batch --batch 1", self.PROGRAM, "{batch}")
+        self.assertGreater(trial["batch"], 1)
+        self.assertEqual((trial["status"], trial["recommended"]), ("faster", 0))
+
+    def test_two_ranks(self):
+        torchrun = "-m", "torch.distributed.run", "--standalone", "--nproc-per-node", "2"
+        (trial,) = self.trials("--only fused_optimizer", *torchrun, self.PROGRAM, "8")
+        self.assertIn(trial["status"], ("faster", "no_change"))
+        self.assertEqual(trial["outputs"], "same")

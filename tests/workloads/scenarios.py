@@ -77,6 +77,18 @@ def data_loader():
     torch.cuda.synchronize()
 
 
+@torch.no_grad()
+def slow_loader():
+    def collate(rows):
+        time.sleep(0.01)
+        return torch.stack(rows)
+
+    model, rows = build(), torch.ones(160, WIDTH, dtype=torch.half)
+    for x in torch.utils.data.DataLoader(rows, batch_size=4, collate_fn=collate):
+        model(x.cuda())
+    torch.cuda.synchronize()
+
+
 def own_profiler():
     model = build()
     infer(model)
