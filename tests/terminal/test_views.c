@@ -132,11 +132,17 @@ static void check_views_up_to_paths(int width, int height, const char *key)
     open_paths();
 }
 
-static void check_gpu_recording(int width, int height)
+static void check_gpu_recording(int width, int height, bool has_l2_counters)
 {
-    shell_ok("cp tests/data/demo.db \"$MEMPROF_DB\" && memprof list");
+    shell_ok("cp tests/data/demo.db \"$MEMPROF_DB\"");
+    if (!has_l2_counters)
+        shell_ok("sqlite3 \"$MEMPROF_DB\" 'DELETE FROM task_metric; UPDATE session SET "
+                 "analysis_version = 0'");
+    shell_ok("memprof list");
     check_views_up_to_paths(width, height, "layer");
     expect_line("│ +DRAM +│");
+    if (has_l2_counters)
+        expect_link("l2_request_bytes");
     expect_link("weight_bytes");
     expect_link("tensor_bytes - weight_bytes");
     check_advice();
@@ -156,12 +162,17 @@ static void check_ascend_dump(int width, int height)
 
 TEST_CASE(a_gpu_recording_on_a_small_screen)
 {
-    check_gpu_recording(80, 24);
+    check_gpu_recording(80, 24, true);
+}
+
+TEST_CASE(a_gpu_recording_of_dram_bytes_alone)
+{
+    check_gpu_recording(80, 24, false);
 }
 
 TEST_CASE(a_gpu_recording_on_a_large_screen)
 {
-    check_gpu_recording(200, 50);
+    check_gpu_recording(200, 50, true);
 }
 
 TEST_CASE(an_ascend_dump_on_a_small_screen)
@@ -201,6 +212,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TERMINAL_TEST(a_gpu_recording_on_a_small_screen),
+        TERMINAL_TEST(a_gpu_recording_of_dram_bytes_alone),
         TERMINAL_TEST(a_gpu_recording_on_a_large_screen),
         TERMINAL_TEST(an_ascend_dump_on_a_small_screen),
         TERMINAL_TEST(an_ascend_dump_on_a_large_screen),
