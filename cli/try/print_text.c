@@ -57,6 +57,22 @@ static char *label_of(const struct trials *trials, const struct trial_summary *t
                        has_own_batch(trials, trial) ? trial->batch : NAN);
 }
 
+static bool joins_remedies(const struct trial_summary *trial)
+{
+    return strchr(trial->remedy, '+');
+}
+
+/* A combination's whole name would push the figures off the screen, so a remark gives it. */
+static char *row_label(const struct trials *trials, const struct trial_summary *trial)
+{
+    if (!joins_remedies(trial))
+        return label_of(trials, trial);
+    int number = 1;
+    for (const struct trial_summary *other = trials->list.items; other < trial; other++)
+        number += joins_remedies(other);
+    return number == 1 ? text_copy("(combined)") : text_format("(combined %d)", number);
+}
+
 static bool has_run(const struct trial_summary *trial)
 {
     return !isnan(trial->wall_ns);
@@ -104,7 +120,7 @@ static struct row make_row(const struct trials *trials, const struct trial_summa
         row.cells[REMEDY] = text_copy("(baseline)");
         return row;
     }
-    row.cells[REMEDY] = label_of(trials, trial);
+    row.cells[REMEDY] = row_label(trials, trial);
     row.cells[RESULT] = status_words(trial->status);
     row.cells[SPEEDUP] = isnan(trial->speedup) ? NULL : text_format("%.2fx", trial->speedup);
     row.cells[SAVED] = figure_cell(SAVED, trial->saved_bytes);
@@ -179,7 +195,13 @@ static bool is_unchecked_gain(const struct trials *trials, const struct trial_su
 
 static char *remark_on(const struct trials *trials, const struct trial_summary *trial)
 {
-    struct sentence remark = {text_copy(trial->reason)};
+    struct sentence remark = {0};
+    if (joins_remedies(trial)) {
+        remark.text = label_of(trials, trial);
+        sentence_add(&remark, ".");
+    }
+    if (trial->reason)
+        sentence_list(&remark, " ", "%s", trial->reason);
     if (has_own_batch(trials, trial) && !isnan(trial->speedup)) {
         sentence_list(&remark, " ",
                       "Speed and bytes are for as many samples as the baseline's step has. Another "
@@ -212,7 +234,7 @@ static void print_remarks(FILE *out, const struct trials *trials)
         char *remark = has_run(trial) ? remark_on(trials, trial) : NULL;
         if (!remark)
             continue;
-        char *label = label_of(trials, trial);
+        char *label = row_label(trials, trial);
         fputs(gap, out);
         gap = "";
         text_print_paragraph(out, "  ", text_format("%s: %s", label, remark));

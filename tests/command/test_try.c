@@ -69,6 +69,8 @@ TEST_CASE(combines_the_winners_and_says_what_to_add)
     assert_contains(outcome.out, "Recommended: cuda_graphs+no_grad, 2.50x as fast");
     assert_contains(outcome.out, "\nIn net.py, before line 7, add:\n"
                                  "    use('cuda_graphs')\n    use('no_grad')\n");
+    assert_contains(outcome.out, "\n(combined)  ");
+    assert_contains(outcome.out, "\n  (combined): cuda_graphs+no_grad.\n");
     assert_contains(outcome.out, "Beware.");
     assert_contains(outcome.out, "differs (5.0e-01)");
     assert_contains(outcome.err, "will run several times");

@@ -42,6 +42,7 @@ class Transformers(Trials):
         before = self.trial("").output.splitlines()[-1]
         run = self.trial("last_token_logits,fused_attention")
         self.assertEqual(run.verdict, "same")
+        self.assertRegex(run.lines["caveat"][0][1], "^For fused_attention: Passing")
         self.assertIn("tokens", before)
         self.assertEqual(self.run_pasted(run).splitlines()[-1], before)
 

@@ -35,7 +35,8 @@ def announce_changes() -> str | None:
         results.write("paste", remedy, place.file, place.line, text)
     for change in changes:
         if change.caveat:
-            results.write("caveat", change.remedy, change.caveat)
+            subject = f"For {change.remedy}: " if len(changes) > 1 else ""
+            results.write("caveat", change.remedy, subject + change.caveat)
     return None
 
 

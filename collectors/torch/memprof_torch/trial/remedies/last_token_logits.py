@@ -45,5 +45,5 @@ def caveat(program: Program) -> str:
         seen = "did not read the logits at all"
     return (
         f"The steps that were tried {seen}. If other code needs all positions, pass "
-        "logits_to_keep=1 in this call instead."
+        "logits_to_keep=1 only where the last is enough."
     )
