@@ -174,7 +174,9 @@ bool trial_is_in_doubt(const struct trial *trial)
 
 struct trial *trial_to_repeat(struct trial *baseline, struct trial *trial)
 {
-    if (trial->noise <= narrow_enough_noise)
+    double low = trial_speedup_range(baseline, trial).low;
+    bool is_nearly_clear = low <= 1 && low > 1 - least_gain;
+    if (trial->noise <= narrow_enough_noise && !is_nearly_clear)
         return NULL;
     return squared_error(baseline, FAST, 0) - squared_error(baseline, FAST, 1) >
                    squared_error(trial, SLOW, 0) - squared_error(trial, SLOW, 1)

@@ -18,8 +18,8 @@ struct trial *trials_recommended(struct experiment *experiment);
 /* Whether one more run might well turn it into a winner, or the other way. */
 bool trial_is_in_doubt(const struct trial *trial);
 
-/* The side whose next run would narrow the trial's speed-up most, or NULL if it is narrow enough.
- */
+/* The side whose next run would narrow the trial's speed-up most, or NULL if it is narrow enough
+ * and its range does not just fall short of a clear gain. */
 struct trial *trial_to_repeat(struct trial *baseline, struct trial *trial);
 
 /* Holds the speed-up between one more run of each side, 19 times in 20. */

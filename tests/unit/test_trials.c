@@ -184,6 +184,29 @@ TEST_CASE(a_slow_baseline_run_hides_no_gain)
     experiment_free(&experiment);
 }
 
+TEST_CASE(a_gain_that_is_nearly_clear_gets_more_runs)
+{
+    const double baseline_ms[] = {14.1, 13.7, 13.5, 13.8}, trial_ms[] = {12.9, 12.8, 12.8};
+    struct experiment experiment = experiment_on(1);
+    struct trial *trial = experiment_add(&experiment, "cuda_graphs");
+    trial->outputs.match = OUTPUTS_SAME;
+    trial->busy_share = 0.895;
+    experiment.baseline.busy_share = 0.841;
+    for (size_t i = 0; i < COUNT_OF(baseline_ms); i++)
+        *ARRAY_PUSH(&experiment.baseline.times) = (struct run_time){baseline_ms[i] * 1e6, NAN};
+    for (size_t i = 0; i < COUNT_OF(trial_ms); i++)
+        *ARRAY_PUSH(&trial->times) = (struct run_time){trial_ms[i] * 1e6, NAN};
+    trials_judge(&experiment);
+    assert_true(trial->noise < 0.04 && !trial->is_recommended);
+    for (struct trial *next; (next = trial_to_repeat(&experiment.baseline, trial));) {
+        assert_true(next->times.count < 5);
+        *ARRAY_PUSH(&next->times) = (struct run_time){next->step_ns, NAN};
+        trials_judge(&experiment);
+    }
+    assert_true(trial->is_recommended);
+    experiment_free(&experiment);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -192,6 +215,7 @@ int main(void)
         TEST(finds_the_heaviest_blocks_of_a_resnet),
         TEST(saved_bytes_are_for_the_baselines_samples),
         TEST(a_slow_baseline_run_hides_no_gain),
+        TEST(a_gain_that_is_nearly_clear_gets_more_runs),
         TEST(noise_is_that_between_processes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
