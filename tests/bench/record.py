@@ -140,11 +140,13 @@ class LongRun:
         memory = ours.finish()
         torch_rate = steps_per_s([plain.turn(0.3, "torch")])
         plain.finish()
-        shares = (steps_per_s([one]) / steps_per_s([other]) for one, other in pairs)
+        shares = [steps_per_s([one]) / steps_per_s([other]) for one, other in pairs]
+        # The first turn has the first capture window. This leaves out the process's own speed.
+        window_s = pairs[0][0][1] * (1 - shares[0] / statistics.median(shares))
         print(
             f"{self.workload:15} memprof {our_rate / self.plain_rate:.1%}"
             f" of {self.plain_rate:.1f} steps/s  torch.profiler {torch_rate / self.plain_rate:.1%}"
-            f"  memory {memory / 2**20:.0f} MiB"
+            f"  first window {window_s:.1f} s  memory {memory / 2**20:.0f} MiB"
             f"  database {self.database.stat().st_size / 1e6:.1f} MB\n  by turn:",
             *(f"{share:.0%}" for share in shares),
         )

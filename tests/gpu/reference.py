@@ -45,6 +45,12 @@ def error_against_ncu(session, name):
     return sum(abs(a - b) for a, b in zip(mean_step(session), theirs, strict=True)) / sum(theirs)
 
 
+def launch_share_of_l2_bytes(name):
+    """On some hosts even an empty kernel shows 1.4 MB, and half as much again in a real run."""
+    query = "SELECT count(*) * min(l2_bytes) / 2.0 / sum(l2_bytes) FROM tasks WHERE session_id = :s"
+    return under_ncu(name, CHIP_METRICS).value(query)
+
+
 def metric_error_against_ncu(session, name, figure, whole):
     """The sum of the kernels' differences in `figure`, as a share of our sum of `whole`."""
     query = f"SELECT {figure}, {whole} FROM {{}} WHERE session_id = :s AND kind = 'kernel'"

@@ -1,7 +1,7 @@
 """Measured bytes against Nsight Compute, and against sizes that are known."""
 
 from harness import SCRATCH, WORKLOADS, GpuTest, record, run, workload
-from reference import error_against_ncu, metric_error_against_ncu
+from reference import error_against_ncu, launch_share_of_l2_bytes, metric_error_against_ncu
 
 
 class Accuracy(GpuTest):
@@ -18,7 +18,8 @@ class Accuracy(GpuTest):
         ]:
             error = metric_error_against_ncu(workload(name), name, figure, whole)
             self.figure(f"{name} error in {figure}", f"{error:.2%}")
-            self.assertLessEqual(error, 0.03, figure)
+            allowance = launch_share_of_l2_bytes(name) if figure == "l2_bytes" else 0
+            self.assertLessEqual(error, max(0.03, allowance), figure)
 
     def test_ncu_agrees_on_resnet(self):
         self.check_against_ncu("resnet")
