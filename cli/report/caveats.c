@@ -26,9 +26,13 @@ static bool notes_mention(const struct summary *summary, const char *words)
     return false;
 }
 
-static bool is_wholly_measured(const struct kind_summary *kind)
+/* A recording that loses nothing can still miss a rare task, between two capture windows. */
+static bool is_nearly_all_measured(const struct kind_summary *kind)
 {
-    return kind->basis && strcmp(kind->basis, basis_name(BASIS_MEASURED)) == 0 &&
+    const double notable_percent = 1;
+    return kind->basis &&
+           or_zero(kind->estimated_percent) + or_zero(kind->extrapolated_percent) <
+               notable_percent &&
            !kind_is_partial(kind);
 }
 
@@ -55,7 +59,7 @@ static void lost_samples(struct sentence *out, const struct report *report)
     const struct summary *summary = &report->summary;
     struct counter_summary loss = {COUNTER_LOST_SAMPLES,
                                    summary_counter(summary, COUNTER_LOST_SAMPLES)};
-    if (loss.value > 0 && !is_wholly_measured(summary->kind) && !is_loss_noted(summary, &loss))
+    if (loss.value > 0 && !is_nearly_all_measured(summary->kind) && !is_loss_noted(summary, &loss))
         sentence_add(out,
                      "%.0f counter samples were lost, and some tasks of this step have no "
                      "measured bytes.",

@@ -71,11 +71,14 @@ TEST_CASE(says_what_is_missing_from_a_recording)
     assert_contains(out, "The chip is assumed");
 }
 
-static const char *report_with_lost_samples(double bytes_of_second_task, const char *warning)
+static const char *report_with_lost_samples(double bytes_of_second_task, int64_t copy_bytes,
+                                            const char *warning)
 {
     struct builder *b = builder_begin("lossy");
     builder_task(b, "first", NULL, 1e6, 1e6);
     builder_task(b, "second", NULL, bytes_of_second_task, bytes_of_second_task);
+    b->task.copy_bytes = copy_bytes;
+    builder_task(b, COPY_TO_DEVICE, NULL, NAN, NAN);
     writer_count(b->writer, COUNTER_LOST_SAMPLES, 105000);
     if (warning)
         writer_note(b->writer, NOTE_WARNING, "%s", warning);
@@ -85,9 +88,11 @@ static const char *report_with_lost_samples(double bytes_of_second_task, const c
 
 TEST_CASE(warns_of_lost_samples_once_and_only_if_a_figure_is_affected)
 {
-    assert_lacks(report_with_lost_samples(1e6, NULL), "Warning");
-    assert_contains(report_with_lost_samples(NAN, NULL), "Warning: 105000 counter samples");
-    assert_lacks(report_with_lost_samples(NAN, "Some tasks have no samples."), "105000");
+    assert_lacks(report_with_lost_samples(1e6, 1000, NULL), "Warning");
+    assert_contains(report_with_lost_samples(1e6, 1000000, NULL),
+                    "Warning: 105000 counter samples");
+    assert_contains(report_with_lost_samples(NAN, 1000, NULL), "Warning: 105000 counter samples");
+    assert_lacks(report_with_lost_samples(NAN, 1000, "Some tasks have no samples."), "105000");
 }
 
 TEST_CASE(says_what_partial_bytes_cover)
