@@ -66,6 +66,16 @@ def offered(run):
 
 @needs("torch")
 class Convolutions(Trials):
+    def test_weights_that_do_not_exist_yet_are_left_alone(self):
+        run = self.baseline("""
+            model = nn.Sequential(nn.LazyConv2d(4, 3), nn.LazyBatchNorm2d(), nn.Conv2d(4, 4, 3))
+            model.eval()
+            for _ in range(30): model(torch.randn(2, 4, 7, 7))
+        """)
+        for remedy in ("no_grad", "fold_batch_norm", "channels_last"):
+            self.assertIn("lazy modules", run.reasons[remedy])
+        self.assertIn("compile", offered(run))
+
     def test_a_fault_in_one_remedy_leaves_the_others_on_offer(self):
         setup = "import memprof_torch.trial.remedies as r; r.channels_last.edits = lambda _: 1 / 0"
         run = self.baseline(CNN.format(body="self.norm(self.conv(x))", setup=setup))

@@ -47,6 +47,7 @@ class Model(Subject):
     generation_config: Subject | None = None  # that the caller gives it
     arguments: frozenset[str] = frozenset()  # the keywords of its first call
     is_wrapped_by_compile = False
+    was_lazy = False  # its first call makes some of its weights
     keeps_outputs = False  # the program holds on to them past the next step
     records_gradients = False
     keeps_gradients = False  # from one backward pass into the next
@@ -110,6 +111,7 @@ class Program:
         model = self.known_model(inner)
         if model is None:
             model = Model("model", len(self.all_models), inner, self.is_surveyed)
+            model.was_lazy = any(map(torch.nn.parameter.is_lazy, inner.parameters()))
             self.all_models.append(model)
             self._by_module[layers.identity(inner)] = model
             if self.is_surveyed and not self.trainer:

@@ -34,6 +34,7 @@ class Remedy(NamedTuple):
     module: Any
     group: str = "-"
     redraws: bool = False  # see Change
+    edits_weights: bool = False
 
     @property
     def id(self) -> str:
@@ -45,6 +46,8 @@ class Remedy(NamedTuple):
         edits = [edit for index, edit in enumerate(edits) if edit not in edits[:index]]
         if not edits:
             raise Refusal("The program calls no model that this could be applied to.")
+        if self.edits_weights and any(model.was_lazy for model in program.models):
+            raise Refusal("The model has lazy modules, which lack weights until its first call.")
         if len(edits) > MOST_MODELS:
             raise Refusal(
                 f"The program calls {len(edits)} modules one by one, not one model. "
@@ -57,11 +60,11 @@ class Remedy(NamedTuple):
 # In the order in which their lines are pasted: the model is changed first, and compiled last.
 ALL = (
     Remedy(tf32, "precision"),
-    Remedy(no_grad),
+    Remedy(no_grad, edits_weights=True),
     Remedy(fused_optimizer),
     Remedy(fused_attention, redraws=True),
-    Remedy(fold_batch_norm),
-    Remedy(channels_last, redraws=True),
+    Remedy(fold_batch_norm, edits_weights=True),
+    Remedy(channels_last, redraws=True, edits_weights=True),
     Remedy(bf16_autocast, "precision", redraws=True),
     Remedy(last_token_logits),
     Remedy(compile, "compile", redraws=True),
