@@ -1,6 +1,7 @@
 #include "analyzers/run.h"
 
 #include "schema/device_load.h"
+#include "schema/memory_window.h"
 
 #include <string.h>
 
@@ -34,10 +35,13 @@ static void load_session(struct run *run)
         GET_AS(row, run.stated_batch, "batch"),
         GET_AS(row, run.peak_memory_bytes,
                "(SELECT value FROM counter WHERE session_id = ?1 AND name = ?2)"),
+        GET_AS(row, run.has_unread_failure,
+               "EXISTS (SELECT 1 FROM counter WHERE session_id = ?1 AND name = ?3)"),
         GET(row, vendor),
         {0}};
-    struct query query = query_select(run->db, fields, "FROM session WHERE id = ?1", "it",
-                                      run->session_id, COUNTER_PEAK_MEMORY_BYTES);
+    struct query query =
+        query_select(run->db, fields, "FROM session WHERE id = ?1", "itt", run->session_id,
+                     COUNTER_PEAK_MEMORY_BYTES, COUNTER_UNREAD_FAILURES);
     row session = {*run};
     query_read_next(&query, &session, NULL);
     *run = session.run;

@@ -131,6 +131,7 @@ struct run {
     int64_t origin_ns;         /* the first task's start, or 0 */
     int64_t stated_batch;      /* from --batch, or UNKNOWN */
     int64_t peak_memory_bytes; /* or UNKNOWN */
+    bool has_unread_failure;   /* a process ran out of memory, and no window shows it */
 
     ARRAY(const char *) sources; /* "file:line"; see analyzers/sources.h */
     ARRAY(struct layer) layers;

@@ -1,8 +1,6 @@
 /* A step in which the device waits for the host to launch its next kernel. */
 #include "analyzers/advice/rule.h"
 
-#include <string.h>
-
 /* A graph takes a launch of its own, and copies of its inputs. */
 static const double LEAST_LAUNCHES = 8;
 
@@ -33,8 +31,7 @@ static const char *find_obstacles(const struct step_model *model, bool only_mode
         const struct site *site = op_site(model, op);
         cache_grows |= op_class_at(model, op) == OP_CONCAT &&
                        role_read_bytes(&model->flow, op, ROLE_KV_CACHE) > 0;
-        if ((only_model && !is_in_model(site)) ||
-            !text_starts_with(model->run->kernels.items[site->kernel_id].name, COPY_TO_HOST))
+        if ((only_model && !is_in_model(site)) || !site_copies_to_host(model->run, site))
             continue;
         if (syncs == 0 && site->layer_id)
             FIGURES(&item->figures, SET(sync_layer, model->run->layers.items[site->layer_id].path));

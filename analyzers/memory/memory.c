@@ -215,16 +215,6 @@ static void read_flows(const struct run *run, const struct history *history,
     free(oversized.items);
 }
 
-static bool has_unread_failure(const struct run *run)
-{
-    struct query query =
-        query_begin(run->db, "SELECT 1 FROM counter WHERE session_id = ? AND name = ?", "it",
-                    run->session_id, COUNTER_UNREAD_FAILURES);
-    bool found = query_next(&query);
-    rows_end_query(run->rows, &query);
-    return found;
-}
-
 /* `run_peak_bytes` is NAN for all but the fullest rank. */
 static struct memory_demand *analyze_history(const struct run *run, struct history *history,
                                              double run_peak_bytes, bool names_rank)
@@ -239,7 +229,7 @@ static struct memory_demand *analyze_history(const struct run *run, struct histo
     read_flows(run, history, &catalog);
     struct memory_demand *demand = allocate(1, sizeof *demand);
     demand->capacity_bytes = capacity_bytes(run, history);
-    demand->has_failed = has_unread_failure(run);
+    demand->has_failed = run->has_unread_failure;
     struct contents shown = {0};
     int keeping_steps = 0;
     for (const struct memory_window *window = history->first; window < history->end; window++) {

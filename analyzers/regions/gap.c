@@ -3,8 +3,6 @@
 #include "analyzers/regions/site.h"
 #include "schema/util/search.h"
 
-#include <string.h>
-
 /* A framework takes up to a few hundred microseconds from one launch to the next, even under a
  * profiler. A host that takes this long is doing something else. */
 static const double LONGEST_LAUNCH_NS = 1e6;
@@ -245,11 +243,11 @@ static void walk(const struct timeline *timeline, void (*visit)(void *, const st
                               .step_id = task->step_index + 1 - begins_step,
                               .position = begins_step ? 0 : site - mean_step->sites.items,
                               .next_site = site,
-                              .time_ns = idle_ns,
-                              .follows_sync =
-                                  host_waited_until(timeline, step->rank, before.last->end_ns)};
-            if (find_cause(timeline, &before, task, &gap))
+                              .time_ns = idle_ns};
+            if (find_cause(timeline, &before, task, &gap)) {
+                gap.follows_sync = host_waited_until(timeline, step->rank, before.last->end_ns);
                 visit(context, &gap);
+            }
         }
         if (task->end_ns > before.last->end_ns)
             before.last = task;

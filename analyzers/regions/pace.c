@@ -223,8 +223,7 @@ static void fit_to_step_time(struct pace *pace, const struct step_kind *kind)
     double scale = isnan(time_ns) ? 1 : host_scale_for(pace, time_ns - stalls_ns);
     double ahead_scale = scale;
     if (pace_sum(pace).wait_ns < LEAST_DOUBTFUL_WAIT * time_ns)
-        ahead_scale =
-            isnan(kind->untraced_time_ns) ? fmin(scale, 1) : fmin(scale, USUAL_HOST_SCALE);
+        ahead_scale = fmin(scale, isnan(kind->untraced_time_ns) ? 1 : USUAL_HOST_SCALE);
     replay_host(pace, scale, ahead_scale, kind->is_graph ? 0 : LEAST_HOST_NS);
     pace->sites[pace->step->sites.count - 1].unexplained_ns +=
         fmax(0, time_ns - stalls_ns - pace->time_ns);

@@ -72,6 +72,14 @@ static void trial_free(struct trial *trial)
     free(trial->lines.items);
 }
 
+size_t experiment_count_planned(const struct experiment *experiment)
+{
+    size_t count = 0;
+    ARRAY_EACH (trial, &experiment->trials)
+        count += trial->is_planned;
+    return count;
+}
+
 void experiment_free(struct experiment *experiment)
 {
     trial_free(&experiment->baseline);

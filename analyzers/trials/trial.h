@@ -100,6 +100,8 @@ struct trial trial_new(const char *remedy);
 /* Adds a planned trial, whose address holds until the next is added. */
 struct trial *experiment_add(struct experiment *experiment, const char *remedy);
 
+size_t experiment_count_planned(const struct experiment *experiment);
+
 void experiment_free(struct experiment *experiment);
 
 /* Keeps `text` for as long as the experiment, and frees it. */

@@ -11,14 +11,6 @@
 enum { MOST_RUNS_IN_DOUBT = 2, MOST_BASELINE_RUNS = 4, MOST_WINNER_RUNS = 3 };
 enum { MOST_RUNS_TO_DECIDE = 5 }; /* of each, while the trial to recommend is in doubt */
 
-static size_t count_planned(const struct experiment *experiment)
-{
-    size_t count = 0;
-    ARRAY_EACH (trial, &experiment->trials)
-        count += trial->is_planned;
-    return count;
-}
-
 static void repeat_trial(struct conductor *conductor, struct trial *trial)
 {
     char *label = conductor_label(conductor->experiment, trial),
@@ -63,7 +55,7 @@ static void share_budget(const struct conductor *conductor, struct run_request *
     double kept_ns = is_combination ? 0 : fmin(time_to_finish_ns(conductor), half_ns);
     request->deadline_ns = conductor->deadline_ns - llround(kept_ns);
     request->longest_pause_ns = llround(fmax(half_ns, 2 * conductor->run_ns));
-    request->has_others_waiting = count_planned(conductor->experiment);
+    request->has_others_waiting = experiment_count_planned(conductor->experiment);
 }
 
 static void run_trial(struct conductor *conductor, struct trial *trial)
@@ -80,9 +72,10 @@ static void run_trial(struct conductor *conductor, struct trial *trial)
         done += !isnan(other->wall_ns);
     char *label = conductor_label(experiment, trial);
     char *name = text_format("%s+%s", conductor->name, label);
-    char *title = trial->is_combination ? text_copy(label)
-                                        : text_format("%s (%zu of %zu)", label, done + 1,
-                                                      done + 1 + count_planned(experiment));
+    char *title = trial->is_combination
+                      ? text_copy(label)
+                      : text_format("%s (%zu of %zu)", label, done + 1,
+                                    done + 1 + experiment_count_planned(experiment));
     struct run_request request = {.title = title, .session_name = name};
     share_budget(conductor, &request, trial->is_combination);
     struct run run;
@@ -111,7 +104,8 @@ static void announce_plan(const struct experiment *experiment)
 static void run_planned_trials(struct conductor *conductor)
 {
     struct experiment *experiment = conductor->experiment;
-    for (size_t i = 0; count_planned(experiment); i = (i + 1) % experiment->trials.count) {
+    for (size_t i = 0; experiment_count_planned(experiment);
+         i = (i + 1) % experiment->trials.count) {
         if (!experiment->trials.items[i].is_planned)
             continue;
         run_trial(conductor, &experiment->trials.items[i]);
@@ -245,7 +239,7 @@ bool conduct_experiment(struct runner *runner, const struct try_options *options
     if (conductor_may_go_on(&conductor))
         announce_plan(experiment);
     /* The second run shows how much times and outputs differ with no change at all. */
-    if (count_planned(experiment) && experiment->baseline.times.count < 2 &&
+    if (experiment_count_planned(experiment) && experiment->baseline.times.count < 2 &&
         has_time_for_runs(&conductor, 2))
         baseline_repeat(&conductor, NULL);
     run_planned_trials(&conductor);

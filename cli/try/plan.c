@@ -196,11 +196,9 @@ static void add_all_that_apply(const struct planner *planner, bool has_advice)
  * device mostly waits, that is no reason to try nothing. */
 static bool can_go_by_advice(const struct planner *planner, const struct kind_summary *kind)
 {
-    bool names_a_trial = false;
-    ARRAY_EACH (trial, &planner->experiment->trials)
-        names_a_trial |= trial->is_planned;
     return kind->has_enough_bytes && kind->steady_steps > 0 &&
-           (names_a_trial || !(kind->idle_percent > most_idle_percent));
+           (experiment_count_planned(planner->experiment) ||
+            !(kind->idle_percent > most_idle_percent));
 }
 
 static bool add_asked_for(sqlite3 *db, const struct planner *planner, struct error *error)

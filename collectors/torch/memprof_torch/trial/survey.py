@@ -111,7 +111,8 @@ class Program:
         model = self.known_model(inner)
         if model is None:
             model = Model("model", len(self.all_models), inner, self.is_surveyed)
-            model.was_lazy = any(map(torch.nn.parameter.is_lazy, inner.parameters()))
+            if self.is_surveyed:
+                model.was_lazy = any(map(torch.nn.parameter.is_lazy, inner.parameters()))
             self.all_models.append(model)
             self._by_module[layers.identity(inner)] = model
             if self.is_surveyed and not self.trainer:
