@@ -6,6 +6,7 @@
 #include "analyzers/flow/batch.h"
 #include "analyzers/flow/footprint.h"
 #include "analyzers/memory/demand.h"
+#include "analyzers/regions/cause.h"
 
 #include <string.h>
 
@@ -24,7 +25,8 @@ static const double L2_SPEEDUP = 2;
 /* What a kernel may take regardless of its size. */
 static const double MOST_FIXED_NS = 4e3;
 
-/* An op that is further than this from its ideal time is taken to be too small, not slow. */
+/* An op that is further than this from its ideal time is taken to be too small, not slow, unless
+ * its kernels fill the device. */
 static const double MOST_INEFFICIENCY = 5;
 
 /* The allocator and the libraries need the rest. */
@@ -90,14 +92,25 @@ static double proportional_busy_ns(const struct step_model *model, int op, doubl
     return busy_ns + fmax(0, busy_ns - fixed_ns) * (factor - 1);
 }
 
+/* The op's time in kernels that leave no room for more work, beyond their fixed cost. */
+static double saturated_ns(const struct step_model *model, int op)
+{
+    const struct flow_op *call = &model->flow.ops.items[op];
+    double time_ns = 0;
+    for (size_t i = call->first_site; i < call->first_site + call->site_count; i++)
+        if (site_fills_device(model->run, &model->pace.step->sites.items[i]))
+            time_ns += fmax(0, model->pace.sites[i].busy_ns - MOST_FIXED_NS);
+    return time_ns;
+}
+
 /* An op keeps its fixed cost, and the rest of its time follows its ideal time. */
 static double busy_ns_for_ideal(const struct step_model *model, int op, double before_ns,
                                 double after_ns)
 {
     double busy_ns = model->ops[op].busy_ns;
     double fixed_ns = MOST_FIXED_NS * model->flow.ops.items[op].site_count;
-    double varying_ns =
-        fmin(fmax(busy_ns - fixed_ns, before_ns), fmin(busy_ns, MOST_INEFFICIENCY * before_ns));
+    double most_ns = fmax(MOST_INEFFICIENCY * before_ns, saturated_ns(model, op));
+    double varying_ns = fmin(fmax(busy_ns - fixed_ns, before_ns), fmin(busy_ns, most_ns));
     return busy_ns + varying_ns * (after_ns / before_ns - 1);
 }
 

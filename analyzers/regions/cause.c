@@ -27,6 +27,9 @@ static const double SCATTERED_REQUESTS = 3;
 /* With fewer of the SMs at work, a kernel has too little parallel work. */
 static const double FEW_SMS = 0.5;
 
+/* The most that an SM of any NVIDIA GPU since Turing holds at once. */
+static const double BLOCKS_OF_SM = 32, THREADS_OF_SM = 2048, REGISTERS_OF_SM = 65536;
+
 /* The 16-bit rate outside the tensor cores is at most this many times the 32-bit rate. */
 static const double MOST_VECTOR_SPEEDUP = 4;
 
@@ -34,6 +37,17 @@ double site_blocks(const struct run *run, const struct site *site)
 {
     const int64_t *grid = run->kernels.items[site->kernel_id].config.grid;
     return grid[0] > 0 ? (double)grid[0] * fmax(grid[1], 1) * fmax(grid[2], 1) : NAN;
+}
+
+bool site_fills_device(const struct run *run, const struct site *site)
+{
+    const struct launch_config *config = &run->kernels.items[site->kernel_id].config;
+    const int64_t *block = config->block;
+    double threads = fmax(block[0], 1) * fmax(block[1], 1) * fmax(block[2], 1);
+    double registers = threads * fmax(config->registers, 1);
+    double blocks_of_sm =
+        fmin(BLOCKS_OF_SM, floor(fmin(THREADS_OF_SM / threads, REGISTERS_OF_SM / registers)));
+    return ratio_of(site_blocks(run, site), run->device.cores) >= fmax(blocks_of_sm, 1);
 }
 
 double least_l2_ns(const struct run *run, double bytes)

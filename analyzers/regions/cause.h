@@ -22,6 +22,9 @@ struct load site_load(const struct run *run, const struct site *site);
 /* The blocks of its launch; NAN if unknown. */
 double site_blocks(const struct run *run, const struct site *site);
 
+/* Whether its launch has as many blocks as the device can run at once; false if unknown. */
+bool site_fills_device(const struct run *run, const struct site *site);
+
 /* The time that L2 needs to serve this many bytes; NAN for an unknown device. */
 double least_l2_ns(const struct run *run, double bytes);
 

@@ -58,6 +58,26 @@ TEST_CASE(activations_spill_once_they_outgrow_l2)
     assert_true(curve_bytes(2) / 2 < curve_bytes(256) / 256 / 2);
 }
 
+static double time_growth_of_slow_kernel(int64_t blocks)
+{
+    const struct script_op ops[] = {
+        {"aten::sin", "x:256,1048576 > a:256,1048576", 20000, .blocks = blocks}};
+    script_run((struct script){SCRIPT_OPS(ops), .batch = 256});
+    return sql_number("SELECT time_ns FROM batch_curve WHERE batch = 512") / 20000e3;
+}
+
+TEST_CASE(a_slow_kernel_with_few_blocks_takes_a_larger_batch_cheaply)
+{
+    assert_true(time_growth_of_slow_kernel(64) < 1.2);
+    assert_contains(advice_of("batch", "summary"), "Raise the batch");
+}
+
+TEST_CASE(a_slow_kernel_that_fills_the_device_gains_nothing_from_a_larger_batch)
+{
+    assert_near(time_growth_of_slow_kernel(20000), 2, 1);
+    assert_lacks(advice_of("batch", "summary"), "Raise the batch");
+}
+
 TEST_CASE(no_batch_is_recommended_that_would_not_fit)
 {
     const struct script_op ops[] = {{GEMV}};
@@ -177,6 +197,8 @@ int main(void)
         TEST(the_curve_passes_through_the_measurement),
         TEST(says_nothing_of_a_whole_step_that_is_mostly_unknown),
         TEST(activations_spill_once_they_outgrow_l2),
+        TEST(a_slow_kernel_with_few_blocks_takes_a_larger_batch_cheaply),
+        TEST(a_slow_kernel_that_fills_the_device_gains_nothing_from_a_larger_batch),
         TEST(no_batch_is_recommended_that_would_not_fit),
         TEST(a_peak_from_loading_the_weights_does_not_grow_with_the_batch),
         TEST(there_is_no_curve_without_shapes),
