@@ -8,8 +8,6 @@
 /* The advice for a kind of step counts if such steps take this much of the run. */
 static const double least_run_share = 0.05;
 
-static const double most_idle_percent = 50;
-
 /* Where the advice names no batch size. */
 enum { BATCH_FACTOR = 2 };
 
@@ -192,13 +190,12 @@ static void add_all_that_apply(const struct planner *planner, bool has_advice)
         add_unadvised(planner, REMEDY_BATCH, has_advice);
 }
 
-/* The advice knows little of what the host does. If it names nothing to try for a step in which the
- * device mostly waits, that is no reason to try nothing. */
+/* The advice knows little of what the host or a compiler does. If it names nothing to try, that is
+ * no reason to try nothing. */
 static bool can_go_by_advice(const struct planner *planner, const struct kind_summary *kind)
 {
     return kind->has_enough_bytes && kind->steady_steps > 0 &&
-           (experiment_count_planned(planner->experiment) ||
-            !(kind->idle_percent > most_idle_percent));
+           experiment_count_planned(planner->experiment);
 }
 
 static bool add_asked_for(sqlite3 *db, const struct planner *planner, struct error *error)

@@ -280,7 +280,7 @@ TEST_CASE(stores_recorded_trials_as_sessions)
     assert_string_equal(shell_ok("ls -A $SCRATCH/tmp"), "");
 }
 
-TEST_CASE(tries_all_that_apply_where_the_advice_has_nothing_for_an_idle_device)
+TEST_CASE(tries_all_that_apply_where_the_advice_names_none)
 {
     const char *command =
         program("*) offer compile; test $MEMPROF_TRIAL_TRACE = 1 &&"
@@ -355,7 +355,7 @@ int main(void)
         TEST(compares_another_batch_by_the_sample),
         TEST(tries_the_heaviest_blocks_alone_and_then_together),
         TEST(stores_recorded_trials_as_sessions),
-        TEST(tries_all_that_apply_where_the_advice_has_nothing_for_an_idle_device),
+        TEST(tries_all_that_apply_where_the_advice_names_none),
         TEST(names_the_program_and_warns_if_it_does_not_repeat),
         TEST(says_why_there_is_no_baseline),
         TEST(completes_the_remedies_that_python_has),
