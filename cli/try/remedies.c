@@ -2,19 +2,11 @@
 
 #include "schema/util/match.h"
 
-const char *const try_remedies[] = {REMEDY_COMPILE,
-                                    REMEDY_COMPILE_BLOCKS,
-                                    "max_autotune",
-                                    REMEDY_GRAPHS,
-                                    "fused_optimizer",
-                                    "fused_attention",
-                                    "last_token_logits",
-                                    "fold_batch_norm",
-                                    "channels_last",
-                                    "no_grad",
-                                    "tf32",
-                                    "bf16_autocast",
-                                    REMEDY_BATCH};
+const char *const try_remedies[] = {REMEDY_COMPILE,      REMEDY_COMPILE_BLOCKS, "max_autotune",
+                                    REMEDY_GRAPHS,       "fused_optimizer",     "fused_attention",
+                                    "last_token_logits", "fold_batch_norm",     "channels_last",
+                                    "no_grad",           "static_shapes",       "tf32",
+                                    "bf16_autocast",     REMEDY_BATCH};
 
 const size_t try_remedy_count = COUNT_OF(try_remedies);
 

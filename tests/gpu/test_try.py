@@ -87,6 +87,12 @@ class Try(GpuTest):
     def test_trainer(self):
         self.check_recommendation(*self.try_on("finetune"))
 
+    def test_texts_of_many_lengths(self):
+        self.check_recommendation(*self.try_on("sentiment", "--only", "static_shapes"))
+
+    def test_speech(self):
+        self.check_recommendation(*self.try_on("transcribe"))
+
     def test_recommender(self):
         self.check_recommendation(*self.try_on("recommend"))
 

@@ -161,6 +161,46 @@ class Precision(Trials):
 
 
 @needs("torch")
+class ChangingShapes(Trials):
+    def on_pretended_gpu(self, model, length, setup=""):
+        return self.baseline(f"""
+            import os
+            def edits_on_gpu(program):
+                program.device, device = torch.device("cuda", 0), program.device
+                try: return edits(program)
+                finally: program.device = device
+            if "MEMPROF_TRIAL" in os.environ:
+                from memprof_torch.trial.remedies import static_shapes
+                edits, static_shapes.edits = static_shapes.edits, edits_on_gpu
+            model = {model}.eval()
+            {setup}
+            for step in range(30): model(torch.randn(2, 4, {length}, 4)[0])
+            print(torch.backends.cuda.cudnn_sdp_enabled(), torch.backends.cudnn.benchmark)
+        """)
+
+    def test_attention_stops_planning(self):
+        encoder = "nn.TransformerEncoderLayer(4, 2, 8)"
+        self.on_pretended_gpu(encoder, "3 + step", "torch.backends.cuda.enable_cudnn_sdp(True)")
+        run = self.trial("static_shapes")
+        self.assertEqual((run.verdict, len(run.pasted)), ("same", 1))
+        self.assertEqual(self.run_pasted(run), "False False\n")
+
+    def test_convolutions_stop_tuning(self):
+        self.on_pretended_gpu(
+            "nn.Conv2d(4, 4, 1)", "3 + step", "torch.backends.cudnn.benchmark = True"
+        )
+        self.assertEqual(
+            self.trial("static_shapes").pasted, ["torch.backends.cudnn.benchmark = False"]
+        )
+
+    def test_where_no_setting_helps(self):
+        run = self.on_pretended_gpu("nn.Conv2d(4, 4, 1)", "3 + step")
+        self.assertIn("Pad or resize", run.reasons["static_shapes"])
+        run = self.on_pretended_gpu("nn.TransformerEncoderLayer(4, 2, 8)", "3")
+        self.assertIn("keep their shapes", run.reasons["static_shapes"])
+
+
+@needs("torch")
 class Compiling(Trials):
     def test_the_model_its_blocks_or_chosen_layers(self):
         baseline = self.baseline(training(), header=DYNAMO_ONLY)

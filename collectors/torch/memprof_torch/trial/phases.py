@@ -165,6 +165,7 @@ class Phases:
             report.step(self.program, steps)
             report.compare_outputs(self.program, self._record)
             if self.program.is_surveyed:
+                self.program.changes_shapes = len({tuple(step.shapes) for step in steps[1:-1]}) > 1
                 report.offers(self.program)
             if not settings.REMEDIES and (has_finished or not baseline):
                 self._save_course(self.pace.course(has_finished, self.step))

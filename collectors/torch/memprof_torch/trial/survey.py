@@ -87,6 +87,7 @@ class Program:
         self.trainer: Subject | None = None  # of Transformers
         self.has_backward = False
         self.replays_graphs = False
+        self.changes_shapes = False  # of its models' inputs, from step to step
         self.compiled_functions: list[Subject] = []
         self.compile_options: set[str] = set()  # those of Inductor that the program sets
         self.formats: set[torch.dtype] = set()  # of what its modules return

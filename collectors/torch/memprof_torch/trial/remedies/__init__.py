@@ -23,6 +23,7 @@ from . import (
     last_token_logits,
     max_autotune,
     no_grad,
+    static_shapes,
     tf32,
 )
 from .refusal import Refusal
@@ -60,6 +61,7 @@ class Remedy(NamedTuple):
 # In the order in which their lines are pasted: the model is changed first, and compiled last.
 ALL = (
     Remedy(tf32, "precision"),
+    Remedy(static_shapes, redraws=True),
     Remedy(no_grad, edits_weights=True),
     Remedy(fused_optimizer),
     Remedy(fused_attention, redraws=True),
