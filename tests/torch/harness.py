@@ -120,8 +120,8 @@ class Process:
             for span in self.spans
             if span.thread == op.thread and span.start_ns <= op.end_ns <= span.end_ns
         ]
-        innermost = max(around, key=lambda span: span.start_ns)
-        return innermost.layer, innermost.phase
+        innermost = max(around, key=lambda span: span.start_ns, default=None)
+        return (innermost.layer, innermost.phase) if innermost else (None, "")
 
     def places(self, name: str) -> list[tuple[str | None, str]]:
         return [self.place(op) for op in self.ops if op.name == name]
