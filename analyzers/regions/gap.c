@@ -181,15 +181,15 @@ static bool find_cause(const struct timeline *timeline, const struct progress *b
                        const struct placed_task *task, struct gap *gap)
 {
     double start_ns = before->last->end_ns;
-    if (task->is_instrumented)
-        return blame(gap, STALL_PROFILER, NULL, NULL);
     if (task->launch_ns <= before->launch_ns || task->launch_ns < start_ns - LONGEST_LAUNCH_NS)
-        return false;
+        return task->is_instrumented && blame(gap, STALL_PROFILER, NULL, NULL);
 
     int64_t rank = timeline->set->steps.items[task->step_index].rank;
     const struct call *call = find_call(timeline, rank, start_ns, task->start_ns);
     if (call && overlap_ns(call, start_ns, task->start_ns) >= gap->time_ns / 2)
         return blame(gap, call->cause, call->name, call->op);
+    if (task->is_instrumented)
+        return blame(gap, STALL_PROFILER, NULL, NULL);
     if (isnan(task->launch_ns) && gap->time_ns >= LONGEST_LAUNCH_NS)
         return blame(gap, STALL_UNKNOWN, NULL, NULL);
     if (task->launch_ns >= start_ns &&

@@ -54,6 +54,16 @@ TEST_CASE(a_wait_for_data_is_stored_with_its_rank)
                         "3|110|Iter.__next__");
 }
 
+TEST_CASE(a_slow_op_is_a_call_of_the_host_unless_it_only_waits)
+{
+    import(format("%swait\t5\t20001000\t29000000\t4\tmemprof\n", kernel_at(130)),
+           "op\t5\t100\t200\taten::neg\ti:0:float16:4:1::0\n"
+           "op\t5\t1000\t9001000\taten::convolution\ti:0:float16:4:1::0\n"
+           "op\t5\t20000000\t30000000\taten::sin\ti:0:float16:4:1::0\n");
+    assert_string_equal(sql_text("SELECT name, end_ns - start_ns FROM host_wait ORDER BY start_ns"),
+                        "aten::convolution|9000000\nmemprof|8999000");
+}
+
 TEST_CASE(tasks_are_kept_when_their_launches_all_have_an_id_from_an_idle_period)
 {
     const char *cuda = "launch\t7\t5\t150\n";
@@ -143,6 +153,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(source_lines_and_groups_reach_their_ops_layers_and_collectives),
         TEST(a_wait_for_data_is_stored_with_its_rank),
+        TEST(a_slow_op_is_a_call_of_the_host_unless_it_only_waits),
         TEST(tasks_are_kept_when_their_launches_all_have_an_id_from_an_idle_period),
         TEST(an_op_that_autograd_tracks_is_marked_and_keeps_its_operands),
         TEST(a_launch_belongs_to_the_innermost_span_of_its_own_thread),

@@ -195,6 +195,14 @@ TEST_CASE(does_not_blame_the_program_for_the_logging_of_ops)
     assert_contains(verdict(), "memprof's own cost");
 }
 
+TEST_CASE(a_long_call_is_the_programs_even_while_ops_are_logged)
+{
+    run_with((struct pause){5, 1, .time_ns = 50000000, .is_instrumented = true,
+                            .call = "aten::convolution"});
+    assert_string_equal(stalls(), "call|aten::convolution|NULL");
+    assert_lacks(verdict(), "memprof");
+}
+
 TEST_CASE(a_stall_shrinks_to_what_the_untraced_step_leaves)
 {
     run_with((struct pause){5, 1, .time_ns = 5000000, .untraced_ns = 3000000});
@@ -219,6 +227,7 @@ int main(void)
         TEST(does_not_blame_the_host_for_a_task_that_it_had_launched),
         TEST(a_slow_launch_is_a_stall_only_if_it_is_very_slow),
         TEST(does_not_blame_the_program_for_the_logging_of_ops),
+        TEST(a_long_call_is_the_programs_even_while_ops_are_logged),
         TEST(a_stall_shrinks_to_what_the_untraced_step_leaves),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

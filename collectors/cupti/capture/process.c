@@ -77,6 +77,16 @@ bool process_read(struct process *process, const char *folder, int64_t pid, stru
     return ok;
 }
 
+/* A wait inside the op says more, and may be our own. */
+static bool is_mostly_waiting(const struct process *process, const struct host_wait *op)
+{
+    double waits_ns = 0;
+    ARRAY_EACH (call, &process->cuda.waits)
+        if (call->start.time_ns >= op->start_ns && call->start.time_ns < op->end_ns)
+            waits_ns += (double)(call->end_ns - call->start.time_ns);
+    return 2 * waits_ns > (double)(op->end_ns - op->start_ns);
+}
+
 void process_store_waits(const struct process *process, struct writer *writer)
 {
     ARRAY_EACH (call, &process->cuda.waits) {
@@ -87,6 +97,11 @@ void process_store_waits(const struct process *process, struct writer *writer)
     ARRAY_EACH (load, &process->torch.loads) {
         load->rank = process->rank;
         writer_host_wait(writer, load);
+    }
+    ARRAY_EACH (op, &process->torch.slow_ops) {
+        op->rank = process->rank;
+        if (!is_mostly_waiting(process, op))
+            writer_host_wait(writer, op);
     }
 }
 

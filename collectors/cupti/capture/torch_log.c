@@ -94,6 +94,10 @@ static void on_pass(struct torch_log *log, struct fields *fields)
         timeline_add_stated(log->timeline, pass, NULL);
 }
 
+/* An op that keeps the host this long does more than launch, such as planning for a new shape. Its
+ * time leaves out our logging. */
+enum { SLOW_OP_NS = 5000000 };
+
 static void on_op(struct torch_log *log, struct fields *fields)
 {
     struct interval op = field_interval(fields, SPAN_OP);
@@ -103,6 +107,9 @@ static void on_op(struct torch_log *log, struct fields *fields)
     const char *name = field_text(fields);
     *ARRAY_PUSH(&log->operand_lists) = text_copy(fields->rest);
     op.op_details_id = log->operand_lists.count;
+    if (op.end_ns - op.start_ns >= SLOW_OP_NS)
+        *ARRAY_PUSH(&log->slow_ops) = (struct host_wait){
+            .start_ns = op.start_ns, .end_ns = op.end_ns, .name = intern_keep(&log->texts, name)};
     timeline_add_stated(log->timeline, op, name);
 }
 
@@ -269,6 +276,7 @@ void torch_log_free(struct torch_log *log)
     text_list_free(&log->operand_lists);
     free(log->periods.items);
     free(log->loads.items);
+    free(log->slow_ops.items);
     intern_free(&log->layers);
     intern_free(&log->texts);
 }

@@ -25,9 +25,10 @@ struct torch_log {
     int64_t peak_memory_bytes; /* or UNKNOWN */
     text_list operand_lists;   /* by op_details_id */
     ARRAY(struct torch_period) periods;
-    ARRAY(struct host_wait) loads; /* their rank is not set */
-    struct intern_table layers;    /* the layer tree's node for each LAYER_ID */
-    struct intern_table texts;     /* of places and calls */
+    ARRAY(struct host_wait) loads;    /* their rank is not set */
+    ARRAY(struct host_wait) slow_ops; /* likewise */
+    struct intern_table layers;       /* the layer tree's node for each LAYER_ID */
+    struct intern_table texts;        /* of places and calls */
     uint32_t optimizer_layer;
 };
 
