@@ -1,7 +1,7 @@
 #include "analyzers/steps/boundaries.h"
 #include "analyzers/steps/groups.h"
 
-static uint32_t outermost_layer(const struct run *run, uint32_t layer_id)
+uint32_t outermost_layer(const struct run *run, uint32_t layer_id)
 {
     while (run->layers.items[layer_id].parent_id)
         layer_id = run->layers.items[layer_id].parent_id;

@@ -72,6 +72,8 @@ struct step_set {
 bool find_steps(struct run *run, struct step_set *set);
 void step_set_free(struct step_set *set);
 
+uint32_t outermost_layer(const struct run *run, uint32_t layer_id);
+
 /* The last parts of find_steps(), in this order. */
 void measure_sites(struct run *run, struct step_set *set);
 void separate_stages(struct run *run);

@@ -29,6 +29,24 @@ static struct root_use *find_use(struct intern_table *keys, struct root_use *use
     return use;
 }
 
+/* The program may call a part of the layer directly, as a LightningModule does its network. */
+static double load_period_ns(const struct run *run, const struct root_use *use, int least_calls)
+{
+    struct query query = query_begin(run->db,
+                                     "SELECT layer_id, period_ns FROM untraced_period"
+                                     " WHERE session_id = ? AND rank = ? AND calls >= ?"
+                                     " ORDER BY calls, layer_id DESC",
+                                     "iin", run->session_id, use->rank, least_calls);
+    double period_ns = NAN;
+    while (query_next(&query)) {
+        uint64_t layer_id = query_integer(&query, 0);
+        if (layer_id < run->layers.count && outermost_layer(run, layer_id) == use->root_id)
+            period_ns = query_real(&query, 1);
+    }
+    rows_end_query(run->rows, &query);
+    return period_ns;
+}
+
 /* The median time between a layer's calls is a kind's step time only if the kind calls the layer
  * once in each step, and makes three quarters of all its calls. */
 void find_untraced_times(struct run *run, const struct step_set *set)
@@ -54,14 +72,10 @@ void find_untraced_times(struct run *run, const struct step_set *set)
     for (const struct root_use *use = uses; use < uses + intern_count(&keys); use++) {
         if (!use->root_id || use->leader_steps < 0.75 * use->calls)
             continue;
-        struct query query = query_begin(
-            run->db,
-            "SELECT period_ns FROM untraced_period"
-            " WHERE session_id = ? AND rank = ? AND layer_id = ? AND calls >= ?",
-            "iirn", run->session_id, use->rank, use->root_id,
-            run->kinds.items[use->leader_id].varies_in_size ? LEAST_UNTRACED_CALLS_OF_VARYING_SIZE
-                                                            : LEAST_UNTRACED_CALLS);
-        mean_add(&periods[use->leader_id], rows_take_real(run->rows, query));
+        int least_calls = run->kinds.items[use->leader_id].varies_in_size
+                              ? LEAST_UNTRACED_CALLS_OF_VARYING_SIZE
+                              : LEAST_UNTRACED_CALLS;
+        mean_add(&periods[use->leader_id], load_period_ns(run, use, least_calls));
     }
     for (size_t id = 1; id < run->kinds.count; id++)
         run->kinds.items[id].untraced_time_ns = mean_value(&periods[id]);

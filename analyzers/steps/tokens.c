@@ -7,14 +7,15 @@
 static const double PROPORTIONAL = 0.1;
 
 /* How many ids a task looks up in an embedding table, or NAN. A profiler's trace names the op
- * that aten::embedding calls, whose last tensor has a row for each id. */
+ * that aten::embedding calls, whose last tensor has a row for each id. A module such as
+ * BertEmbeddings gathers for other reasons. */
 static double count_ids(const struct run *run, const struct timed_task *task,
                         const struct signature *op)
 {
     if (strcmp(op->name, "aten::embedding") == 0 && op->operand_count > 1)
         return known_to_real(shape_elements(&op->operands[1].shape));
     const char *class_name = run->layers.items[task->layer_id].class_name;
-    if (!class_name || !strstr(class_name, "Embedding") ||
+    if (!class_name || !strstr(class_name, "Embedding") || strstr(class_name, "Embeddings") ||
         (strcmp(op->name, "aten::index_select") != 0 && strcmp(op->name, "aten::gather") != 0))
         return NAN;
     double ids = NAN;

@@ -364,6 +364,33 @@ TEST_CASE(a_step_lasts_until_the_next_and_is_untraced_where_that_was_measured)
     }
 }
 
+TEST_CASE(the_period_of_a_part_that_is_called_directly_is_the_steps)
+{
+    struct builder *b = builder_begin("period");
+    writer_untraced_period(b->writer, 0, builder_layer(b, "wrapper.net"), 6, 9000);
+    writer_untraced_period(b->writer, 0, builder_layer(b, "other"), 9, 700);
+    b->task.duration_ns = 5000;
+    for (b->task.pass = 1; b->task.pass <= 7; b->task.pass++, b->task.start_ns += 20000)
+        builder_task(b, "gemm", "wrapper.net.fc", 1e6, 0);
+    builder_end(b);
+    assert_string_equal(kinds("untraced_time_ns"), "forward|9000");
+}
+
+TEST_CASE(a_gather_beside_the_embeddings_looks_up_no_tokens)
+{
+    struct model m = marked_model(8, true, false);
+    for (size_t i = 0; i < COUNT_OF(lengths); i++) {
+        m.length = lengths[i];
+        m.b->task.step_mark++;
+        builder_op(m.b, "aten::gather", format("int64[8,1024] int64[8,%d]", m.length));
+        kernel(&m, "token_types", NULL, "net.embeddings:BertEmbeddings");
+        forward(&m);
+        kernel(&m, "flash", "aten::_flash_attention_forward", "net.attention");
+    }
+    builder_end(m.b);
+    assert_string_equal(kinds("tokens"), "forward|4000.0");
+}
+
 TEST_CASE(bytes_measured_only_as_a_sum_reach_every_view)
 {
     struct builder *b = builder_begin("total");
@@ -453,6 +480,8 @@ int main(void)
         TEST(a_wider_stage_is_not_averaged_and_a_slow_replica_is),
         TEST(rows_that_change_from_step_to_step_are_no_batch),
         TEST(a_step_lasts_until_the_next_and_is_untraced_where_that_was_measured),
+        TEST(the_period_of_a_part_that_is_called_directly_is_the_steps),
+        TEST(a_gather_beside_the_embeddings_looks_up_no_tokens),
         TEST(bytes_measured_only_as_a_sum_reach_every_view),
         TEST(signatures_beyond_those_kept_in_memory_are_costed_too),
         TEST(too_many_kernels_are_pooled_by_name_and_keep_their_sums),
