@@ -139,7 +139,8 @@ char *memory_describe_limits(const struct memory_use *use)
                            "difference is put down to the growing cache.");
     else if (peak->higher_peak)
         sentence_add(&out, "The run's own peak is %s, %s.", show_bytes(use->run_peak_bytes).text,
-                     text_is(peak->higher_peak, "loading") ? "before the first step, while loading"
+                     text_is(peak->higher_peak, "loading")
+                         ? "while loading or in a step before those that were examined"
                      : text_is(peak->higher_peak, "warm-up")
                          ? "in a warm-up step"
                          : "outside the steps that were examined");

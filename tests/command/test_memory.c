@@ -121,7 +121,7 @@ TEST_CASE(a_higher_peak_outside_the_steps_is_explained)
     shell_ok("cd $SCRATCH; sed -i 's/^before.*/before\\t600000000/' decode/*.memory; memprof "
              "import decode");
     assert_near(bytes_where("category != 'reserved'"), 462439424, 0.01);
-    assert_contains(text_of("report"), "own peak is 600 MB, before the first step, while loading");
+    assert_contains(text_of("report"), "own peak is 600 MB, while loading or in a step before");
 }
 
 TEST_CASE(a_step_that_was_given_up_is_not_the_peak)
