@@ -14,6 +14,9 @@ static const double MARGIN_SHARE = 0.04;
 /* What a matmul moves beyond its tensors depends on its kernel, and may grow by this share. */
 static const double REREAD_GROWTH = 0.5;
 
+/* A matmul's FLOPs for each byte, as a share of the device's. */
+static const double LEAST_PADDED_INTENSITY = 0.5;
+
 /* Smaller differences, as a share of the step's bytes or time, get no place and no sentence. */
 static const double NOTABLE_SHARE = 0.01;
 
@@ -57,7 +60,8 @@ static void generate_kernels(struct step_model *model, const struct compiler *co
     carry_out(model, &plan, item);
 }
 
-/* Inductor times a misaligned matmul against one on padded copies, and keeps the faster. */
+/* Inductor times a misaligned matmul against one on padded copies, and keeps the faster. It does
+ * not try where bandwidth sets the pace, as in decoding. */
 static double pad_slow_matmuls(struct step_model *model, struct item *item)
 {
     struct plan plan = plan_begin(model);
@@ -66,6 +70,12 @@ static double pad_slow_matmuls(struct step_model *model, struct item *item)
     for (int op = 0; op < model->op_count; op++) {
         if (plan.ops[op].place == NO_OP)
             continue;
+        double memory_ns = least_memory_ns(model->run, step_touched_bytes(model, &model->flow, op));
+        if (model->ops[op].compute_ns < LEAST_PADDED_INTENSITY * memory_ns) {
+            plan.ops[op].place = NO_OP;
+            plan.ops[op].busy_ns = NAN;
+            continue;
+        }
         double bytes = 2 * misaligned_input_bytes(model, op);
         plan.ops[op].wasted_bytes = -bytes;
         plan.ops[op].busy_ns =

@@ -119,6 +119,13 @@ TEST_CASE(padding_a_slow_matmul_adds_traffic_and_saves_time)
         "Fuse sin, cos");
 }
 
+TEST_CASE(a_matmul_with_few_rows_is_not_padded)
+{
+    const struct script_op ops[] = {CHAIN, {"aten::mm", "x:8,8192 w:8192,32769 > y:8,32769", 4000}};
+    RUN(ops);
+    assert_near(of_compile("saved_bytes"), 2 * BIG_BYTES, 5);
+}
+
 TEST_CASE(compiling_drops_the_transposes_around_convolutions)
 {
     struct builder *b = builder_begin("step");
@@ -216,6 +223,7 @@ int main(void)
         TEST(a_lone_op_gains_by_working_in_place_where_one_tensor_fits_in_l2_and_two_do_not),
         TEST(a_compilers_kernel_has_none_of_an_ops_temporaries),
         TEST(padding_a_slow_matmul_adds_traffic_and_saves_time),
+        TEST(a_matmul_with_few_rows_is_not_padded),
         TEST(compiling_drops_the_transposes_around_convolutions),
         TEST(the_mask_that_transformers_adds_lowers_the_range),
         TEST(at_best_backward_recomputes_what_forward_saved),
