@@ -63,14 +63,27 @@ static const char *find_known_pair(const struct step_model *model, const struct 
     return best ? best->variant : NULL;
 }
 
+/* False in a step that has no layers at all. */
+static bool is_outside_modules(const struct step_model *model, const struct change *change)
+{
+    ARRAY_EACH (op, &change->ops)
+        if (op_site(model, *op)->layer_id)
+            return false;
+    ARRAY_EACH (site, &model->pace.step->sites)
+        if (site->layer_id && site->phase != PHASE_OPTIMIZER)
+            return true;
+    return false;
+}
+
 static const char *measure_fusion(const struct step_model *model, const struct change *change,
                                   struct figures *out)
 {
     FIGURES(out, SET(passed_percent, 100 * change->removed_bytes / change->tensor_bytes),
             SET(is_assorted, 2 * change->other_places > change->places));
-    return op_site(model, change->example)->phase == PHASE_OPTIMIZER
-               ? optimizer_variant(model, change)
-               : find_known_pair(model, change, out);
+    if (op_site(model, change->example)->phase == PHASE_OPTIMIZER)
+        return optimizer_variant(model, change);
+    const char *pair = find_known_pair(model, change, out);
+    return !pair && is_outside_modules(model, change) ? "outside_modules" : pair;
 }
 
 const struct rule fusion_rule = {

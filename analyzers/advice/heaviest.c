@@ -168,7 +168,8 @@ static const char *choose_pattern(const struct tally *tally, const struct action
                "session does not have the device's peak bandwidth].";
     bool is_fast = floor->least_ns >= NEAR_FLOOR * floor->covered_ns;
     if (is_fast && floor_bound(floor) == BOUND_COMPUTE)
-        return "At its floor: {op} is compute-bound, at {floor_percent} of the peak FLOP/s" OR_ELSE;
+        return "At its floor: {slowest_op} is compute-bound, at {floor_percent} of the peak "
+               "FLOP/s" OR_ELSE;
     if (floor->least_bytes < NEAR_FLOOR * floor->covered_bytes)
         return "{op} moves {excess_ratio} times its tensors, [{?computes}but arithmetic sets its "
                "floor|but no change was found that gains 1% of the step]" OR_ELSE;

@@ -87,6 +87,9 @@ static const struct remedy remedies[] = {
      "function, or find the graph break with TORCH_LOGS=graph_breaks."},
     {"fusion", NULL, "compile", .vendor = "ascend", .text =
      "Compile " NPU_GRAPH ", or write the chain as one Ascend C operator."},
+    {"fusion", "outside_modules", "compile",
+     "model = torch.compile(model). That does not reach ops outside any module, such as these, so "
+     "compile the function that calls them too."},
     {"fusion", NULL, "compile", "model = torch.compile(model), or write the chain as one kernel."},
 
     {"epilogue", NULL, "compile", .framework = FRAMEWORK_MINDSPORE, .text =

@@ -51,7 +51,9 @@ struct diff_prediction {
     double predicted_bytes, predicted_percent, predicted_ns; /* changes, like the rest */
     double predicted_bytes_low, predicted_bytes_high; /* for the whole step; NAN without a range */
     bool applied;                                     /* otherwise the actual change is unknown */
-    bool is_side_effect; /* it is no longer given, but other layers changed far more */
+    bool shows_in_kernels; /* it is to compile, and only the later step has a compiler's kernels */
+    bool has_gained;       /* in tasks, bytes or time */
+    bool is_side_effect;   /* it is no longer given, but other layers changed far more */
     double actual_bytes, actual_percent, actual_ns;
     const char *overlaps; /* an earlier kind under which some of its layers count, or NULL */
 };

@@ -1,7 +1,7 @@
 #include "analyzers/results/diff_parts.h"
 
 /* An item of advice was applied if the later session is no longer given it, and its layers have
- * fewer tasks or made at least this share of the predicted saving. */
+ * fewer tasks or made at least this share of the predicted saving. Compiling may do neither. */
 static const double LEAST_ACHIEVED = 0.1;
 
 /* An item also goes as a side effect of a larger change. That is assumed where the layers that no
@@ -120,7 +120,7 @@ static void take_change_of_step(struct scorer *scorer, struct diff_prediction *p
     const struct diff *diff = scorer->diff;
     for (const struct diff_prediction *other = diff->predictions.items; other < prediction;
          other++) {
-        if (other->applied && !diff->predicts_by_layer) {
+        if (other->applied && other->has_gained && !diff->predicts_by_layer) {
             prediction->overlaps = other->kind;
             return;
         }
@@ -155,7 +155,8 @@ static bool score(struct scorer *scorer, struct diff_prediction *item, struct er
     double achieved = item->predicted_bytes < 0
                           ? fmax(item->actual_bytes, scorer->unscaled_bytes) / item->predicted_bytes
                           : fmax(item->actual_ns, scorer->unscaled_ns) / item->predicted_ns;
-    item->applied = scorer->change_calls <= -1 || !(achieved < LEAST_ACHIEVED);
+    item->has_gained = scorer->change_calls <= -1 || !(achieved < LEAST_ACHIEVED);
+    item->applied = item->has_gained || item->shows_in_kernels;
     if (!item->applied) {
         leave_unscored(item);
         ARRAY_EACH (id, &scorer->claimed)
@@ -192,6 +193,10 @@ static void set_side_effects_aside(const struct scorer *scorer)
     }
 }
 
+#define IS_COMPILED(session, kind)                                                                 \
+    "EXISTS (SELECT 1 FROM sites WHERE session_id = " session " AND step_kind = " kind             \
+    " AND name GLOB 'triton_???_*')"
+
 ORDER_BY(by_priority, struct diff_prediction, RISING(priority));
 
 static bool load_scores(struct scorer scorer, struct error *error)
@@ -208,6 +213,7 @@ static bool load_scores(struct scorer scorer, struct error *error)
                                           GET(row, predicted_percent),
                                           GET(row, predicted_ns),
                                           GET(row, applied),
+                                          GET(row, shows_in_kernels),
                                           GET(row, priority),
                                           {0}};
     /* One row for each kind: its items that are gone, or all of them if none is. */
@@ -217,9 +223,12 @@ static bool load_scores(struct scorer scorer, struct error *error)
         " -sum(1.0 * saved_bytes) AS predicted_bytes, -sum(saved_percent) AS predicted_percent,"
         " CASE count(*) WHEN 1 THEN -high END AS predicted_bytes_low,"
         " CASE count(*) WHEN 1 THEN -low END AS predicted_bytes_high,"
-        " -sum(1.0 * saved_ns) AS predicted_ns, NOT stands AS applied, min(priority) AS priority"
-        " FROM (SELECT *, min(stands) OVER (PARTITION BY kind) AS all_stand FROM earlier)"
-        " WHERE stands = all_stand GROUP BY kind");
+        " -sum(1.0 * saved_ns) AS predicted_ns, NOT stands AS applied, min(priority) AS priority,"
+        " max(remedy = 'compile') AND " IS_COMPILED("?3", "?4") " > " IS_COMPILED(
+            "?1",
+            "?2") " AS shows_in_kernels"
+                  " FROM (SELECT *, min(stands) OVER (PARTITION BY kind) AS all_stand FROM earlier)"
+                  " WHERE stands = all_stand GROUP BY kind");
     diff->predictions.count = 0;
     bool ok = QUERY_ROWS(query, &diff->predictions, &diff->texts, error);
     ARRAY_SORT(&diff->predictions, by_priority);

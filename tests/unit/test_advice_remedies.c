@@ -66,6 +66,28 @@ TEST_CASE(a_compiled_program_is_not_told_to_compile)
     assert_contains(remedy_of("fusion"), "graph break");
 }
 
+TEST_CASE(ops_outside_modules_need_more_than_compiling_the_model)
+{
+    struct script_op ops[] = {MATMUL("x", "a"), UNARY("aten::sort", "a", "b"),
+                              UNARY("aten::sin", "b", "c"), UNARY("aten::cos", "c", "d")};
+    script_run((struct script){SCRIPT_OPS(ops)});
+    assert_lacks(remedy_of("fusion"), "outside any module");
+    ops[2].layer = ops[3].layer = OUTSIDE_MODULES;
+    script_run((struct script){SCRIPT_OPS(ops)});
+    assert_contains(remedy_of("fusion"), "compile the function that calls them");
+}
+
+TEST_CASE(diff_scores_compiling_that_made_a_step_worse)
+{
+    const struct script_op eager[] = {UNARY("aten::sin", "x", "a"), UNARY("aten::cos", "a", "b")};
+    const struct script_op compiled[] = {UNARY("triton_poi_fused_sin_0", "x", "a"),
+                                         MATMUL("a", "b"), MATMUL("b", "c")};
+    script_run((struct script){SCRIPT_OPS(eager)});
+    script_run((struct script){SCRIPT_OPS(compiled)});
+    assert_lacks(shell_ok("memprof diff 1 2"), "not applied");
+    assert_contains(shell_ok("memprof diff 1 2"), "range");
+}
+
 TEST_CASE(the_manual_lists_every_remedy_id)
 {
     const char *ids =
@@ -81,6 +103,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(max_autotune_needs_68_sms),
+        TEST(ops_outside_modules_need_more_than_compiling_the_model),
+        TEST(diff_scores_compiling_that_made_a_step_worse),
         TEST(the_manual_lists_every_remedy_id),
         TEST(tunable_op_is_for_amd_only),
         TEST(amd_gets_none_of_nvidias_tools),
