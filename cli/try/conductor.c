@@ -62,6 +62,12 @@ static void take_run(struct experiment *experiment, struct trial *trial, const s
         (log->outputs.match == trial->outputs.match &&
          log->outputs.difference > trial->outputs.difference))
         trial->outputs = log->outputs;
+    if (!log->failure && log->restarts_times) {
+        trial->times.count = 0;
+        trial_add_note(experiment, trial,
+                       text_copy("The first run's time is left out: it had delays that did not "
+                                 "recur, as when a library fills its cache on disk."));
+    }
     if (!log->failure) {
         *ARRAY_PUSH(&trial->times) = log->time;
     } else if (is_first || !run_was_cut_short(run)) {

@@ -271,6 +271,16 @@ static bool run_recorded(const struct watch *watch, char **command, struct super
     return true;
 }
 
+/* The time and outputs come before the trace, and hold without it. */
+static void excuse_unfinished_trace(struct run_log *log)
+{
+    if (log->failure != TRIAL_OUT_OF_TIME || !text_is(log->phase, "tracing"))
+        return;
+    log->failure = TRIAL_NOT_TRIED;
+    log->reason = NULL;
+    *ARRAY_PUSH(&log->notes) = "The budget ran out before its bytes were measured.";
+}
+
 bool runner_run(struct runner *runner, const struct run_request *request, struct run *run,
                 struct error *error)
 {
@@ -296,6 +306,8 @@ bool runner_run(struct runner *runner, const struct run_request *request, struct
         ok && (is_traced ? run_recorded(&watch, command.items, &supervisor, &run->session_id, error)
                          : run_timed(command.items, &supervisor, error));
     message_end_progress();
+    if (!request->is_baseline && !isnan(run->log.time.step_ns))
+        excuse_unfinished_trace(&run->log);
     run->wall_ns = (double)(clock_ns(CLOCK_MONOTONIC) - began_ns);
     char *last_output = run->log.failure ? output_last_lines(output_path) : NULL;
     run->last_output = intern_keep(runner->texts, last_output);

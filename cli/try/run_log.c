@@ -118,6 +118,12 @@ static void read_time(struct run_log *log, struct fields *fields)
             (struct run_time){step_ns, isfinite(spread_ns) && spread_ns >= 0 ? spread_ns : NAN};
 }
 
+static void read_restart(struct run_log *log, struct fields *fields)
+{
+    (void)fields;
+    log->restarts_times = true;
+}
+
 static void read_startup(struct run_log *log, struct fields *fields)
 {
     log->warm_up_ns = field_real(fields);
@@ -155,11 +161,11 @@ static void read_line(void *log, struct fields *fields)
         const char *keyword;
         void (*read)(struct run_log *log, struct fields *fields);
     } readers[] = {
-        {"phase", read_phase},     {"offer", read_offer},   {"block", read_block},
-        {"paste", read_paste},     {"caveat", read_caveat}, {"note", read_note},
-        {"step", read_step},       {"time", read_time},     {"startup", read_startup},
-        {"memory", read_memory},   {"end", read_end},       {"failed", read_failed},
-        {"outputs", read_outputs},
+        {"phase", read_phase},     {"offer", read_offer},     {"block", read_block},
+        {"paste", read_paste},     {"caveat", read_caveat},   {"note", read_note},
+        {"step", read_step},       {"time", read_time},       {"startup", read_startup},
+        {"memory", read_memory},   {"end", read_end},         {"failed", read_failed},
+        {"outputs", read_outputs}, {"restart", read_restart},
     };
     for (size_t i = 0; i < COUNT_OF(readers); i++)
         if (line_is(fields, readers[i].keyword))

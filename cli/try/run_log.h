@@ -35,6 +35,7 @@ struct run_log {
 
     const char *step;
     struct run_time time;
+    bool restarts_times; /* the first baseline had delays that do not recur */
     double warm_up_ns, peak_memory_bytes;
     struct output_check outputs;
     offer_list offers;

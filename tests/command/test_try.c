@@ -221,6 +221,24 @@ TEST_CASE(keeps_to_the_budget)
     assert_string_equal(statuses(), "compile out_of_time, tf32 hung, no_grad no_change");
 }
 
+TEST_CASE(keeps_the_time_of_a_trial_whose_trace_the_budget_cuts_short)
+{
+    shell_ok("memprof try --budget 3 --only compile -- %s",
+             program("compile) stop() { say phase tracing 9; while sleep 0.1; do say phase tracing"
+                     " 9; done; }; takes 20;; *) takes 100;;"));
+    assert_string_equal(sql_text("SELECT status, recommended, notes FROM trials"),
+                        "faster|1|The budget ran out before its bytes were measured.");
+}
+
+TEST_CASE(forgets_a_first_baseline_whose_delays_do_not_recur)
+{
+    const char *text = shell_ok("memprof try --only compile -- %s",
+                                program("compile) takes 50;; *) test $run = 1 && takes 900;"
+                                        " test $run = 2 && say restart; takes 100;;"));
+    assert_contains(text, "first run's time is left out");
+    assert_true(sql_number("SELECT speedup_high FROM trials") < 2.5);
+}
+
 TEST_CASE(gives_every_run_the_same_input)
 {
     const char *command = program("*) cksum >> $SCRATCH/seen; takes 100;;");
@@ -350,6 +368,8 @@ int main(void)
         TEST(prints_what_is_known_when_interrupted),
         TEST(takes_the_program_along_when_killed),
         TEST(keeps_to_the_budget),
+        TEST(keeps_the_time_of_a_trial_whose_trace_the_budget_cuts_short),
+        TEST(forgets_a_first_baseline_whose_delays_do_not_recur),
         TEST(gives_every_run_the_same_input),
         TEST(lets_the_program_open_piped_input_by_name),
         TEST(compares_another_batch_by_the_sample),

@@ -103,6 +103,33 @@ class Runs(Trials):
         ]
         self.assertEqual([time[0] for time in times], ["10000000", "5000000"])
 
+    def steps_of_new_shapes(self, delay_ns):
+        self.write(f"""
+            import os, time
+            now_ns, is_first_run = 0, not os.path.exists("cache")
+            open("cache", "w").close()
+            time.monotonic_ns = time.perf_counter_ns = lambda: now_ns
+            model = nn.Linear(4, 4)
+            for step in range(10000):
+                output = model(torch.ones(1 + 2 * step, 4))
+                now_ns += (100 if output.requires_grad else 50) * 10**6 + {delay_ns}
+        """)
+        return [self.trial(name, MEMPROF_TRIAL_SECONDS="2") for name in ("", "", "no_grad", "")]
+
+    def test_a_slow_early_step_is_warm_up_among_short_ones(self):
+        runs = self.steps_of_new_shapes("(step == 2) * 5 * 10**9")
+        self.assertEqual([int(run.only("time")[0]) // 10**6 for run in runs], [100, 100, 50, 100])
+
+    def test_the_second_baseline_replaces_a_first_that_filled_a_cache(self):
+        runs = self.steps_of_new_shapes("(is_first_run and step == 7) * 4 * 10**9")
+        self.assertEqual([int(run.only("time")[0]) // 10**6 for run in runs], [500, 100, 50, 100])
+        self.assertEqual([len(run.lines["restart"]) for run in runs], [0, 1, 0, 0])
+
+    def test_a_delay_that_recurs_stays_in_the_mean(self):
+        runs = self.steps_of_new_shapes("(step == 7) * 4 * 10**9")
+        self.assertEqual(runs[1].only("time")[0], runs[0].only("time")[0])
+        self.assertFalse(runs[1].lines["restart"])
+
     def test_threads_that_call_one_model(self):
         self.write("""
             import random, threading, time

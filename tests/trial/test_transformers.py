@@ -84,6 +84,7 @@ class Transformers(Trials):
         trial = self.trial("cuda_graphs")
         self.assertEqual(trial.pasted, ['llm.generation_config.cache_implementation = "static"'])
         self.assertEqual((trial.places, trial.verdict), ({self.line_of("for _")}, "same"))
+        self.assertIn("No CUDA graph was replayed", trial.only("note")[0])
 
     def step_ns_after_a_slow_call(self, first_token_ms, tokens, is_on_gpu):
         source = f"""

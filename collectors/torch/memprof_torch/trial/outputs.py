@@ -254,5 +254,5 @@ def _judge_by_loss(losses: list[_Finding], first_steps: str) -> Verdict:
         return Verdict("unknown", None, None, f"{cause}.")
     difference = max(losses).difference
     word = "similar" if difference <= CLOSE_LOSS else "unknown"
-    text = f"{cause}. The loss of {first_steps} differs by up to {difference:.1%}."
+    text = f"{cause}. The loss of {first_steps} differs by up to {max(difference, 0.001):.1%}."
     return Verdict("differs" if difference > WRONG_LOSS else word, difference, CLOSE_LOSS, text)

@@ -38,6 +38,7 @@ class Course(NamedTuple):
     trace_from: int  # a step that the program is known to reach
     traced_steps: int
     is_near_end: bool  # the program ends soon after those
+    is_settled: bool = False  # a later run has been measured against these steps
 
 
 def _compilations() -> int:
@@ -116,6 +117,8 @@ class Pace:
             self._steady_steps += 1
             self._steady_ns += host_ns
             self._waited_ns += host_ns
+        if host_ns <= LONG_STEP_NS:  # so an early step was long only for being early
+            self._discard(self.steps[: outputs.COMPARED_STEPS])
         if not self.baseline and not self.generations:
             self._discard(self._shapes.slow_first_steps(step))
 

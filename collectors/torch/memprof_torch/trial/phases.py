@@ -158,6 +158,8 @@ class Phases:
         self._clock.read_into(steps)
         steps[-1].is_steady = False  # it has only begun
         baseline = self.pace.baseline
+        if baseline and self._ranks.is_first:
+            baseline = self._settle_scale(baseline)
         figure = timing.compare(steps, baseline.steps) if baseline else timing.summarize(steps)
         if self._ranks.is_first:
             report.check_pasting()
@@ -171,10 +173,22 @@ class Phases:
                 self._save_course(self.pace.course(has_finished, self.step))
         return figure
 
+    def _settle_scale(self, baseline: Course) -> Course:
+        """The run after the first baseline may take its place, if it is a baseline too."""
+        if baseline.is_settled:
+            return baseline
+        if not settings.REMEDIES and timing.had_delays(baseline.steps, self.pace.steps):
+            baseline = baseline._replace(steps=self.pace.steps)
+            results.write("restart")
+        baseline = baseline._replace(is_settled=True)
+        plan.save("course", baseline)
+        return baseline
+
     def _save_course(self, course: Course) -> None:
         """Later runs stay on the scale of the first baseline."""
-        first: Course | None = plan.load("course")
-        plan.save("course", course._replace(steps=first.steps) if first else course)
+        if first := plan.load("course"):
+            course = course._replace(steps=first.steps, is_settled=first.is_settled)
+        plan.save("course", course)
 
     def _stop(self) -> NoReturn:
         was_tracing, self._phase = self._phase is _Phase.TRACING, _Phase.OVER

@@ -83,6 +83,11 @@ def step(program: Program, steps: list[Step]) -> None:
             "note",
             "The program has an optimizer, but it made no step while steps were timed.",
         )
+    if "cuda_graphs" in settings.REMEDIES and not program.replays_graphs:
+        hint = "TORCH_LOGS=perf_hints shows why."
+        if any(model.generates for model in program.all_models):
+            hint = "Transformers does that only on a GPU, and not in beam search."
+        results.write("note", f"No CUDA graph was replayed. {hint}")
     if program.is_surveyed and sum(step.begins_generation for step in steps) == 1:
         results.write(
             "note",

@@ -7,6 +7,7 @@
     caveat   REMEDY  TEXT
     step     TEXT                                 what one step is
     time     STEP_NS  SPREAD_NS  STEPS            see timing.py
+    restart                                       a baseline: forget the time of the one before
     startup  NS                                   all the time that was not spent on steady steps
     memory   BYTES
     outputs  same|similar|differs|unknown  DIFFERENCE  TOLERANCE  TEXT

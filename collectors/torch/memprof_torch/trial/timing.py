@@ -20,6 +20,7 @@ import torch
 
 MOST_BLOCKS = 12
 FEWEST_STEPS = 2
+MOST_INFLATION = 1.25
 MOST_STEPS_AHEAD = 16  # of the device, or the host's clock would say nothing of its progress
 
 
@@ -145,6 +146,17 @@ def summarize(steps: list[Step]) -> Figure | None:
     # These differ by their shapes, so their spread says nothing of the noise.
     durations_ns = [steps[index].duration_ns for unit in units for index in unit]
     return Figure(round(statistics.fmean(durations_ns)), None, len(durations_ns))
+
+
+def had_delays(first: list[Step], again: list[Step]) -> bool:
+    """Whether a few steps of the first run inflate its mean, and were not slow when run again.
+    Libraries may compile kernels for new shapes, and keep them on disk."""
+    common = [(old, new) for old, new in zip(first, again) if old.is_steady and new.is_steady]
+    if len(common) < FEWEST_STEPS or is_uniform(first) or has_rounds(first):
+        return False
+    usual_ratio = statistics.median(old.duration_ns / new.duration_ns for old, new in common)
+    expected_ns = usual_ratio * sum(new.duration_ns for _, new in common)
+    return sum(old.duration_ns for old, _ in common) > MOST_INFLATION * expected_ns
 
 
 def compare(steps: list[Step], baseline: list[Step]) -> Figure | None:
