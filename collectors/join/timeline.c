@@ -98,6 +98,29 @@ void timeline_add_flow(struct timeline *timeline, int64_t id, bool is_backward_e
             (struct flow_end){id, {at.time_ns, spans_thread(timeline, at.thread)}, is_backward_end};
 }
 
+/* A closure, such as Lightning's training step, runs inside the optimizer's span. The optimizer's
+ * own work cannot begin before the backward pass does. The spans need not be sorted. */
+static void leave_out_closures(struct timeline *timeline)
+{
+    interval_index steps = {0};
+    ARRAY_EACH (span, &timeline->spans)
+        if (span->kind == SPAN_OPTIMIZER)
+            intervals_add(&steps,
+                          (struct interval){span->start_ns, span->end_ns,
+                                            .number = intervals_position(&timeline->spans, span)});
+    intervals_sort(&steps);
+    ARRAY_EACH (span, &timeline->spans) {
+        if (span->kind != SPAN_BACKWARD)
+            continue;
+        INTERVALS_AROUND (step, &steps, (struct moment){span->start_ns}) {
+            struct interval *own = &timeline->spans.items[step->number - 1];
+            if (own->start_ns == step->start_ns || span->start_ns < own->start_ns)
+                own->start_ns = span->start_ns;
+        }
+    }
+    free(steps.items);
+}
+
 static void mark_backward_spans(struct timeline *timeline)
 {
     ARRAY_EACH (span, &timeline->spans) {
@@ -153,6 +176,7 @@ void timeline_finish(struct timeline *timeline)
 {
     if (timeline->has_stated_passes)
         timeline->spans.count = 0;
+    leave_out_closures(timeline);
     intervals_sort(&timeline->spans);
     intervals_sort(&timeline->stated);
     intervals_sort(&timeline->frames);

@@ -80,6 +80,17 @@ TEST_CASE(a_gradient_is_accumulated_on_the_layer_that_made_it)
     assert_string_equal(sql_text("SELECT l.path, phase" TASKS), "Linear_0|2");
 }
 
+TEST_CASE(a_closure_inside_the_optimizers_step_is_not_its_work)
+{
+    IMPORT_EVENTS(span("user_annotation", "Optimizer.step#AdamW.step", 1, 90, ""),
+                  span("cpu_op", "aten::mm", 5, 10, "\"Sequence number\":4"),
+                  launched_kernel("forward", 7),
+                  span("cpu_op", "autograd::engine::evaluate_function: MmBackward0", 20, 10, ""),
+                  launched_kernel("backward", 22), launched_kernel("adam", 50));
+    assert_string_equal(sql_text("SELECT name, phase, layer FROM tasks"),
+                        "forward|forward|NULL\nbackward|backward|NULL\nadam|optimizer|(optimizer)");
+}
+
 TEST_CASE(tells_graphs_and_their_replays_apart)
 {
     struct outcome outcome =
@@ -271,6 +282,7 @@ int main(void)
         TEST(takes_ranges_as_layers_where_there_are_no_modules),
         TEST(prefers_attribute_paths_to_class_names),
         TEST(a_gradient_is_accumulated_on_the_layer_that_made_it),
+        TEST(a_closure_inside_the_optimizers_step_is_not_its_work),
         TEST(tells_graphs_and_their_replays_apart),
         TEST(finds_the_op_of_a_lost_launch_by_external_id),
         TEST(says_when_tasks_were_launched_before_the_trace_began),

@@ -5,11 +5,12 @@ This gives the figures of memprof-estimates(7).
 
 import contextlib
 import os
+import re
 import sqlite3
 import statistics
 import sys
 
-from harness import OF_MAIN_KIND, SCRATCH, WORKLOADS, GpuTest, memprof, workload
+from harness import OF_MAIN_KIND, SCRATCH, WORKLOADS, GpuTest, memprof, python, run, workload
 
 sys.path.insert(0, str(WORKLOADS))
 from other_models import HELD_OUT
@@ -26,6 +27,11 @@ AS_A_TRACE = """
 
 def recorded(name, *options):
     return workload(name, *options, script="other_models.py")
+
+
+def median_step_s(name, batch):
+    output = run(*python("other_models.py", name, "--batch", batch)).stdout
+    return float(re.search(r"median step: (\S+)", output)[1]) / 1e3
 
 
 def copy_without_counters():
@@ -55,6 +61,18 @@ class HeldOut(GpuTest):
         self.figure("median width", f"{statistics.median(widths):.0%} of the step")
         self.figure("median error", f"{statistics.median(errors):.1%} of the step")
         self.assertGreaterEqual(sum(held), 0.75 * len(HELD_OUT))
+
+    def test_times_on_the_batch_curve(self):
+        errors = []
+        for name, (batch, _) in HELD_OUT.items():
+            curve = recorded(name).column(
+                f"SELECT time_ns FROM batch_curve WHERE {OF_MAIN_KIND} AND batch = :b", b=4 * batch
+            )
+            for predicted_ns in curve:
+                errors.append(predicted_ns / (1e9 * median_step_s(name, 4 * batch)) - 1)
+                self.figure(name, f"{errors[-1]:+.1%}")
+        self.assertGreaterEqual(len(errors), 0.75 * len(HELD_OUT))
+        self.assertLessEqual(statistics.median(map(abs, errors)), 0.15)
 
     def test_bytes_estimated_from_shapes(self):
         sessions = [recorded(name) for name in HELD_OUT]
