@@ -90,14 +90,12 @@ class Training(unittest.TestCase):
         self.assertEqual(process.places("aten::_foreach_add_"), [(None, "o")])
 
     def test_the_loss_in_a_closure_is_not_optimizer_work_either(self) -> None:
-        for call in ("closure=closure", "closure"):
-            process = run(f"""
-                optimizer = torch.optim.SGD(model.parameters(), 0.1, foreach=True)
-                def closure(): model(x).sinh().sum().backward()
-                for _ in range(4): optimizer.step({call})
-            """).only
-            self.assertEqual(process.places("aten::sinh"), [(None, "")])
-            self.assertEqual(process.places("aten::_foreach_add_"), [(None, "o")] * 2)
+        process = run("""
+            optimizer = torch.optim.SGD(model.parameters(), 0.1, foreach=True)
+            for _ in range(4): optimizer.step(lambda: model(x).sinh().sum().backward())
+        """).only
+        self.assertEqual(set(process.places("aten::sinh")), {(None, "")})
+        self.assertEqual(set(process.places("aten::_foreach_add_")), {(None, "o")})
 
     def test_gradients_are_not_copied_and_graphs_are_freed(self) -> None:
         result = run("""

@@ -64,6 +64,8 @@ class _Backward:
     def close_spans(self) -> None:
         for thread in list(self._open_spans):
             self._close_span(thread)
+        if passes.this_thread.in_optimizer and not passes.this_thread.closure_end_ns:
+            passes.this_thread.closure_end_ns = time.time_ns()
         if self.wanted:
             capture.add_span(
                 (passes.this_thread.id, self.start_ns, time.time_ns(), 0, capture.BACKWARD_PHASE)

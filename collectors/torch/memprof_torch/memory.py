@@ -260,11 +260,6 @@ def begin_optimizer(owner: object) -> None:
 
 
 @shield.guarded(capture.MEMORY)
-def resume_optimizer() -> None:
-    _enter("o")
-
-
-@shield.guarded(capture.MEMORY)
 def end_optimizer() -> None:
     if _state.window and _state.optimizer_steps == 1:  # the new state may be gone by the close
         _state.window.lines += holders.state()

@@ -33,6 +33,7 @@ _ALWAYS, _NEVER = (1,), (0,)
 class _Thread(threading.local):
     nest: Nest | None = None
     in_optimizer = False
+    closure_end_ns = 0  # of the first backward pass inside the optimizer's current step
     captured: list[tuple[Layer, Any]] | None = None  # outermost calls in a CUDA graph, with devices
 
     def __init__(self) -> None:
