@@ -120,6 +120,19 @@ class Runs(Trials):
         runs = self.steps_of_new_shapes("(step == 2) * 5 * 10**9")
         self.assertEqual([int(run.only("time")[0]) // 10**6 for run in runs], [100, 100, 50, 100])
 
+    def test_one_short_step_leaves_a_short_program_enough_to_time(self):
+        self.write("""
+            import time
+            now_ns = 0
+            time.monotonic_ns = time.perf_counter_ns = lambda: now_ns
+            model = nn.Linear(4, 4)
+            for step_ms in (300, 300, 300, 300, 150, 300, 300, 300):
+                model(torch.ones(4))
+                now_ns += step_ms * 10**6
+        """)
+        times = [self.trial("", MEMPROF_TRIAL_SECONDS="2").only("time")[0] for _ in range(2)]
+        self.assertEqual(times, ["300000000"] * 2)
+
     def test_the_second_baseline_replaces_a_first_that_filled_a_cache(self):
         runs = self.steps_of_new_shapes("(is_first_run and step == 7) * 4 * 10**9")
         self.assertEqual([int(run.only("time")[0]) // 10**6 for run in runs], [500, 100, 50, 100])

@@ -21,6 +21,9 @@ WARM_UP_GENERATIONS = 2
 SLOW_FIRST_STEP = 1.5
 LONG_STEP_NS = 200_000_000  # beside which the cost of sampling outputs is nothing
 
+# A long early step is still warm-up if it takes this many times as long as each of the next few.
+SLOW_EARLY_STEP, LATER_STEPS = 3, 3
+
 # Dynamo gives up after 8 compilations of one function, and the steps look steady from then on.
 MOST_COMPILING_STEPS = 6
 MOST_DISTURBED_STEPS = 12
@@ -117,8 +120,10 @@ class Pace:
             self._steady_steps += 1
             self._steady_ns += host_ns
             self._waited_ns += host_ns
-        if host_ns <= LONG_STEP_NS:  # so an early step was long only for being early
-            self._discard(self.steps[: outputs.COMPARED_STEPS])
+        if len(self.steps) == outputs.COMPARED_STEPS + LATER_STEPS:
+            early, later = self.steps[:-LATER_STEPS], self.steps[-LATER_STEPS:]
+            most_ns = SLOW_EARLY_STEP * max(other.host_ns for other in later)
+            self._discard([other for other in early if other.host_ns > most_ns])
         if not self.baseline and not self.generations:
             self._discard(self._shapes.slow_first_steps(step))
 
