@@ -29,14 +29,15 @@ static struct root_use *find_use(struct intern_table *keys, struct root_use *use
     return use;
 }
 
-/* The program may call a part of the layer directly, as a LightningModule does its network. */
+/* The program may call a part of the layer directly, as a LightningModule does its network. The
+ * layer's own period comes last, and so is preferred. */
 static double load_period_ns(const struct run *run, const struct root_use *use, int least_calls)
 {
     struct query query = query_begin(run->db,
                                      "SELECT layer_id, period_ns FROM untraced_period"
                                      " WHERE session_id = ? AND rank = ? AND calls >= ?"
-                                     " ORDER BY calls, layer_id DESC",
-                                     "iin", run->session_id, use->rank, least_calls);
+                                     " ORDER BY layer_id = ?, calls, layer_id DESC",
+                                     "iinr", run->session_id, use->rank, least_calls, use->root_id);
     double period_ns = NAN;
     while (query_next(&query)) {
         uint64_t layer_id = query_integer(&query, 0);

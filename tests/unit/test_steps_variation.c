@@ -352,8 +352,10 @@ TEST_CASE(a_step_lasts_until_the_next_and_is_untraced_where_that_was_measured)
                  {5000, "forward|20000|untraced"}}; /* the host ran ahead of the kernels */
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct builder *b = builder_begin("period");
-        if (cases[i].untraced_ns)
+        if (cases[i].untraced_ns) {
             writer_untraced_period(b->writer, 0, builder_layer(b, "net"), 6, cases[i].untraced_ns);
+            writer_untraced_period(b->writer, 0, builder_layer(b, "net.encoder"), 500, 700);
+        }
         for (b->task.pass = 1; b->task.pass <= 7; b->task.pass++) {
             b->task.start_ns += b->task.pass == 4 ? 9000000 : 80000;
             builder_task(b, "gemm", "net", 1e6, 0);

@@ -1,5 +1,7 @@
 #include "collectors/cupti/capture/process.h"
 
+#include "schema/util/search.h"
+
 #include <inttypes.h>
 
 /* Launches after the last task that came back were still in CUPTI's buffers. */
@@ -77,17 +79,26 @@ bool process_read(struct process *process, const char *folder, int64_t pid, stru
     return ok;
 }
 
-/* A wait inside the op says more, and may be our own. */
+ORDER_BY(by_start, struct blocking_call, RISING(start.time_ns));
+
+static bool starts_before(const void *call, const void *op)
+{
+    return ((const struct blocking_call *)call)->start.time_ns <
+           ((const struct host_wait *)op)->start_ns;
+}
+
+/* A wait inside the op says more, and may be our own. The waits must be in order. */
 static bool is_mostly_waiting(const struct process *process, const struct host_wait *op)
 {
     double waits_ns = 0;
-    ARRAY_EACH (call, &process->cuda.waits)
-        if (call->start.time_ns >= op->start_ns && call->start.time_ns < op->end_ns)
-            waits_ns += (double)(call->end_ns - call->start.time_ns);
+    const struct blocking_call *calls = process->cuda.waits.items;
+    for (size_t i = ARRAY_COUNT_BEFORE(&process->cuda.waits, op, starts_before);
+         i < process->cuda.waits.count && calls[i].start.time_ns < op->end_ns; i++)
+        waits_ns += (double)(calls[i].end_ns - calls[i].start.time_ns);
     return 2 * waits_ns > (double)(op->end_ns - op->start_ns);
 }
 
-void process_store_waits(const struct process *process, struct writer *writer)
+void process_store_waits(struct process *process, struct writer *writer)
 {
     ARRAY_EACH (call, &process->cuda.waits) {
         const char *op = timeline_stated_op(process->cuda.calls.timeline, call->start);
@@ -98,6 +109,7 @@ void process_store_waits(const struct process *process, struct writer *writer)
         load->rank = process->rank;
         writer_host_wait(writer, load);
     }
+    ARRAY_SORT(&process->cuda.waits, by_start);
     ARRAY_EACH (op, &process->torch.slow_ops) {
         op->rank = process->rank;
         if (!is_mostly_waiting(process, op))

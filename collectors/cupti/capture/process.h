@@ -31,4 +31,4 @@ bool process_read(struct process *process, const char *folder, int64_t pid, stru
 void process_free(struct process *process);
 
 /* Call once the process's rank is final. */
-void process_store_waits(const struct process *process, struct writer *writer);
+void process_store_waits(struct process *process, struct writer *writer);
