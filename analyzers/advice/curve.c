@@ -103,23 +103,26 @@ static double saturated_ns(const struct step_model *model, int op)
     return time_ns;
 }
 
-/* An op keeps its fixed cost, and the rest of its time follows its ideal time. */
+/* An op keeps its fixed cost, and the rest of its time follows its ideal time. What it takes beyond
+ * that ideal owes nothing to the cache, so it changes by no more than the batch's `ratio`. */
 static double busy_ns_for_ideal(const struct step_model *model, int op, double before_ns,
-                                double after_ns)
+                                double after_ns, double ratio)
 {
     double busy_ns = model->ops[op].busy_ns;
     double fixed_ns = MOST_FIXED_NS * model->flow.ops.items[op].site_count;
     double most_ns = fmax(MOST_INEFFICIENCY * before_ns, saturated_ns(model, op));
     double varying_ns = fmin(fmax(busy_ns - fixed_ns, before_ns), fmin(busy_ns, most_ns));
-    return busy_ns + varying_ns * (after_ns / before_ns - 1);
+    double excess_ns = fmax(0, varying_ns - before_ns), growth = after_ns / before_ns;
+    double excess_growth = ratio > 1 ? fmin(growth, ratio) : fmax(growth, ratio);
+    return busy_ns + (varying_ns - excess_ns) * (growth - 1) + excess_ns * (excess_growth - 1);
 }
 
 static double sized_busy_ns(const struct step_model *model, const struct flow *flow, int op,
-                            double bytes)
+                            double bytes, double ratio)
 {
     double before_ns = ideal_ns(model, &model->flow, op, model->ops[op].replayed_bytes);
     if (before_ns > 0 && !is_host_copy(model, op))
-        return busy_ns_for_ideal(model, op, before_ns, ideal_ns(model, flow, op, bytes));
+        return busy_ns_for_ideal(model, op, before_ns, ideal_ns(model, flow, op, bytes), ratio);
     return proportional_busy_ns(model, op,
                                 touched_bytes(flow, op) / touched_bytes(&model->flow, op));
 }
@@ -131,7 +134,7 @@ static double unsized_busy_ns(const struct step_model *model, int op, double fac
     double before_ns = least_memory_ns(model->run, state->bytes) / REACHABLE_BANDWIDTH;
     if (state->bound != BOUND_LATENCY || op_site(model, op)->kind != TASK_KERNEL)
         return proportional_busy_ns(model, op, factor);
-    return before_ns > 0 ? busy_ns_for_ideal(model, op, before_ns, factor * before_ns)
+    return before_ns > 0 ? busy_ns_for_ideal(model, op, before_ns, factor * before_ns, factor)
                          : state->busy_ns;
 }
 
@@ -157,7 +160,7 @@ static struct unscaled_point unscaled_at(const struct predictor *predictor, int6
         if (is_sized(model, op)) {
             point.bytes += bytes[op];
             point.touched_bytes += step_touched_bytes(model, &flow, op);
-            busy_ns = sized_busy_ns(model, &flow, op, bytes[op]);
+            busy_ns = sized_busy_ns(model, &flow, op, bytes[op], ratio);
         } else {
             busy_ns = unsized_busy_ns(model, op, predictor->grows[op] ? ratio : 1);
         }

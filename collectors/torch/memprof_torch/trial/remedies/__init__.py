@@ -59,6 +59,7 @@ class Remedy(NamedTuple):
 
 
 # In the order in which their lines are pasted: the model is changed first, and compiled last.
+# Without advice they are tried in this order too, so the slowest to compile ends the list.
 ALL = (
     Remedy(tf32, "precision"),
     Remedy(static_shapes, redraws=True),
@@ -71,6 +72,6 @@ ALL = (
     Remedy(last_token_logits),
     Remedy(compile, "compile", redraws=True),
     Remedy(compile_blocks, "compile", redraws=True),
-    Remedy(max_autotune, "compile", redraws=True),
     Remedy(cuda_graphs, "compile", redraws=True),
+    Remedy(max_autotune, "compile", redraws=True),
 )
