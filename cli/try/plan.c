@@ -168,34 +168,30 @@ static bool add_heaviest_blocks(sqlite3 *db, const struct planner *planner, stru
     return ok;
 }
 
-/* With advice to go by, the rest is only listed, so that the user can ask for it. */
-static void add_unadvised(const struct planner *planner, const char *remedy, bool has_advice)
+static void add_unadvised(const struct planner *planner, const char *remedy, bool is_only_listed)
 {
     if (find_trial(planner->experiment, remedy))
         return;
     add_remedy(planner, remedy, false);
     struct trial *trial = find_trial(planner->experiment, remedy);
-    if (has_advice && trial->is_planned) {
+    if (is_only_listed && trial->is_planned) {
         trial->batch = planner->experiment->baseline.batch;
         set_aside(trial, TRIAL_NOT_TRIED, "Not advised here. Use --only to try anyway.");
     }
 }
 
+/* Where the advice names something to try, the rest is only listed, so that the user can ask for
+ * it. Where it names nothing, it may be wrong about the host or a compiler, so the rest is tried,
+ * except for autotuning, which takes minutes. */
 static void add_all_that_apply(const struct planner *planner, bool has_advice)
 {
+    bool names_trials = has_advice && experiment_count_planned(planner->experiment);
     ARRAY_EACH (offer, &planner->baseline->offers)
         if (offer->applies)
-            add_unadvised(planner, offer->remedy, has_advice);
+            add_unadvised(planner, offer->remedy,
+                          text_is(offer->remedy, REMEDY_AUTOTUNE) ? has_advice : names_trials);
     if (is_known(planner->experiment->baseline.batch))
-        add_unadvised(planner, REMEDY_BATCH, has_advice);
-}
-
-/* The advice knows little of what the host or a compiler does. If it names nothing to try, that is
- * no reason to try nothing. */
-static bool can_go_by_advice(const struct planner *planner, const struct kind_summary *kind)
-{
-    return kind->has_enough_bytes && kind->steady_steps > 0 &&
-           experiment_count_planned(planner->experiment);
+        add_unadvised(planner, REMEDY_BATCH, names_trials);
 }
 
 static bool add_asked_for(sqlite3 *db, const struct planner *planner, struct error *error)
@@ -225,7 +221,8 @@ bool plan_trials(sqlite3 *db, const struct try_options *options, const struct ru
     } else if (ok) {
         add_advised(&planner, &actions);
         ok = add_advised_for_other_kinds(db, &planner, &summary, error);
-        add_all_that_apply(&planner, has_steps && can_go_by_advice(&planner, summary.kind));
+        add_all_that_apply(&planner, has_steps && summary.kind->has_enough_bytes &&
+                                         summary.kind->steady_steps > 0);
     }
     ok = ok && predict(db, &planner, &actions, error);
     for (size_t i = 0; i < experiment->trials.count; i++)
@@ -241,7 +238,7 @@ void plan_fallback(const struct try_options *options, const struct run_log *base
     static const struct {
         const char *remedy, *simpler;
     } fallbacks[] = {{REMEDY_GRAPHS, REMEDY_COMPILE},
-                     {"max_autotune", REMEDY_COMPILE},
+                     {REMEDY_AUTOTUNE, REMEDY_COMPILE},
                      {REMEDY_COMPILE, REMEDY_COMPILE_BLOCKS}};
     const struct trial *trial = &experiment->trials.items[failed];
     if (options->only.count ||

@@ -2,7 +2,7 @@
 
 #include "schema/util/match.h"
 
-const char *const try_remedies[] = {REMEDY_COMPILE,      REMEDY_COMPILE_BLOCKS, "max_autotune",
+const char *const try_remedies[] = {REMEDY_COMPILE,      REMEDY_COMPILE_BLOCKS, REMEDY_AUTOTUNE,
                                     REMEDY_GRAPHS,       "fused_optimizer",     "fused_attention",
                                     "last_token_logits", "fold_batch_norm",     "channels_last",
                                     "no_grad",           "static_shapes",       "tf32",

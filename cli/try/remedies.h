@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#define REMEDY_AUTOTUNE "max_autotune"
 #define REMEDY_BATCH "batch"
 #define REMEDY_COMPILE "compile"
 #define REMEDY_COMPILE_BLOCKS "compile_blocks"

@@ -301,11 +301,11 @@ TEST_CASE(stores_recorded_trials_as_sessions)
 TEST_CASE(tries_all_that_apply_where_the_advice_names_none)
 {
     const char *command =
-        program("*) offer compile; test $MEMPROF_TRIAL_TRACE = 1 &&"
+        program("*) offer compile max_autotune; test $MEMPROF_TRIAL_TRACE = 1 &&"
                 " env -u MEMPROF_TRIAL program $(yes steps:1 block:10 | head -10); takes 100;;");
     shell_ok("%s MEMPROF_RECORDER=cupti memprof try -- %s", mock_gpus(), command);
     assert_string_equal(sql_text("SELECT count(*) FROM actions WHERE remedy = 'compile'"), "0");
-    assert_contains(statuses(), "compile no_change");
+    assert_contains(statuses(), "compile no_change, max_autotune not_tried");
 }
 
 TEST_CASE(names_the_program_and_warns_if_it_does_not_repeat)
