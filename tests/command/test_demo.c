@@ -8,6 +8,7 @@ TEST_CASE(reports_and_leaves_no_file)
     assert_contains(report, "measured");
     assert_string_equal(shell_ok("ls $SCRATCH"), "");
     assert_contains(shell_ok("memprof demo --format json"), "\"rows\"");
+    assert_lacks(shell("memprof demo").err, "analysing");
 }
 
 TEST_CASE(keeps_a_copy_for_other_commands)
