@@ -1,6 +1,6 @@
 """Predictions and estimates for networks that nothing was fitted to.
 
-This gives the figures of memprof-estimates(7).
+This gives the figures of memprof-estimates(7), and those of memprof-advice(7) for the batch curve.
 """
 
 import contextlib
