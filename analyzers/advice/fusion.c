@@ -70,7 +70,7 @@ static bool is_outside_modules(const struct step_model *model, const struct chan
         if (op_site(model, *op)->layer_id)
             return false;
     ARRAY_EACH (site, &model->pace.step->sites)
-        if (site->layer_id && site->phase != PHASE_OPTIMIZER)
+        if (site_is_in_model(site))
             return true;
     return false;
 }

@@ -7,17 +7,12 @@ static const double LEAST_LAUNCHES = 8;
 /* Shorter waits, as a share of the step, do not repay the work of making it fit for capture. */
 static const double LEAST_WAIT_SHARE = 0.1;
 
-static bool is_in_model(const struct site *site)
-{
-    return site->layer_id && site->phase != PHASE_OPTIMIZER;
-}
-
 /* Where layers tell the model from the code around it, the graph holds only the model. */
 static bool captures_only_model(const struct mean_step *step)
 {
     double balance = 0;
     ARRAY_EACH (site, &step->sites)
-        balance += is_in_model(site) ? site->calls : -site->calls;
+        balance += site_is_in_model(site) ? site->calls : -site->calls;
     return balance > 0;
 }
 
@@ -31,7 +26,7 @@ static const char *find_obstacles(const struct step_model *model, bool only_mode
         const struct site *site = op_site(model, op);
         cache_grows |= op_class_at(model, op) == OP_CONCAT &&
                        role_read_bytes(&model->flow, op, ROLE_KV_CACHE) > 0;
-        if ((only_model && !is_in_model(site)) || !site_copies_to_host(model->run, site))
+        if ((only_model && !site_is_in_model(site)) || !site_copies_to_host(model->run, site))
             continue;
         if (syncs == 0 && site->layer_id)
             FIGURES(&item->figures, SET(sync_layer, model->run->layers.items[site->layer_id].path));
@@ -55,13 +50,14 @@ static bool find_launches(const struct step_model *model, struct item *item)
     double outside_ns = 0, launches = 0;
     for (int op = 0; op < model->op_count; op++) {
         double gap_ns = op_run(&clock, &model->ops[op], model->ops[op].busy_ns);
-        *(only_model && !is_in_model(op_site(model, op)) ? &outside_ns : &item->saved_ns) += gap_ns;
+        *(only_model && !site_is_in_model(op_site(model, op)) ? &outside_ns : &item->saved_ns) +=
+            gap_ns;
     }
     ARRAY_EACH (site, &pace->step->sites) {
         /* The queue's gaps include the host's other work, which a graph does not shorten. */
         const struct site_pace *paced = &pace->sites[site - pace->step->sites.items];
         double stall_ns = stall_waits_for_device(paced->stall_cause) ? 0 : paced->host_stall_ns;
-        bool is_captured = !only_model || is_in_model(site);
+        bool is_captured = !only_model || site_is_in_model(site);
         *(is_captured ? &item->saved_ns : &outside_ns) -= stall_ns;
         launches += is_captured ? site->calls : 0;
     }

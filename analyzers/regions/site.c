@@ -13,6 +13,11 @@ enum basis site_weaken_basis(const struct site *site, enum basis basis)
     return weaker_basis(basis, weaker_basis(site->read_basis, site->write_basis));
 }
 
+bool site_is_in_model(const struct site *site)
+{
+    return site->layer_id && site->phase != PHASE_OPTIMIZER;
+}
+
 bool site_copies_to_host(const struct run *run, const struct site *site)
 {
     return site->kind == TASK_MEMCPY &&

@@ -10,6 +10,9 @@ double site_bytes(const struct site *site);
 /* The weaker of `basis` and the site's own, leaving out what is unknown. */
 enum basis site_weaken_basis(const struct site *site, enum basis basis);
 
+/* False outside any module, and for the optimizer. */
+bool site_is_in_model(const struct site *site);
+
 bool site_copies_to_host(const struct run *run, const struct site *site);
 
 /* NULL where the source names no op. */

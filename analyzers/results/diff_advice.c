@@ -45,6 +45,11 @@ static const char earlier_items[] =
     "   ELSE 2 * total(saved_ns) > a.saved_ns END FROM later WHERE what = a.what), 0) AS stands"
     "  FROM items a WHERE session_id = ?1 AND step_kind = ?2 AND kind <> 'batch')";
 
+/* The kinds of step that run Inductor's kernels. */
+static const char compiled_kinds[] =
+    "compiled AS (SELECT session_id, step_kind FROM sites WHERE" OF_BOTH
+    " AND name GLOB 'triton_???_*')";
+
 struct scorer {
     sqlite3 *db;
     struct diff *diff;
@@ -60,7 +65,8 @@ static struct query select_items(const struct scorer *scorer, const struct field
                                  const char *select)
 {
     const struct diff *diff = scorer->diff;
-    char *clauses = text_format("FROM (WITH %s, %s %s)", scorer->items_sql, earlier_items, select);
+    char *clauses = text_format("FROM (WITH %s, %s, %s %s)", scorer->items_sql, earlier_items,
+                                compiled_kinds, select);
     struct query query =
         query_select(scorer->db, fields, clauses, "ititn", diff->before.id, diff->before.kind->name,
                      diff->after.id, diff->after.kind->name, diff->predicts_by_layer);
@@ -193,10 +199,6 @@ static void set_side_effects_aside(const struct scorer *scorer)
     }
 }
 
-#define IS_COMPILED(session, kind)                                                                 \
-    "EXISTS (SELECT 1 FROM sites WHERE session_id = " session " AND step_kind = " kind             \
-    " AND name GLOB 'triton_???_*')"
-
 ORDER_BY(by_priority, struct diff_prediction, RISING(priority));
 
 static bool load_scores(struct scorer scorer, struct error *error)
@@ -224,11 +226,10 @@ static bool load_scores(struct scorer scorer, struct error *error)
         " CASE count(*) WHEN 1 THEN -high END AS predicted_bytes_low,"
         " CASE count(*) WHEN 1 THEN -low END AS predicted_bytes_high,"
         " -sum(1.0 * saved_ns) AS predicted_ns, NOT stands AS applied, min(priority) AS priority,"
-        " max(remedy = 'compile') AND " IS_COMPILED("?3", "?4") " > " IS_COMPILED(
-            "?1",
-            "?2") " AS shows_in_kernels"
-                  " FROM (SELECT *, min(stands) OVER (PARTITION BY kind) AS all_stand FROM earlier)"
-                  " WHERE stands = all_stand GROUP BY kind");
+        " max(remedy = 'compile') AND (?3, ?4) IN compiled AND (?1, ?2) NOT IN compiled"
+        " AS shows_in_kernels"
+        " FROM (SELECT *, min(stands) OVER (PARTITION BY kind) AS all_stand FROM earlier)"
+        " WHERE stands = all_stand GROUP BY kind");
     diff->predictions.count = 0;
     bool ok = QUERY_ROWS(query, &diff->predictions, &diff->texts, error);
     ARRAY_SORT(&diff->predictions, by_priority);

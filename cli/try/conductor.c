@@ -49,6 +49,14 @@ static void take_first_run(struct experiment *experiment, struct trial *trial,
         trial_add_note(experiment, trial, text_copy(*note));
 }
 
+static void forget_times(struct experiment *experiment, struct trial *baseline)
+{
+    baseline->times.count = 0;
+    trial_add_note(experiment, baseline,
+                   text_copy("The first run's time is left out: it had delays that did not recur, "
+                             "as when a library fills its cache on disk."));
+}
+
 /* A trial is as bad as its worst run. But a repeat that we cut short says nothing about it. */
 static void take_run(struct experiment *experiment, struct trial *trial, const struct run *run)
 {
@@ -62,13 +70,9 @@ static void take_run(struct experiment *experiment, struct trial *trial, const s
         (log->outputs.match == trial->outputs.match &&
          log->outputs.difference > trial->outputs.difference))
         trial->outputs = log->outputs;
-    if (!log->failure && log->restarts_times) {
-        trial->times.count = 0;
-        trial_add_note(experiment, trial,
-                       text_copy("The first run's time is left out: it had delays that did not "
-                                 "recur, as when a library fills its cache on disk."));
-    }
     if (!log->failure) {
+        if (log->restarts_times)
+            forget_times(experiment, trial);
         *ARRAY_PUSH(&trial->times) = log->time;
     } else if (is_first || !run_was_cut_short(run)) {
         trial->status = log->failure;

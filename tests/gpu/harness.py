@@ -42,6 +42,11 @@ def python(script, *arguments):
     return (sys.executable, str(WORKLOADS / script), *arguments)
 
 
+def plain_step_ms(*command):
+    """The step time that a workload prints when it runs without memprof."""
+    return float(re.search(r"median step: (\S+)", run(*command).stdout)[1])
+
+
 class Session:
     def __init__(self, name, done=None):
         self.name = name

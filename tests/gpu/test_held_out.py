@@ -5,12 +5,20 @@ This gives the figures of memprof-estimates(7), and those of memprof-advice(7) f
 
 import contextlib
 import os
-import re
 import sqlite3
 import statistics
 import sys
 
-from harness import OF_MAIN_KIND, SCRATCH, WORKLOADS, GpuTest, memprof, python, run, workload
+from harness import (
+    OF_MAIN_KIND,
+    SCRATCH,
+    WORKLOADS,
+    GpuTest,
+    memprof,
+    plain_step_ms,
+    python,
+    workload,
+)
 
 sys.path.insert(0, str(WORKLOADS))
 from other_models import HELD_OUT
@@ -27,11 +35,6 @@ AS_A_TRACE = """
 
 def recorded(name, *options):
     return workload(name, *options, script="other_models.py")
-
-
-def median_step_s(name, batch):
-    output = run(*python("other_models.py", name, "--batch", batch)).stdout
-    return float(re.search(r"median step: (\S+)", output)[1]) / 1e3
 
 
 def copy_without_counters():
@@ -69,7 +72,8 @@ class HeldOut(GpuTest):
                 f"SELECT time_ns FROM batch_curve WHERE {OF_MAIN_KIND} AND batch = :b", b=4 * batch
             )
             for predicted_ns in curve:
-                errors.append(predicted_ns / (1e9 * median_step_s(name, 4 * batch)) - 1)
+                real_ms = plain_step_ms(*python("other_models.py", name, "--batch", 4 * batch))
+                errors.append(predicted_ns / (1e6 * real_ms) - 1)
                 self.figure(name, f"{errors[-1]:+.1%}")
         self.assertGreaterEqual(len(errors), 0.75 * len(HELD_OUT))
         self.assertLessEqual(statistics.median(map(abs, errors)), 0.15)

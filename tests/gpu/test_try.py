@@ -2,13 +2,12 @@
 
 import json
 import os
-import re
 import shutil
 import statistics
 import sys
 from pathlib import Path
 
-from harness import SCRATCH, WORKLOADS, GpuTest, Session, memprof, python, run
+from harness import SCRATCH, WORKLOADS, GpuTest, Session, memprof, plain_step_ms, python
 
 TOLERANCE = 0.05
 MOST_SECONDS_BEYOND_WARM_UP = 5
@@ -16,8 +15,7 @@ PLAIN_RUNS = int(os.environ.get("PLAIN_RUNS", "3"))
 
 
 def step_ms(script):
-    outputs = (run(sys.executable, script).stdout for _ in range(PLAIN_RUNS))
-    return statistics.median(float(re.search(r"median step: (\S+)", out)[1]) for out in outputs)
+    return statistics.median(plain_step_ms(sys.executable, script) for _ in range(PLAIN_RUNS))
 
 
 def paste(lines):

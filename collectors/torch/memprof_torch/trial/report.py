@@ -66,6 +66,7 @@ def time(
 
 def step(program: Program, steps: list[Step]) -> None:
     steady = [step for step in steps if step.is_steady]
+    generates = any(model.generates for model in program.all_models)
     usual = statistics.mode(tuple(step.callees) for step in steady or steps)
     names = {model.number: type(model.target).__name__ for model in program.all_models}
     callees = [names.get(callee, f"{callee}()") for callee in dict.fromkeys(usual)]  # type: ignore[call-overload]
@@ -75,7 +76,7 @@ def step(program: Program, steps: list[Step]) -> None:
         text = "one optimizer step" + (f" of {passes} forward passes" if passes > 1 else "")
         if len(program.optimizers) > 1:
             text = f"one step of each of {len(program.optimizers)} optimizers"
-    elif any(model.generates for model in program.all_models):
+    elif generates:
         text = "one token of generate()" + ", with its share of the prefill" * has_rounds(steps)
     results.write("step", text)
     if program.is_surveyed and program.has_made_optimizer and not program.optimizers:
@@ -85,7 +86,7 @@ def step(program: Program, steps: list[Step]) -> None:
         )
     if "cuda_graphs" in settings.REMEDIES and not program.replays_graphs:
         hint = "TORCH_LOGS=perf_hints shows why."
-        if any(model.generates for model in program.all_models):
+        if generates:
             hint = "Transformers does that only on a GPU, and not in beam search."
         results.write("note", f"No CUDA graph was replayed. {hint}")
     if program.is_surveyed and sum(step.begins_generation for step in steps) == 1:
